@@ -1,6 +1,7 @@
-//! What runtimes need in order to work in a copy of the project at another path.
+//! Changes to the environment that runtimes need in order to work in a checkout.
 //!
-//! Only the sandbox's second tier has such a copy. In namespaces only a build with the probe has any.
+//! Most of them serve the sandbox's second tier, which runs a copy of the project at another path.
+//! In namespaces, only a build with the probe needs any.
 
 use std::ffi::OsString;
 use std::io;
@@ -9,52 +10,42 @@ use std::process::Command;
 
 use etio_sandbox::WorkingCopy;
 
-use crate::memory::Memory;
+use crate::command::TestCommand;
 use crate::paths::{prepend, variable};
-use crate::runtimes::runtimes;
-use crate::{Recording, TestCommand};
+use crate::recording::Recording;
+use crate::runtime_state::RuntimeState;
 
-/// Removes what a trial left in a directory.
+/// Removes what a test run left in a directory.
 pub(crate) type Reset = fn(&Path) -> io::Result<()>;
 
-/// Changes to the environment of every command.
+/// Changes to the environment of every command that runs in a checkout.
 #[derive(Default)]
 pub(crate) struct Adjustments {
-    /// These come first on PATH.
+    /// Directories to put first on PATH.
     pub(crate) programs: Vec<PathBuf>,
     pub(crate) variables: Vec<(&'static str, OsString)>,
-    /// Variables that list options. The user's own come later, and so outweigh these.
+    /// Variables that hold lists of options. The user's own options are appended, so they take
+    /// precedence.
     pub(crate) options: Vec<(&'static str, String)>,
-    /// Directories within the copy's private one, which the sandbox leaves alone between trials.
+    /// Directories that must be cleaned before each run. They lie in the copy's private directory,
+    /// which the sandbox does not reset.
     pub(crate) resets: Vec<(PathBuf, Reset)>,
-    /// For the runtimes' probes.
-    pub(crate) memory: Memory,
+    /// Values that the runtimes keep for their probes in this checkout.
+    pub(crate) runtime_state: RuntimeState,
 }
 
-/// The making of the adjustments for one copy.
+/// What a runtime is given to adapt its tools to a copy of the project at another path.
 pub(crate) struct Relocation<'a> {
     pub(crate) copy: &'a mut WorkingCopy,
     pub(crate) command: &'a TestCommand,
     pub(crate) recording: &'a Recording,
-    /// A set-up, or etio itself, may install packages.
+    /// Whether a setup command, or etio itself, may install packages.
     pub(crate) may_install: bool,
     pub(crate) adjustments: Adjustments,
 }
 
 impl Adjustments {
-    pub(crate) fn make(
-        copy: &mut WorkingCopy,
-        command: &TestCommand,
-        recording: &Recording,
-        may_install: bool,
-    ) -> io::Result<Self> {
-        let adjustments = Self::default();
-        let mut relocation = Relocation { copy, command, recording, may_install, adjustments };
-        runtimes().try_for_each(|runtime| runtime.relocate(&mut relocation))?;
-        Ok(relocation.adjustments)
-    }
-
-    /// Before each trial.
+    /// Cleans the runtimes' directories before a test run.
     pub(crate) fn reset(&self) -> io::Result<()> {
         self.resets.iter().try_for_each(|(dir, reset)| reset(dir))
     }
@@ -64,8 +55,8 @@ impl Adjustments {
         for dir in &self.programs {
             prepend(command, "PATH", dir);
         }
-        for (name, own) in &self.options {
-            let mut options = OsString::from(own);
+        for (name, added) in &self.options {
+            let mut options = OsString::from(added);
             options.extend(variable(command, name).iter().flat_map(|it| [" ".as_ref(), &**it]));
             command.env(name, options);
         }

@@ -1,4 +1,4 @@
-//! Tries each probe on a program of a few lines, with what this machine has installed.
+//! Tries each probe on a tiny sample project, with the tools that this machine has.
 
 use std::ffi::OsString;
 use std::fs;
@@ -7,28 +7,15 @@ use std::process::Command;
 use etio_core::{Check, Interrupted, Watcher};
 use etio_process::ScratchDir;
 
-use crate::runtimes::listed;
-use crate::{TestCommand, ToolchainError};
-
-/// A project of a few lines, with a passing test.
-pub(crate) struct Sample {
-    pub(crate) subject: &'static str,
-    /// Its first line of output names the tool and its version.
-    pub(crate) version: [&'static str; 2],
-    pub(crate) files: &'static [(&'static str, &'static str)],
-    /// For a shell.
-    pub(crate) script: &'static str,
-    pub(crate) arguments: Option<ScriptArguments>,
-    pub(crate) advice: &'static str,
-}
-
-type ScriptArguments = fn() -> Result<Vec<String>, ToolchainError>;
+use crate::command::TestCommand;
+use crate::runtime_info::SampleProject;
+use crate::runtimes::registry;
 
 pub fn check_runtimes(watcher: &dyn Watcher) -> Result<Vec<Check>, Interrupted> {
-    watcher.stage("Trying each probe");
-    let samples = listed(|facts| facts.samples);
+    watcher.stage("Checking each supported language");
+    let samples = registry().all(|info| info.samples);
     let total = samples.clone().count() as u64;
-    let check = |(done, sample): (usize, &Sample)| {
+    let check = |(done, sample): (usize, &SampleProject)| {
         watcher.progress(done as u64, Some(total));
         let result = version_of(&sample.version).and_then(|version| sample.run().map(|()| version));
         watcher.check().map(|()| Check::new(sample.subject, result, sample.advice))
@@ -36,20 +23,20 @@ pub fn check_runtimes(watcher: &dyn Watcher) -> Result<Vec<Check>, Interrupted> 
     samples.enumerate().map(check).collect()
 }
 
-/// The first line that a tool prints of itself.
-pub fn version_of(words: &[&str]) -> Result<String, String> {
-    let output = Command::new(words[0]).args(&words[1..]).output();
+/// Runs a tool's version command, and returns the first line that it prints.
+pub fn version_of(argv: &[&str]) -> Result<String, String> {
+    let output = Command::new(argv[0]).args(&argv[1..]).output();
     let output = output
         .ok()
         .filter(|it| it.status.success())
-        .ok_or(format!("`{}` is not on PATH", words[0]))?;
+        .ok_or(format!("`{}` is not on PATH", argv[0]))?;
     let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    // A virtual machine may first announce the options that it has picked up from the environment.
+    // A JVM first announces the options that it has picked up from the environment.
     let line = text.lines().find(|line| !line.starts_with("Picked up "));
     Ok(line.unwrap_or_default().trim().to_owned())
 }
 
-impl Sample {
+impl SampleProject {
     fn run(&self) -> Result<(), String> {
         let dir = ScratchDir::new().map_err(|error| error.to_string())?;
         let root = dir.path();
@@ -58,11 +45,11 @@ impl Sample {
         }
         let arguments = self.arguments.map_or(Ok(Vec::new()), |make| make());
         let arguments = arguments.map_err(|error| error.to_string())?;
-        let words = ["/bin/sh", "-c", self.script, "sh"]
+        let argv = ["/bin/sh", "-c", self.script, "sh"]
             .into_iter()
             .chain(arguments.iter().map(String::as_str));
         let command =
-            TestCommand::new(words.map(OsString::from).collect(), root.into(), root.into());
+            TestCommand::new(argv.map(OsString::from).collect(), root.into(), root.into());
         let runs = command.record(&etio_core::Unwatched).map_err(|error| error.to_string())?.runs;
         let has_worked = runs.passing().any(|test| !test.trace.lines.is_empty());
         has_worked

@@ -1,4 +1,4 @@
-//! What probes report, and the directory where each process leaves a file of it.
+//! The events that all probes report, and the reader of the files that they are written to.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -9,21 +9,23 @@ use std::time::Instant;
 use etio_runs::{Failure, Outcome, Trace};
 use serde::Deserialize;
 
-use crate::{Steps, Tried};
+use crate::mutation::MutantResult;
+use crate::steps::Steps;
 
-/// A path, a first line and a last line.
-pub(crate) type Place = (String, u32, u32);
+/// A range of source: the path, the first line and the last line.
+pub(crate) type SourceRange = (String, u32, u32);
 
-/// Functions and set-ups go by the numbers that their own process gave them.
+/// One line of an event file. Functions and setups are identified by numbers that are local to the
+/// reporting process.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Event {
     RunnerBegan {
         pid: i32,
-        /// As its [`Facts`](crate::runtime::Facts) name it.
+        /// The runtime's [name](crate::runtime_info::RuntimeInfo::name).
         runtime: String,
     },
-    /// It stopped for an error of its own or of a plugin.
+    /// The runner aborted with an error of its own or of a plugin.
     RunnerFailed {
         error: String,
     },
@@ -33,12 +35,12 @@ pub(crate) enum Event {
     TestFile {
         path: String,
     },
-    TestBegan(Beginning),
-    TestEnded(Ending),
+    TestBegan(TestStart),
+    TestEnded(TestEnd),
     Function {
         number: u32,
         name: String,
-        span: Place,
+        span: SourceRange,
         is_initializer: bool,
     },
     Setup {
@@ -46,22 +48,27 @@ pub(crate) enum Event {
         name: String,
         trace: Trace,
     },
-    /// For each file loaded, its initializer and what that ran.
+    /// For each loaded file, the number of its initializer and the code that it ran.
     Loaded {
         loads: Vec<(u32, Trace)>,
     },
-    /// The process will end with [`Self::Helped`], unless it is killed.
+    /// The process will send [`Self::ChildCoverage`] when it ends, unless it is killed.
     TracingBegan {},
-    /// The outcome may depend on lines that no event tells of, so no revision is skipped by lines.
+    /// The outcome may depend on lines that no event reports, so coverage must not be used to skip
+    /// revisions.
     LinesUnknown {},
-    /// Code ran unrecorded, since the command's own coverage would have counted the probe.
+    /// Code ran without instrumentation, because the command's own coverage tool would have counted
+    /// it.
     OwnCoverage {},
-    /// What a process ran that was started by the test with this token, or with none for no test.
-    Helped {
+    /// The coverage of a process that the test with this token started. The token is empty if no
+    /// test started the process.
+    #[serde(rename = "helped")]
+    ChildCoverage {
         token: String,
         trace: Trace,
     },
-    /// Each is a function, a line, and how often that ran. The token is as in [`Self::Helped`].
+    /// Each entry is a function, a line, and how often the line ran. The token is as in
+    /// [`Self::ChildCoverage`].
     Counted {
         token: String,
         lines: Vec<(u32, u32, u64)>,
@@ -70,10 +77,11 @@ pub(crate) enum Event {
         id: String,
         text: String,
     },
-    Stray {
+    #[serde(rename = "stray")]
+    ExternalCode {
         path: String,
     },
-    /// In place of this file of the project, an installed one with other content was imported.
+    /// An installed copy with different content was imported in place of this project file.
     StaleCopy {
         path: String,
         advice: String,
@@ -87,11 +95,11 @@ pub(crate) enum Event {
     },
     Interpreter {
         program: PathBuf,
-        /// Those that it imports from.
+        /// The directories from which the interpreter imports.
         #[serde(default)]
         directories: Vec<PathBuf>,
     },
-    /// Of a plugin that shuffles the tests.
+    /// The seed of a plugin that shuffles the tests.
     Seed {
         option: String,
         value: String,
@@ -99,27 +107,29 @@ pub(crate) enum Event {
     Warning {
         text: String,
     },
-    Tried(Tried),
-    /// Of the test that [`Rerun::stepped`](crate::Rerun::stepped) names.
+    #[serde(rename = "tried")]
+    MutantResult(MutantResult),
+    /// The steps of the test that [`Rerun::stepped`](crate::Rerun::stepped) names.
     Stepped(Steps),
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Beginning {
+pub(crate) struct TestStart {
     pub(crate) id: String,
     pub(crate) token: String,
     pub(crate) file: Option<String>,
-    pub(crate) definition: Option<Place>,
-    /// It is the loading of tests, which counts as a test only if it fails or was asked for.
+    pub(crate) definition: Option<SourceRange>,
+    /// Whether this is only the loading of a test file, which counts as a test if it fails or was
+    /// selected.
     pub(crate) is_loading: bool,
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Ending {
+pub(crate) struct TestEnd {
     pub(crate) outcome: Outcome,
     pub(crate) failure: Option<ReportedFailure>,
     pub(crate) setups: Vec<u32>,
-    /// What the test took, less its waits for a core. Only a timed run tells it.
+    /// The test's duration without the time spent waiting for a core. Only a timed run reports it.
     #[serde(default)]
     pub(crate) nanoseconds: Option<u64>,
     pub(crate) trace: Trace,
@@ -129,19 +139,20 @@ pub(crate) struct Ending {
 pub(crate) struct ReportedFailure {
     #[serde(flatten)]
     pub(crate) failure: Failure,
-    /// As in [`Circumstances::library_frames`](crate::Circumstances::library_frames).
+    /// As in [`RunMetadata::library_frames`](crate::RunMetadata::library_frames).
     #[serde(default)]
     pub(crate) libraries: Vec<PathBuf>,
 }
 
-pub(crate) struct Inbox {
+/// Reads the events that processes append to their files, while the command still runs.
+pub(crate) struct EventReader {
     dir: PathBuf,
-    /// How many bytes of each process's file have been delivered.
+    /// How many bytes of each process's file have been read.
     delivered: BTreeMap<String, u64>,
     due: Instant,
 }
 
-impl Inbox {
+impl EventReader {
     pub(crate) fn create(dir: PathBuf) -> io::Result<Self> {
         fs::create_dir(&dir)?;
         Ok(Self { dir, delivered: BTreeMap::new(), due: Instant::now() })
@@ -151,13 +162,15 @@ impl Inbox {
         self.dir.join(format!("{process}.journal"))
     }
 
-    /// A suite may start thousands of processes. Looking them over must not take a core from it.
+    /// Whether it is time to scan the directory again. A suite may start thousands of processes,
+    /// and scanning their files must not take a core away from the tests.
     pub(crate) fn is_due(&self) -> bool {
         Instant::now() >= self.due
     }
 
-    /// Hands over the line of each new event. A fork's name extends its parent's, so parents come first.
-    pub(crate) fn deliver(&mut self, mut take: impl FnMut(&str, &[u8])) -> io::Result<()> {
+    /// Calls `take` with the process name and the line of each new event. The name of a fork
+    /// extends that of its parent, so sorting by name delivers the parent's events first.
+    pub(crate) fn read_new(&mut self, mut take: impl FnMut(&str, &[u8])) -> io::Result<()> {
         let began = Instant::now();
         let mut grown = BTreeMap::new();
         for entry in fs::read_dir(&self.dir)? {
@@ -169,7 +182,7 @@ impl Inbox {
             }
         }
         self.due = Instant::now() + began.elapsed() * 20;
-        // A parent that seemed unchanged may have written, and forked, during the listing.
+        // A parent that looked unchanged may have written events and forked during the listing.
         for process in Vec::from_iter(grown.keys().cloned()) {
             for (end, _) in process.match_indices('+') {
                 let parent = &process[..end];
@@ -192,8 +205,9 @@ impl Inbox {
     }
 }
 
-/// The value in a line of the form `{"RUNTIME":value}`.
-pub(crate) fn own_event<'l>(line: &'l [u8], runtime: &str) -> Option<&'l [u8]> {
+/// Returns the value in a line of the form `{"RUNTIME":value}`, which is an event for one runtime
+/// only.
+pub(crate) fn runtime_event<'l>(line: &'l [u8], runtime: &str) -> Option<&'l [u8]> {
     let rest = line.strip_prefix(b"{\"")?.strip_prefix(runtime.as_bytes())?;
     rest.strip_prefix(b"\":")?.trim_ascii_end().strip_suffix(b"}")
 }

@@ -1,4 +1,4 @@
-//! Tests that have no runner to speak for them: they are judged by the exit status of a program.
+//! Judges a test by the exit status of a program, where no test runner reports an outcome.
 
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
@@ -8,28 +8,30 @@ use std::time::Duration;
 use etio_process::Ended;
 use etio_runs::{Failure, Outcome, TestRun};
 
-use crate::probe::Ran;
-use crate::quotation;
+use crate::failure_output;
+use crate::process_coverage::ProcessCoverage;
 
-/// The one test of a command in which no runner was seen. `exceeded` is the limit that it ran past.
+/// Makes the whole command into one test. `exceeded` is the time limit, if the command ran past it.
 pub(crate) fn whole_command(
     id: &str,
     ended: &Ended,
     printed: &str,
-    ran: Ran,
+    coverage: ProcessCoverage,
     exceeded: Option<Duration>,
 ) -> TestRun {
     let mut test = TestRun::new(id, exceeded.map_or(outcome(ended.status), |_| Outcome::TimedOut));
     test.failure = match exceeded {
-        Some(limit) => Some(Failure::timeout(limit, ran.stack.clone())),
-        None => test.outcome.is_failure().then(|| failure(&describe(ended.status), printed, &ran)),
+        Some(limit) => Some(Failure::timeout(limit, coverage.stack.clone())),
+        None => {
+            test.outcome.is_failure().then(|| failure(&describe(ended.status), printed, &coverage))
+        }
     };
-    test.trace = ran.trace;
+    test.trace = coverage.trace;
     test
 }
 
-/// As for `git bisect run`, 125 means that it cannot be told. A shell gives 126 and 127 for a
-/// program that is not there.
+/// As in `git bisect run`, status 125 means that the test cannot be judged. A shell exits with 126
+/// or 127 if it cannot start a program.
 pub(crate) fn outcome(status: ExitStatus) -> Outcome {
     match status.code() {
         Some(0) => Outcome::Passed,
@@ -51,22 +53,25 @@ pub(crate) fn signal_name(signal: u32) -> String {
     status.split(['(', ')']).nth(1).unwrap_or(&status).to_owned()
 }
 
-pub(crate) fn failure(kind: &str, output: &str, ran: &Ran) -> Failure {
-    let message = quotation::of_failure(output);
-    match ran.signal {
-        Some(signal) => Failure { kind: signal_name(signal), message, stack: ran.stack.clone() },
+pub(crate) fn failure(kind: &str, output: &str, coverage: &ProcessCoverage) -> Failure {
+    let message = failure_output::failure_message(output);
+    match coverage.signal {
+        Some(signal) => {
+            Failure { kind: signal_name(signal), message, stack: coverage.stack.clone() }
+        }
         None => Failure { kind: kind.to_owned(), message, stack: Vec::new() },
     }
 }
 
-/// As a shell would take it.
-pub(crate) fn id(words: &[OsString]) -> String {
+/// The id of the whole command as a test: its command line, quoted for a shell. `shlex` alone would
+/// also quote harmless arguments such as `--a=b`.
+pub(crate) fn id(argv: &[OsString]) -> String {
     let is_plain = |c: char| c.is_alphanumeric() || "+,-./:=@_%".contains(c);
-    let quoted = |word: &OsString| match word.to_string_lossy() {
-        word if !word.is_empty() && word.chars().all(is_plain) => word.into_owned(),
-        word => format!("'{}'", word.replace('\'', r"'\''")),
+    let quoted = |arg: &OsString| match arg.to_string_lossy() {
+        arg if !arg.is_empty() && arg.chars().all(is_plain) => arg.into_owned(),
+        arg => shlex::try_quote(&arg).unwrap_or_default().into_owned(),
     };
-    Vec::from_iter(words.iter().map(quoted)).join(" ")
+    Vec::from_iter(argv.iter().map(quoted)).join(" ")
 }
 
 #[cfg(test)]
@@ -75,7 +80,7 @@ mod tests {
 
     #[test]
     fn a_command_is_shown_with_the_quotes_that_it_needs() {
-        let words = ["sh", "--a=b", "x && y", "it's", ""].map(OsString::from);
-        assert_eq!(id(&words), r"sh --a=b 'x && y' 'it'\''s' ''");
+        let argv = ["sh", "--a=b", "x && y", "it's", ""].map(OsString::from);
+        assert_eq!(id(&argv), r#"sh --a=b 'x && y' "it's" ''"#);
     }
 }

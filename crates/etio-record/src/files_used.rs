@@ -1,4 +1,4 @@
-//! Which of the project's files a trial used, by what the sandbox saw it open, and which files it wrote.
+//! Which files a test run read and wrote, as far as the sandbox observed.
 
 use std::collections::{BTreeSet, HashMap};
 use std::io;
@@ -7,34 +7,38 @@ use std::time::SystemTime;
 
 use etio_sandbox::{Observed, Role, Tier};
 
-use crate::{Checkout, role_of};
+use crate::checkout::Checkout;
+use crate::roles::role_of;
 
-/// Paths are from the project's root.
+/// The project's files that a run used. Paths are relative to the project's root.
 #[derive(Debug, Default)]
 pub struct FilesUsed {
-    /// Files of the tree under trial.
+    /// Files of the revision under test.
     pub versioned: BTreeSet<PathBuf>,
-    /// The user's own files that no revision has, but for packages and build output.
+    /// Unversioned files from the user's tree, other than packages and build output.
     pub ignored: BTreeSet<PathBuf>,
-    /// False if the trial may depend on further files of the tree, through a build or a cache.
+    /// False if the run may depend on more files of the revision, through a build or a cache.
     pub is_complete: bool,
 }
 
-/// The unversioned files that a trial has written, but for packages and builds.
+/// The unversioned files that a run has written, other than packages and build output.
 #[derive(Clone, Debug, Default)]
 pub struct FilesWritten {
-    /// From the project's root, without the caches of tools.
+    /// Files in the project, relative to its root. The caches of tools are left out.
     pub inside: BTreeSet<PathBuf>,
-    /// Elsewhere, such as in the home directory or the temporary one. Their paths are as the user has them.
+    /// Files elsewhere, such as in the home or temporary directory, by their paths outside the
+    /// sandbox.
     pub outside: BTreeSet<PathBuf>,
-    /// Those of the latter that the last launch read, and left as an earlier one had written them.
+    /// The `outside` files that an earlier launch wrote, and that the last launch read without
+    /// changing.
     pub reused: BTreeSet<PathBuf>,
 }
 
 impl FilesWritten {
-    /// `observed` and `began` are those of the trial's last launch.
+    /// `observed` and `began` belong to the last launch of the run.
     pub fn of(checkout: &Checkout, observed: &Observed, began: SystemTime) -> io::Result<Self> {
-        let (mut written, mut roles) = (Self::default(), HashMap::new());
+        let mut written = Self::default();
+        let mut roles = HashMap::new();
         let leftovers = checkout.workspace.leftovers()?;
         for shown in &leftovers {
             if !matches!(inherited_role(shown, checkout, &mut roles), Role::State | Role::Cache) {
@@ -100,7 +104,7 @@ impl FilesUsed {
             Role::State if checkout.is_supplied(path) && is_in_users_tree(path, checkout) => {
                 self.ignored.insert(path.to_owned());
             }
-            // What the trial wrote itself, it made of files that it read.
+            // The run wrote this file itself, from inputs that are already counted.
             Role::State if checkout.has_built(path) => {}
             Role::State | Role::Cache | Role::BuildOutput { .. } | Role::BuildDir(_) => {
                 self.is_complete = false
@@ -109,16 +113,17 @@ impl FilesUsed {
     }
 }
 
-/// Such as the one in which a runner notes the tests that failed last.
+/// Whether the file is in a directory with a `CACHEDIR.TAG`, such as the one where a runner notes
+/// its last failures.
 fn is_in_tagged_cache(path: &Path, checkout: &Checkout) -> bool {
     path.ancestors().skip(1).any(|dir| checkout.roots.is_file(dir.join("CACHEDIR.TAG")))
 }
 
 fn is_in_users_tree(path: &Path, checkout: &Checkout) -> bool {
-    checkout.roots.origin.as_ref().is_some_and(|root| root.join(path).exists())
+    checkout.roots.working_tree.as_ref().is_some_and(|root| root.join(path).exists())
 }
 
-/// The role of the outermost directory that has one, or else the file's own.
+/// The role of the outermost enclosing directory that has one, or else the file's own role.
 fn inherited_role<'p>(
     path: &'p Path,
     checkout: &Checkout,

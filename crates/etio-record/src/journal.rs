@@ -1,4 +1,5 @@
-//! Reads what a test had run when its process died. The probe's `journal.rs` gives the layout.
+//! Reads the lines that a test had covered when its process died. The Python probe's native hook
+//! defines the layout.
 
 use std::path::Path;
 
@@ -11,7 +12,7 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
-    /// Empty where the probe kept none.
+    /// Returns an empty journal if the probe kept none.
     pub(crate) fn read(path: &Path) -> Self {
         let bytes = std::fs::read(path).unwrap_or_default();
         let mut pairs = (bytes.as_chunks::<4>().0.as_chunks::<2>().0.iter())

@@ -1,68 +1,115 @@
-//! Runs a test command under the right probe. Only the directories of `runtimes` know a runtime.
+//! Runs a test command with a probe in its processes, and records each test's outcome and coverage.
 //!
-//! A [`TestCommand`] is the user's own command. Recording it gives a [`Recording`], and a [`Rerun`]
-//! runs some of its tests again, in the sandbox of a [`Checkout`].
+//! A [`TestCommand`] is the user's own command. Recording it gives a [`Recording`]. A [`Rerun`]
+//! runs some of the recorded tests again in a [`Checkout`], which is one revision of the project in
+//! a sandbox. [`Import`] reads what other tools have recorded instead.
 //!
 //! ```
 //! use etio_record::TestCommand;
 //!
 //! let project = etio_process::ScratchDir::new()?;
-//! let test = "import unittest\nclass T(unittest.TestCase):\n def test_sum(self): assert 1 + 1 == 3";
+//! let test = "import unittest\nclass T(unittest.TestCase):\n def test_sum(self): assert 1 > 2";
 //! std::fs::write(project.path().join("test_sum.py"), test)?;
 //!
-//! let words = ["python3", "-m", "unittest"].map(Into::into).to_vec();
-//! let command = TestCommand::new(words, project.path().into(), project.path().into());
+//! let argv = ["python3", "-m", "unittest"].map(Into::into).to_vec();
+//! let command = TestCommand::new(argv, project.path().into(), project.path().into());
 //! let recording = command.record(&etio_core::Unwatched)?;
 //! assert_eq!(recording.runs.failing().next().unwrap().id, "test_sum.T.test_sum");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # How a recording is made
+//!
+//! A *runtime* is a language with its test runners and build tools. A *probe* is etio's code inside
+//! a test process, and a *launch* is one execution of the test command. For each launch, a
+//! `Session` asks every `Runtime` for a `Probe`, which injects itself into the command. The
+//! processes append `Event`s to files, and an `Aggregator` turns these into the recording.
+//!
+//! # Where to add a test runner
+//!
+//! - For another runner of a supported language, add an adapter to `runtimes/LANGUAGE/probe/`, and
+//!   add its name to `runners` in `runtimes/LANGUAGE/info.rs`.
+//! - For a new language, add a directory to `runtimes/` that implements the trait in `runtime.rs`,
+//!   and list it in `runtimes/mod.rs`.
+//! - A runner that writes TAP or JUnit XML already works without coverage, through
+//!   `runtimes/reports/`.
+//!
+//! `docs/adding-a-runtime.md` has the steps. No code outside `runtimes/` may name a runtime.
 
+// The modules come in four layers. Each layer imports only from itself and from those before it.
+
+// 1. The values that describe a command and its recording, and their helpers.
 mod adjustments;
-mod advice;
-mod assembly;
-mod blindness;
+mod argv;
+mod backport_request;
+mod call_tree;
+mod cases;
 mod checkout;
 mod command;
-mod contexts;
-mod desk;
 mod detail;
-mod doctor;
 mod error;
-mod events;
 mod exit_status;
-mod files_used;
+mod failure_output;
 mod generated;
-mod graft;
-mod import;
-mod journal;
-mod listener;
-mod memory;
-mod obstacles;
+mod import_error;
+mod junit;
+mod lock;
+mod mutation;
 mod outline;
-mod own_coverage;
-pub mod packages;
 mod paths;
-mod probe;
-mod probe_build;
-mod quotation;
-mod reader;
-mod rebuilds;
+mod process_coverage;
 mod recording;
-mod registration;
+mod registry;
 mod report;
-mod roles;
-mod runtime;
-mod runtimes;
+mod reporting;
+mod rerun;
+mod runtime_info;
+mod runtime_state;
 mod selection;
-mod session;
 mod sources;
 mod steps;
-mod surroundings;
+mod symbol_names;
+mod template;
 mod toolchain;
-mod trial;
-mod watchdog;
-mod words;
+mod versions;
 
+// 2. The traits that a runtime implements, and what it uses to implement them.
+mod aggregator;
+mod events;
+mod journal;
+mod launch;
+pub mod packages;
+mod probe;
+mod reader;
+mod request_server;
+mod runtime;
+mod watchdog;
+
+// 3. The runtimes.
+mod runtimes;
+
+// 4. The operations that use all runtimes.
+mod backport;
+mod case_runner;
+mod doctor;
+mod files_used;
+mod fingerprint;
+mod import;
+mod no_coverage;
+mod open_checkout;
+mod output_capture;
+mod queries;
+mod rebuilds;
+mod record;
+mod report_ids;
+mod rerecord;
+mod roles;
+mod session;
+mod setup_failure;
+
+pub use backport::FileBackport;
+pub use backport_request::{DirBackport, FileTexts, Registration};
+pub use cases::Cases;
 pub use checkout::Checkout;
 pub use command::TestCommand;
 pub use detail::Detail;
@@ -70,15 +117,17 @@ pub use doctor::{check_runtimes, version_of};
 pub use error::RecordError;
 pub use files_used::{FilesUsed, FilesWritten};
 pub use generated::Generated;
-pub use graft::{DirGraft, Graft, Texts};
-pub use import::{Import, ImportError};
-pub use obstacles::is_obstacle;
+pub use import::Import;
+pub use import_error::ImportError;
+pub use mutation::{FailureSignature, MutantRequest, MutantResult};
 pub use rebuilds::Rebuilds;
-pub use recording::{Circumstances, LineCount, Recording, Rerun, Unrecorded};
-pub use registration::Registration;
+pub use recording::{LineCount, Recording, RunMetadata, Unrecorded};
 pub use report::Report;
+pub use reporting::Reporting;
+pub use rerun::Rerun;
 pub use roles::{is_build_file, is_native_source, role_of};
-pub use runtimes::{Cases, Reporting, Template, c_flags};
+pub use runtimes::c_flags;
+pub use setup_failure::is_setup_failure;
 pub use steps::{Form, Step, SteppedFunction, Stepping, Steps, Value};
+pub use template::Template;
 pub use toolchain::ToolchainError;
-pub use trial::{Sign, Trial, Tried};

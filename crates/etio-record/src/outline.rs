@@ -1,14 +1,15 @@
-//! Where a file's functions begin and end, which compiled code only roughly tells.
+//! Finds where a file's functions begin and end by parsing it, since line tables only give a rough
+//! answer.
 
 use std::rc::Rc;
 
 use etio_syntax::{Language, Node, Tree};
 use rustc_hash::FxHashMap;
 
-use crate::runtimes::runtimes;
+use crate::registry::Registry;
 use crate::sources::Roots;
 
-/// Reads each file once.
+/// A cache of outlines, which parses each file once.
 pub(crate) struct Outlines {
     roots: Roots,
     known: FxHashMap<String, Rc<Outline>>,
@@ -16,13 +17,13 @@ pub(crate) struct Outlines {
 
 #[derive(Default)]
 pub(crate) struct Outline {
-    /// Outer ones first.
-    functions: Vec<Written>,
-    /// The first and last lines of what is only compiled for tests.
+    /// Outer functions come before the functions inside them.
+    functions: Vec<OutlineFunction>,
+    /// The first and last lines of the items that are compiled only for tests.
     tests: Vec<(u32, u32)>,
 }
 
-pub(crate) struct Written {
+pub(crate) struct OutlineFunction {
     pub(crate) name: String,
     pub(crate) first: u32,
     pub(crate) last: u32,
@@ -33,12 +34,15 @@ impl Outlines {
         Self { roots, known: FxHashMap::default() }
     }
 
-    /// Empty for a file that cannot be read, or has no grammar.
+    /// The outline is empty if the file cannot be read or has no grammar.
     pub(crate) fn of(&mut self, file: &str) -> Rc<Outline> {
         let read = || {
-            let (language, bytes) =
-                (Language::of_path(file)?, std::fs::read(self.roots.locate(file)?).ok()?);
-            Some(Outline::of(&Tree::parse(language, etio_text::decode(&bytes))))
+            let language = Language::of_path(file)?;
+            let bytes = std::fs::read(self.roots.locate(file)?).ok()?;
+            Some(Outline::of(
+                &Tree::parse(language, etio_text::decode(&bytes)),
+                self.roots.registry,
+            ))
         };
         self.known
             .entry(file.to_owned())
@@ -48,16 +52,16 @@ impl Outlines {
 }
 
 impl Outline {
-    fn of(tree: &Tree) -> Self {
+    fn of(tree: &Tree, registry: Registry) -> Self {
         let lines = |node: Node| (node.line() as u32, node.last_line() as u32);
         let written = |node: Node| {
             let (first, last) = lines(node);
-            Written { name: node.label().to_owned(), first, last }
+            OutlineFunction { name: node.label().to_owned(), first, last }
         };
         let nodes = tree.root().subtree();
         Self {
             functions: nodes.clone().filter(|it| it.kind().is_function()).map(written).collect(),
-            tests: nodes.filter(|&node| is_for_tests(node)).map(lines).collect(),
+            tests: nodes.filter(|&node| registry.is_test_item(node)).map(lines).collect(),
         }
     }
 
@@ -65,17 +69,12 @@ impl Outline {
         self.functions.is_empty()
     }
 
-    /// Innermost first.
-    pub(crate) fn functions_at(&self, line: u32) -> impl Iterator<Item = &Written> {
+    /// The functions around a line, innermost first.
+    pub(crate) fn functions_at(&self, line: u32) -> impl Iterator<Item = &OutlineFunction> {
         self.functions.iter().rev().filter(move |it| (it.first..=it.last).contains(&line))
     }
 
     pub(crate) fn is_test(&self, line: u32) -> bool {
         self.tests.iter().any(|&(first, last)| (first..=last).contains(&line))
     }
-}
-
-/// Whether the item is compiled only for tests.
-pub(crate) fn is_for_tests(item: Node) -> bool {
-    runtimes().any(|runtime| runtime.is_for_tests(item))
 }

@@ -1,13 +1,13 @@
-//! Paths, and the variables of a command that list them.
+//! Helpers for paths, and for the environment variables that list them.
 
 use std::env;
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
-/// What the command would see in its environment.
+/// The value that the command would see in its environment, unless it is empty.
 pub(crate) fn variable(command: &Command, name: &str) -> Option<OsString> {
-    match command.get_envs().find(|&(own, _)| own == name) {
+    match command.get_envs().find(|&(key, _)| key == name) {
         Some((_, value)) => value.map(OsString::from),
         None => env::var_os(name),
     }
@@ -28,14 +28,15 @@ pub(crate) fn on_path(name: &str) -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?).map(|it| it.join(name)).find(|path| path.is_file())
 }
 
-/// Unlike `canonicalize`, this keeps the link by which a virtual environment's Python knows its home.
+/// Resolves `..` without following links. `canonicalize` would follow the link by which the Python
+/// of a virtual environment finds that environment.
 pub(crate) fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
+    let mut resolved = PathBuf::new();
     for component in path.components() {
         match component {
-            Component::ParentDir => drop(plain.pop()),
-            other => plain.push(other),
+            Component::ParentDir => drop(resolved.pop()),
+            other => resolved.push(other),
         }
     }
-    plain
+    resolved
 }

@@ -1,14 +1,14 @@
-//! A runtime's part in a launch in which no probe sees a runner.
+//! The trait for finding test outcomes in a launch where no probe sees a runner.
 
 use std::ffi::OsString;
 
-use crate::Recording;
+use crate::recording::Recording;
 
-/// Finds the tests in what the command leaves behind.
-pub(crate) trait Reader {
-    /// What to run in place of the user's command.
-    fn words(&self) -> Option<Vec<OsString>>;
+/// Finds the tests in the output and the files that the command leaves behind.
+pub(crate) trait OutcomeReader {
+    /// A command line to run in place of the user's.
+    fn argv(&self) -> Option<Vec<OsString>>;
 
-    /// The recording comes with the whole command as its one test, which this may replace.
+    /// Updates the recording, whose only test so far is the whole command.
     fn read(&self, printed: &str, recording: &mut Recording);
 }

@@ -1,20 +1,21 @@
-//! When a build cannot be trusted to know what is stale.
+//! Decides when everything must be recompiled, because a build cannot be trusted to know what is
+//! stale.
 //!
-//! A makefile seldom says that its objects depend on the headers, and hardly ever that they depend on
-//! its own flags. An object of one revision would then be linked into the next.
+//! A makefile seldom says that its objects depend on the headers, and hardly ever that they depend
+//! on its own flags. An object of one revision would then be linked into the next.
 
 use std::path::Path;
 
-use crate::roles::is_compiled_source;
-use crate::runtime::ProgramKind;
-use crate::runtimes::runtimes;
-use crate::{Recording, TestCommand};
+use crate::command::TestCommand;
+use crate::recording::Recording;
+use crate::runtime_info::ProgramKind;
+use crate::runtimes::{registry, runtimes};
 
 const SHARED_EXTENSIONS: [&str; 12] =
     ["ac", "am", "def", "h", "hh", "hpp", "hxx", "in", "inc", "mak", "make", "mk"];
 const BUILD_FILES: [&str; 4] = ["GNUmakefile", "Makefile", "configure", "makefile"];
 
-/// For a command whose build is not known to track all of its inputs.
+/// The rebuild rules for a command whose build is not known to track all of its inputs.
 pub struct Rebuilds {
     tracks_files: bool,
     has_probe_build: bool,
@@ -25,12 +26,13 @@ impl Rebuilds {
         let is_tracked = command.program_kind() == Some(ProgramKind::BuildTool)
             || runtimes().any(|runtime| runtime.has_exact_build(recording));
         let tracks_files = !has_setup && (is_tracked || !recording.may_be_compiled());
-        let has_probe_build = recording.circumstances.has_probe_build;
+        let has_probe_build = recording.metadata.has_probe_build;
         (!tracks_files || has_probe_build).then_some(Self { tracks_files, has_probe_build })
     }
 
-    /// Whether the first build in a sandbox must compile everything, since the user's has no probe.
-    pub fn starts_anew(&self) -> bool {
+    /// Whether the first build in a sandbox must compile everything, because the user's build has
+    /// no probe.
+    pub fn needs_clean_build(&self) -> bool {
         self.has_probe_build
     }
 
@@ -41,8 +43,8 @@ impl Rebuilds {
         !self.tracks_files && (is_shared || BUILD_FILES.iter().any(|name| path.ends_with(name)))
     }
 
-    /// Whether this file must then look new.
+    /// Whether this file must be given a new modification time to force such a rebuild.
     pub fn is_compiled(&self, path: &Path) -> bool {
-        is_compiled_source(path)
+        registry().is_compiled_source(path)
     }
 }

@@ -1,4 +1,4 @@
-//! What one run of the command showed, and a request to run some of it again.
+//! The result of one run of the test command.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -8,87 +8,93 @@ use etio_process::Ended;
 use etio_runs::{Outcome, Runs, TestRun, Trace};
 use etio_sandbox::Observed;
 
-use crate::memory::Memory;
-use crate::runtime::Runtime;
-use crate::runtimes::runtimes;
-use crate::{Checkout, Stepping, Steps, Trial, Tried, exit_status};
+use crate::exit_status;
+use crate::mutation::MutantResult;
+use crate::runtime_info::RuntimeInfo;
+use crate::runtime_state::RuntimeState;
+use crate::steps::{Stepping, Steps};
 
-/// A test that is quicker than this hardly fails for the time that it takes.
+/// A test that is faster than this is unlikely to fail because the probe slows it down.
 const MIN_MEASURED_MILLISECONDS: u64 = 20;
 
+/// The tests of one run of the command, with their outcomes and coverage.
 #[derive(Debug)]
 pub struct Recording {
     pub runs: Runs,
     /// False if a runner died or was killed, so that later tests may not have run.
-    pub is_whole: bool,
-    /// The tests of a rerun that it did not try, since they need another launch.
+    pub is_complete: bool,
+    /// The requested tests that a rerun did not try, because they need another launch.
     pub deferred: Vec<String>,
-    /// The project's code that ran from outside its root, each as words to follow "it ran".
-    pub strays: Vec<String>,
-    /// For a test whose id does not say what it checks, a text that is equal if that is.
-    pub cases: BTreeMap<String, String>,
+    /// Project code that ran from outside the checkout. Each entry is a phrase that follows "it
+    /// ran".
+    pub external_code: Vec<String>,
+    /// For each test whose id does not identify what it checks, a key that does.
+    pub case_keys: BTreeMap<String, String>,
     pub ended: Ended,
-    pub tried: Vec<Tried>,
-    /// Of the test that [`Rerun::stepped`] names, if its probe could record them.
+    pub mutant_results: Vec<MutantResult>,
+    /// The steps of the test that [`Rerun::stepped`](crate::Rerun::stepped) names, if its probe
+    /// could record them.
     pub steps: Option<Steps>,
-    pub(crate) source: Source,
-    /// Those whose runners were seen.
-    pub(crate) runtimes: Vec<&'static dyn Runtime>,
-    /// Some process had a probe in it that could have recorded compiled code.
+    pub(crate) source: OutcomeSource,
+    /// The runtimes whose test runners were seen.
+    pub(crate) runtimes: Vec<&'static RuntimeInfo>,
+    /// Whether some process had a probe that could record compiled code.
     pub(crate) was_probed: bool,
-    pub(crate) memory: Memory,
-    /// What ran for no test.
+    pub(crate) runtime_state: RuntimeState,
+    /// The coverage that belongs to no test.
     pub(crate) outside: Trace,
-    /// A process ended before it could tell which lines it ran. Its functions are known all the same.
+    /// Whether a process ended before it could report its lines. Its functions are still known.
     pub(crate) has_lost_lines: bool,
-    /// A probe could not follow some of the project's code at all.
+    /// Whether a probe could not instrument some of the project's code at all.
     pub(crate) has_unknown_lines: bool,
-    pub circumstances: Circumstances,
+    pub metadata: RunMetadata,
 }
 
-/// What it takes to repeat a run, and to trust it.
+/// What is needed to repeat a run, and to judge whether its result can be trusted.
 #[derive(Debug, Default)]
-pub struct Circumstances {
+pub struct RunMetadata {
     /// The project's compiled libraries that an interpreter loaded in a checkout, by absolute path.
     pub compiled: BTreeSet<PathBuf>,
-    /// Of the plugins that shuffled the tests, by the names of their options.
+    /// The seeds of the plugins that shuffled the tests, by option name.
     pub seeds: BTreeMap<String, String>,
-    /// The directories and jars from which a JVM took the project's classes.
+    /// The directories and jars from which a JVM loaded the project's classes.
     pub class_path: BTreeSet<PathBuf>,
-    /// A file of the project, in whose place the tests imported an installed copy that differs.
+    /// A project file in whose place the tests imported an installed copy with different content.
     pub stale_copy: Option<String>,
-    /// What a sandbox saw the command try.
+    /// What the sandbox observed of the command.
     pub observed: Observed,
-    /// From the start of the command to its end.
+    /// The wall-clock time of the whole command.
     pub duration: Duration,
-    /// For a timed rerun: the same, less the time in which it only waited for a core.
+    /// In a timed rerun, the duration without the time spent waiting for a core.
     pub net_time: Option<Duration>,
-    /// The like for each test whose probe has a clock.
+    /// The net time of each test whose probe can measure it.
     pub net_times: HashMap<String, Duration>,
-    /// For a rerun that counts lines.
+    /// Filled only in a rerun that counts lines.
     pub line_counts: Vec<LineCount>,
     /// The user's template for one test ran in place of the command.
     pub is_by_template: bool,
-    /// The user's build has no probe in it, so each checkout gets a build that has.
+    /// Whether the user's build has no probe, so that each checkout gets an instrumented build.
     pub has_probe_build: bool,
-    /// The command measures its own coverage, so the probe has left the code as it is.
+    /// Whether the command measures its own coverage, so that the probe left the code
+    /// uninstrumented.
     pub has_own_coverage: bool,
-    /// For each failing test: the files outside the project that its stack has, below the project's
-    /// first frame. The outermost come first.
+    /// For each failing test, the files outside the project that its stack passes through below the
+    /// project's first frame. The outermost come first.
     pub library_frames: BTreeMap<String, Vec<PathBuf>>,
     pub(crate) interpreter: Option<PathBuf>,
-    /// Those that the interpreter imports from.
+    /// The directories from which the interpreter imports.
     pub(crate) import_dirs: Vec<PathBuf>,
-    /// For each process, the ids of its tests in their order. Empty where processes are not told apart.
-    pub(crate) lanes: Vec<Vec<String>>,
+    /// For each process, the ids of its tests in order. This is empty if the probe does not
+    /// distinguish processes.
+    pub(crate) test_orders: Vec<Vec<String>>,
     /// The ids of tests that ended their process, although their outcome is a plain failure.
     pub(crate) fatal_failures: BTreeSet<String>,
 }
 
-/// How often a line ran in some part of a run. A line may have several of these.
+/// How often a line ran in one part of a run. A line may have several counts.
 #[derive(Clone, Debug)]
 pub struct LineCount {
-    /// The id of the test that it ran for.
+    /// The id of the test for which the line ran.
     pub test: Option<String>,
     pub file: String,
     pub function: String,
@@ -96,126 +102,69 @@ pub struct LineCount {
     pub count: u64,
 }
 
-/// Who told what the tests are, and how they ended.
+/// Where the list of tests and their outcomes came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Source {
+pub(crate) enum OutcomeSource {
     Runners,
-    /// The command's [`Driver`](crate::command::Driver).
-    Driver,
-    /// No runner was seen, but a [`Reader`](crate::reader::Reader) found its report.
+    /// The command's [`Cases`](crate::Cases).
+    Cases,
+    /// No runner was seen, but an [`OutcomeReader`](crate::reader::OutcomeReader) found a report.
     Reports,
-    /// No runner was seen, or none explained why the command failed. So the first test is the whole
-    /// command.
+    /// No runner was seen, or no failing test explains why the command failed. The first test then
+    /// stands for the whole command.
     ExitStatus,
 }
 
-/// The ways to run a test with no recording of its lines.
+/// The ways to run a test without coverage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unrecorded {
-    /// See [`Rerun::wants_only_outcomes`].
+    /// See [`Rerun::is_without_probe`](crate::Rerun::is_without_probe).
     OnlyOutcomes,
     /// See [`Rerun::is_without_probe`].
     WithoutProbe,
 }
 
-/// Some tests of an earlier recording, to be run again.
-#[derive(Clone, Copy)]
-pub struct Rerun<'a> {
-    pub earlier: &'a Recording,
-    /// They run in the order in which they were recorded, as far as the runner allows.
-    pub tests: &'a [&'a TestRun],
-    pub checkout: &'a Checkout,
-    /// Whether a file of tests may load although some names that it imports are absent.
-    pub is_lenient: bool,
-    /// A probe may then record no lines, which lets the tests run at their full speed.
-    pub wants_only_outcomes: bool,
-    /// The tests are built and run with no probe at all, and the exit status stands for them.
-    pub is_without_probe: bool,
-    /// A runner that searches for its tests then loads all their files, as in the user's own run.
-    pub finds_all_tests: bool,
-    /// The first test is the one that decides, so it should run alike whichever others come with it.
-    pub first_test_leads: bool,
-    /// The user's template for one test is not to be used.
-    pub runs_whole_command: bool,
-    /// It runs the tests that `earlier` lacks, and its recording has those of `earlier` too.
-    pub continues: bool,
-    /// Its recording has the command's [net time](Circumstances::net_time), and not the files read.
-    pub is_timed: bool,
-    /// A probe that can then tells [how often each line ran](Circumstances::line_counts).
-    pub counts_lines: bool,
-    pub timeout: Duration,
-    /// The most telling first, since a probe gives a test only so long for them.
-    pub trials: &'a [Trial<'a>],
-    /// The id of a test whose [`Steps`] are recorded too.
-    pub stepped: Option<&'a str>,
-}
-
-impl<'a> Rerun<'a> {
-    /// A plain one, with no trials.
-    pub fn new(
-        earlier: &'a Recording,
-        tests: &'a [&'a TestRun],
-        checkout: &'a Checkout,
-        timeout: Duration,
-    ) -> Self {
-        let trials = &[];
-        Self {
-            earlier,
-            tests,
-            checkout,
-            is_lenient: false,
-            wants_only_outcomes: false,
-            is_without_probe: false,
-            finds_all_tests: false,
-            first_test_leads: true,
-            runs_whole_command: false,
-            continues: false,
-            is_timed: false,
-            counts_lines: false,
-            timeout,
-            trials,
-            stepped: None,
-        }
-    }
-}
-
 impl Recording {
     /// All tests in the order in which they ran, one process after the other.
     pub fn in_order(&self) -> Vec<&TestRun> {
-        let places: HashMap<_, _> = self.circumstances.lanes.iter().flatten().zip(0..).collect();
+        let positions: HashMap<_, _> =
+            self.metadata.test_orders.iter().flatten().zip(0..).collect();
         let mut tests = Vec::from_iter(&self.runs.tests);
-        tests.sort_by_key(|test| places.get(&test.id));
+        tests.sort_by_key(|test| positions.get(&test.id));
         tests
     }
 
-    /// Keeps the source that ran, as it is in the checkout.
-    pub fn keep_texts(&mut self, checkout: &Checkout) {
-        crate::sources::keep_texts(&mut self.runs, &checkout.roots);
-    }
-
-    /// The tests that ran before this one, in its own process if that is known. There are none if
-    /// they could not be chosen to run with it.
+    /// The tests that ran before this one, within its own process if that is known. The list is
+    /// empty if those tests could not be selected for a rerun.
     pub fn before(&self, id: &str) -> Vec<&TestRun> {
         if self.is_from_reports() {
             return Vec::new();
         }
-        let lane = self.circumstances.lanes.iter().find(|lane| lane.iter().any(|it| it == id));
-        let lane = lane.map(BTreeSet::from_iter);
+        let test_order = self
+            .metadata
+            .test_orders
+            .iter()
+            .find(|test_order| test_order.iter().any(|it| it == id));
+        let test_order = test_order.map(BTreeSet::from_iter);
         let earlier = self.in_order().into_iter().take_while(|test| test.id != id);
-        earlier.filter(|test| lane.as_ref().is_none_or(|lane| lane.contains(&test.id))).collect()
+        earlier
+            .filter(|test| {
+                test_order.as_ref().is_none_or(|test_order| test_order.contains(&test.id))
+            })
+            .collect()
     }
 
-    /// All lines of the project that ran, by file. `None` if the probe may have lost some. A compiler
-    /// may merge lines, so in compiled code a function counts as a whole, as it does if a process was
-    /// killed.
+    /// The covered lines of the project, by file, or `None` if the probe may have lost some. A
+    /// called function counts as wholly covered if a process was killed, and also in compiled code,
+    /// where the compiler may merge lines.
     pub fn lines_run(&self) -> Option<BTreeMap<PathBuf, BTreeSet<u32>>> {
         let is_lost = |test: &TestRun| match test.outcome {
-            // A probe that saw the end coming has reported the calls too.
+            // A probe that could report before the crash has reported calls as well.
             Outcome::Crashed => test.trace.calls.is_empty(),
             Outcome::TimedOut => !self.may_be_compiled() || test.trace.calls.is_empty(),
             Outcome::Passed | Outcome::Skipped | Outcome::Failed => false,
         };
-        // What fails the whole command may be a linter, which reads code that does not run.
+        // The command may fail because of a linter, which reads code without running it.
         let may_only_read =
             self.fails_after_its_tests() || self.has_no_runner() && !self.was_probed;
         if may_only_read
@@ -256,105 +205,101 @@ impl Recording {
         Some(by_file)
     }
 
-    /// Whether a build may stand between the source and the tests. It is worth keeping from one
-    /// revision to the next, and one test that does not compile stops all.
+    /// Whether a build may stand between the sources and the tests. Such a build is worth keeping
+    /// from one revision to the next, and one test that does not compile stops all of them.
     pub fn may_be_compiled(&self) -> bool {
-        !self.has_probed_runner() || self.runtimes.iter().any(|runtime| runtime.is_compiled(self))
+        !self.has_probed_runner()
+            || self.runtimes.iter().any(|runtime| (runtime.is_compiled)(&self.runtime_state))
     }
 
     /// How many tests have ended the process that they ran in.
     pub fn crashes(&self) -> usize {
         let crashed = self.runs.tests.iter().filter(|test| test.outcome == Outcome::Crashed);
-        crashed.count() + self.circumstances.fatal_failures.len()
+        crashed.count() + self.metadata.fatal_failures.len()
     }
 
-    /// How to find out whether this test fails only because it is recorded. `None` if that cannot be.
+    /// How to check whether this test fails only because of instrumentation. Returns `None` if that
+    /// is impossible or not worth checking.
     pub fn way_to_run_unrecorded(&self, test: &TestRun) -> Option<Unrecorded> {
         if !self.has_probed_runner() {
             return None;
         }
-        if self.runtimes.iter().all(|runtime| runtime.facts().can_run_unrecorded) {
+        if self.runtimes.iter().all(|runtime| runtime.can_run_unrecorded) {
             return Some(Unrecorded::OnlyOutcomes);
         }
-        // A probe that is compiled in takes only time and room on the stack, and a run without it may
-        // cost a build. With a build of etio's own, the user's run has shown the failure already.
+        // A compiled-in probe only costs time and stack space, and a run without it may need a new
+        // build. If the instrumented build is etio's own, the user's run has already failed without
+        // it.
         let may_be_affected = match test.outcome {
             Outcome::Crashed => true,
             Outcome::Failed => test.milliseconds >= MIN_MEASURED_MILLISECONDS,
             Outcome::Passed | Outcome::Skipped | Outcome::TimedOut => false,
         };
-        (may_be_affected && self.was_probed && !self.circumstances.has_probe_build)
+        (may_be_affected && self.was_probed && !self.metadata.has_probe_build)
             .then_some(Unrecorded::WithoutProbe)
     }
 
-    /// Whether each test's own time can be had from a run at full speed.
+    /// Whether a run at full speed can measure the time of each test.
     pub fn can_time_tests(&self) -> bool {
-        let can_run_unrecorded = self.runtimes.iter().all(|it| it.facts().can_run_unrecorded);
-        self.has_probed_runner() && can_run_unrecorded || self.source == Source::Driver
+        let can_run_unrecorded = self.runtimes.iter().all(|it| it.can_run_unrecorded);
+        self.has_probed_runner() && can_run_unrecorded || self.source == OutcomeSource::Cases
     }
 
-    /// Whether a run that records lines needs another build than one that does not.
+    /// Whether a run with coverage needs a different build from a run without.
     pub fn has_compiled_probe(&self) -> bool {
         self.was_probed || self.has_probed_runner() && self.may_be_compiled()
     }
 
-    /// Whether its probe tells when a program is older than its sources.
+    /// Whether the probe reports a program that is older than its sources.
     pub fn knows_stale_programs(&self) -> bool {
-        !self.has_probed_runner() || self.runtimes.iter().any(|it| it.facts().knows_stale_programs)
+        !self.has_probed_runner() || self.runtimes.iter().any(|it| it.knows_stale_programs)
     }
 
-    /// Whether its probe can change the running code.
-    pub fn allows_trials(&self) -> bool {
-        self.has_probed_runner() && self.runtimes.iter().any(|it| it.facts().allows_trials)
+    /// Whether the probe can run mutants.
+    pub fn supports_mutation(&self) -> bool {
+        self.has_probed_runner() && self.runtimes.iter().any(|it| it.supports_mutation)
     }
 
-    /// How far the steps of its tests can be recorded.
+    /// How the probe can record the steps of a test.
     pub fn stepping(&self) -> Stepping {
         let runtimes = self.runtimes.iter().filter(|_| self.has_probed_runner());
-        runtimes.map(|runtime| runtime.facts().stepping).max().unwrap_or(Stepping::Never)
+        runtimes.map(|runtime| runtime.stepping).max().unwrap_or(Stepping::Never)
     }
 
     /// Whether the whole command counts as the first test, judged by its exit status.
     pub fn has_no_runner(&self) -> bool {
-        self.source == Source::ExitStatus
+        self.source == OutcomeSource::ExitStatus
     }
 
-    /// Whether the whole command is judged although a runner was seen, whose tests did not fail.
+    /// Whether a runner was seen and none of its tests failed, but the command still did.
     pub fn fails_after_its_tests(&self) -> bool {
         self.has_no_runner() && !self.runtimes.is_empty()
     }
 
-    /// Whether the outcomes are those in the command's report, with no lines for any test.
+    /// Whether the outcomes come from the command's own report, so that no test has coverage.
     pub fn is_from_reports(&self) -> bool {
-        self.source == Source::Reports
+        self.source == OutcomeSource::Reports
     }
 
-    /// Whether no probe follows the tests. What a launch reads, builds and takes in time is then known
-    /// only for the whole of it.
-    pub fn is_unfollowed(&self) -> bool {
+    /// Whether no probe sees the individual tests. The files read, the builds and the time are then
+    /// known only for the whole launch.
+    pub fn lacks_per_test_data(&self) -> bool {
         self.has_no_runner() || self.is_from_reports()
     }
 
-    /// The command may check more than its runner's tests, or have tests that no probe sees.
+    /// This happens if the command checks more than its runner's tests, or has tests that no probe
+    /// sees.
     pub(crate) fn fails_with_no_failing_test(&self) -> bool {
         exit_status::outcome(self.ended.status).is_failure()
             && !self.runs.tests.is_empty()
             && self.runs.failing().next().is_none()
     }
 
+    pub(crate) fn has_runner_of(&self, runtime: &RuntimeInfo) -> bool {
+        self.runtimes.contains(&runtime)
+    }
+
     pub(crate) fn has_probed_runner(&self) -> bool {
-        self.source == Source::Runners && !self.runtimes.is_empty()
-    }
-
-    /// Whether some tests did not load, in a way that a lenient run may get past.
-    pub fn lacks_imports(&self) -> bool {
-        let mut failures = self.runs.failing().filter_map(|test| test.failure.as_ref());
-        failures.any(|failure| runtimes().any(|runtime| runtime.is_import_error(failure)))
-    }
-
-    /// Whether the test failed because it used a name that a lenient run let pass.
-    pub fn used_absent_name(test: &TestRun) -> bool {
-        let failure = test.failure.as_ref();
-        failure.is_some_and(|failure| runtimes().any(|it| it.is_use_of_absent_name(failure)))
+        self.source == OutcomeSource::Runners && !self.runtimes.is_empty()
     }
 }

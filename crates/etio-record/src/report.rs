@@ -1,44 +1,44 @@
-//! Spares a slow suite its whole run: the JUnit XML of an earlier one tells which tests to record.
+//! Uses the JUnit XML of an earlier run to choose which tests to record, so that a slow suite need
+//! not run in full.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use etio_core::{Watcher, counted};
+use etio_core::counted;
 use etio_runs::Outcome;
 use walkdir::WalkDir;
 use wildmatch::WildMatch;
 
-use crate::import::junit::{self, Case};
-use crate::runtime::ReportNames;
-use crate::runtimes::runtimes;
-use crate::selection::{Chosen, Reported};
-use crate::{ImportError, RecordError, Recording, Rerun, TestCommand};
+use crate::import_error::ImportError;
+use crate::junit::{self, JunitCase};
 
-/// The passing tests of a sample stay within all of these, by the times in the report.
+/// The sample of passing tests stays within these four limits, going by the times in the report.
 const MAX_PASSING: usize = 200;
 const MAX_MILLISECONDS: u64 = 10_000;
-const MAX_TEST_LENGTH: u64 = 2000;
+const MAX_TEST_MILLISECONDS: u64 = 2000;
 const MAX_CLASSES: usize = 12;
-/// A test that fails a third of the time passes so often in a row once in sixty times.
+/// A test that fails a third of the time passes this many attempts in a row only once in sixty
+/// times.
 const MAX_ATTEMPTS: usize = 10;
 
-/// The tests of an earlier run, in its order.
+/// The tests of an earlier run, in the order of that run.
 #[derive(Clone, Debug)]
 pub struct Report {
-    cases: Vec<Case>,
-    /// The places of the failures in question.
+    cases: Vec<JunitCase>,
+    /// The indices of the failures to investigate.
     failing: Vec<usize>,
 }
 
 impl Report {
-    /// Each path is a file, or a directory of them. `patterns` choose among the failures, as `--test` does.
+    /// Each path is a file, or a directory of files. `patterns` select among the failures, as
+    /// `--test` does.
     pub fn read(paths: &[PathBuf], patterns: &[String]) -> Result<Self, ImportError> {
         let mut cases = Vec::new();
         for top in paths {
             cases.extend(cases_under(top)?);
         }
-        let is_wanted = |case: &Case| {
+        let is_wanted = |case: &JunitCase| {
             let fits = |pattern: &String| {
                 WildMatch::new(&format!("*{}*", dotted(pattern))).matches(&dotted(&case.run.id))
             };
@@ -53,91 +53,69 @@ impl Report {
         Ok(Self { cases, failing })
     }
 
-    /// What an attempt after the first is for. `None` past the last.
-    pub(crate) fn stage_of(&self, attempt: usize) -> Option<&'static str> {
+    /// The progress message for an attempt after the first, or `None` past the last attempt.
+    pub(crate) fn stage_name(&self, attempt: usize) -> Option<&'static str> {
         match attempt {
             ..MAX_ATTEMPTS => Some("Recording again, since no test failed"),
             MAX_ATTEMPTS => {
-                Some("Recording all tests up to the failure, since it does not show alone")
+                Some("Recording all tests up to the failure, since the test does not fail alone")
             }
             _ => None,
         }
     }
 
-    /// The sample first, then a smaller one again and again, and at last all up to the failure.
-    pub(crate) fn record(
-        &self,
-        command: &TestCommand,
-        rerun: Option<Rerun>,
-        attempt: usize,
-        watcher: &dyn Watcher,
-    ) -> Result<Recording, RecordError> {
-        let places = match attempt {
+    /// The tests to record at an attempt. The first attempt takes a sample of the passing tests,
+    /// later ones take a smaller sample, and the last takes every test up to the last failure.
+    pub(crate) fn cases_for_attempt(&self, attempt: usize) -> Vec<&JunitCase> {
+        let indices = match attempt {
             0 => self.sample(MAX_MILLISECONDS),
             1..MAX_ATTEMPTS => self.sample(MAX_MILLISECONDS / 10),
             _ => (0..=self.failing[self.failing.len() - 1]).collect(),
         };
-        let names = Names::new(command);
-        let chosen = Vec::from_iter(places.iter().map(|&at| names.choose(&self.cases[at])));
-        let mut recording = command.run(rerun, &chosen, watcher)?;
-        self.compare(&mut recording, &names);
-        Ok(recording)
+        indices.into_iter().map(|index| &self.cases[index]).collect()
     }
 
-    fn sample(&self, most_milliseconds: u64) -> BTreeSet<usize> {
+    pub(crate) fn failing(&self) -> impl Iterator<Item = &JunitCase> {
+        self.failing.iter().map(|&index| &self.cases[index])
+    }
+
+    fn sample(&self, max_milliseconds: u64) -> BTreeSet<usize> {
         let mut passing = Vec::from_iter((0..self.cases.len()).filter(|&at| {
             let run = &self.cases[at].run;
-            run.outcome == Outcome::Passed && run.milliseconds <= MAX_TEST_LENGTH
+            run.outcome == Outcome::Passed && run.milliseconds <= MAX_TEST_MILLISECONDS
         }));
-        // One failure of each class stands for the rest.
-        let mut leads = self.failing.clone();
-        leads.dedup_by_key(|&mut at| &self.cases[at].class);
-        let leads = Vec::from_iter(leads.iter().map(|&at| (at, Words::of(&self.cases[at]))));
+        // One failure represents each class.
+        let mut representatives = self.failing.clone();
+        representatives.dedup_by_key(|&mut at| &self.cases[at].class);
+        let representatives =
+            Vec::from_iter(representatives.iter().map(|&at| (at, NameParts::of(&self.cases[at]))));
         passing.sort_by_cached_key(|&at| {
-            let words = Words::of(&self.cases[at]);
-            let nearness =
-                leads.iter().map(|(lead, own)| (own.nearness(&words), !at.abs_diff(*lead)));
-            std::cmp::Reverse(nearness.max())
+            let words = NameParts::of(&self.cases[at]);
+            let similarity = representatives.iter().map(|(representative, parts)| {
+                (parts.similarity(&words), !at.abs_diff(*representative))
+            });
+            std::cmp::Reverse(similarity.max())
         });
-        let (mut spent, mut classes) = (0, BTreeSet::new());
+        let mut spent = 0;
+        let mut classes = BTreeSet::new();
         let is_affordable = |&at: &usize| {
             spent += self.cases[at].run.milliseconds;
             classes.insert(&self.cases[at].class);
-            spent <= most_milliseconds && classes.len() <= MAX_CLASSES
+            spent <= max_milliseconds && classes.len() <= MAX_CLASSES
         };
         let passing = passing.into_iter().take(MAX_PASSING).take_while(is_affordable);
         passing.chain(self.failing.iter().copied()).collect()
     }
-
-    fn compare(&self, recording: &mut Recording, names: &Names) {
-        let ids = self.failing.iter().map(|&at| names.choose(&self.cases[at]).id);
-        let passes =
-            |id: &String| recording.runs.test(id).is_some_and(|it| !it.outcome.is_failure());
-        if let [first, others @ ..] = &ids.filter(passes).collect::<Vec<_>>()[..] {
-            let more = if others.is_empty() {
-                String::new()
-            } else {
-                format!(" and {} more", others.len())
-            };
-            let hint = match recording.runs.failing().next() {
-                Some(_) => "with --test for it alone, etio tries harder",
-                None => "so the cause lies in what differs between here and there",
-            };
-            recording
-                .runs
-                .warnings
-                .push(format!("{first}{more} failed in the report, but not here; {hint}"));
-        }
-    }
 }
 
-/// Of a file, or of the reports in a directory, which may hold other XML too.
-fn cases_under(top: &Path) -> Result<Vec<Case>, ImportError> {
+/// Reads a report file, or all reports in a directory, which may also hold other XML.
+fn cases_under(top: &Path) -> Result<Vec<JunitCase>, ImportError> {
     let unreadable = |cause| ImportError::Unreadable { path: top.to_owned(), cause };
     let mut cases = Vec::new();
     for entry in WalkDir::new(top).follow_links(true).sort_by_file_name() {
         let entry = entry.map_err(|cause| unreadable(cause.into()))?;
-        let (path, is_named) = (entry.path().to_owned(), entry.depth() == 0);
+        let path = entry.path().to_owned();
+        let is_named = entry.depth() == 0;
         let is_xml = is_named || path.extension() == Some("xml".as_ref());
         if !entry.file_type().is_file() || !is_xml {
             continue;
@@ -152,44 +130,30 @@ fn cases_under(top: &Path) -> Result<Vec<Case>, ImportError> {
     Ok(cases)
 }
 
-/// From the names in JUnit XML back to the runner's own ids.
-struct Names(Vec<ReportNames>);
-
-impl Names {
-    fn new(command: &TestCommand) -> Self {
-        Self(runtimes().filter_map(|runtime| runtime.report_names(command)).collect())
-    }
-
-    fn choose(&self, case: &Case) -> Chosen {
-        let reported = Reported { class: case.class.clone(), name: case.name.clone() };
-        let own = self.0.iter().find_map(|find| find(&reported));
-        let id = case.run.id.clone();
-        own.unwrap_or(Chosen { id, file: String::new(), reported: Some(reported) })
-    }
-}
-
-/// What a test is called, in parts.
-struct Words {
+/// A test's class and name, split into parts for comparison.
+struct NameParts {
     class: Vec<String>,
     name: BTreeSet<String>,
 }
 
-impl Words {
-    fn of(case: &Case) -> Self {
-        let parts = |text: &str, signs: &[char]| {
-            Vec::from_iter(text.split(signs).filter(|it| !it.is_empty()).map(str::to_lowercase))
+impl NameParts {
+    fn of(case: &JunitCase) -> Self {
+        let parts = |text: &str, separators: &[char]| {
+            Vec::from_iter(
+                text.split(separators).filter(|it| !it.is_empty()).map(str::to_lowercase),
+            )
         };
         let name = parts(&case.name, &['_', '[', ']', '-', ' ', ':', '(']).into_iter().collect();
         Self { class: parts(&case.class, &['.', '$', ':', '/']), name }
     }
 
-    fn nearness(&self, other: &Self) -> (usize, usize) {
-        let shared = self.class.iter().zip(&other.class).take_while(|(own, other)| own == other);
+    fn similarity(&self, other: &Self) -> (usize, usize) {
+        let shared = self.class.iter().zip(&other.class).take_while(|(part, other)| part == other);
         (shared.count(), self.name.intersection(&other.name).count())
     }
 }
 
-/// A runner's id as JUnit XML would spell it.
+/// Spells a runner's test id as JUnit XML would.
 fn dotted(id: &str) -> String {
     id.replace(".py::", ".").replace("::", ".").replace(['/', '#'], ".").replace(".py", "")
 }

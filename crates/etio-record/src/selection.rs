@@ -1,29 +1,30 @@
-//! Some of a command's tests, as each probe is asked for them.
+//! The tests that a launch is asked to run.
 
 use std::collections::HashSet;
 
 use etio_runs::TestRun;
 
-use crate::recording::{Recording, Rerun};
+use crate::recording::Recording;
+use crate::rerun::Rerun;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Chosen {
+pub(crate) struct SelectedTest {
     pub(crate) id: String,
-    /// From the root. Empty if it is not known.
+    /// The test's file, relative to the root. It is empty if the file is unknown.
     pub(crate) file: String,
-    /// For a test that is known only from a report, and for which no runtime found its own id.
-    pub(crate) reported: Option<Reported>,
+    /// The names of a test that is known only from a report, if the probe must match them itself.
+    pub(crate) reported: Option<JunitName>,
 }
 
 /// The two names that JUnit XML has for a test.
 #[derive(Clone, Debug)]
-pub(crate) struct Reported {
+pub(crate) struct JunitName {
     pub(crate) class: String,
     pub(crate) name: String,
 }
 
-impl Chosen {
-    /// In the order in which they were recorded. With no runner, nothing can be chosen.
+impl SelectedTest {
+    /// The tests of a rerun, in their recorded order. Without a runner, no tests can be selected.
     pub(crate) fn again(Rerun { earlier, tests, .. }: Rerun) -> Vec<Self> {
         if !earlier.has_probed_runner() {
             return Vec::new();

@@ -1,21 +1,24 @@
-//! What one test did, in order: its calls, its lines, and the values that those read and wrote.
+//! The execution trace of one test: its calls and lines in order, and the values that they read and
+//! wrote.
 
 use serde::Deserialize;
 
-/// A probe stops recording after so many steps, and lets the test go on.
+/// A probe stops recording after this many steps, and lets the test continue.
 pub(crate) const MAX_STEPS: usize = 1_000_000;
 
-/// Of the project's code only. A probe that reads no values leaves `names` and `values` empty.
+/// The steps in the project's own code. A probe that reads no values leaves `names` and `values`
+/// empty.
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Steps {
     pub functions: Vec<SteppedFunction>,
-    /// Of variables, and of paths from them such as `self.items`.
+    /// The names of variables, and of access paths such as `self.items`.
     pub names: Vec<String>,
-    /// The items of a value come before it.
+    /// The items of a value come before that value.
     pub values: Vec<Value>,
     pub steps: Vec<Step>,
-    /// False if the test went on past the last step.
-    pub is_whole: bool,
+    /// False if the test continued past the last recorded step.
+    #[serde(rename = "is_whole")]
+    pub is_complete: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
@@ -23,31 +26,31 @@ pub struct SteppedFunction {
     pub file: String,
     pub name: String,
     pub line: u32,
-    /// It is test code, although its file may be the product's.
+    /// Whether the function is test code, which may be so even in a production file.
     #[serde(default)]
     pub is_test: bool,
 }
 
-/// A probe writes each as three numbers: the place of its variant here, and its fields.
+/// A probe writes each step as three numbers: the index of its variant, followed by its fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "(u8, u32, u32)")]
 pub enum Step {
-    /// A function begins, or goes on after a `yield` or an `await`. The writes that follow are of
-    /// its parameters, and so are the reads where it goes on.
+    /// A function begins, or resumes after a `yield` or an `await`. The writes that follow describe
+    /// its parameters. When it resumes, reads describe them instead.
     Call(u32),
     Line(u32),
     Read {
         name: u32,
         value: u32,
     },
-    /// The line has assigned the name, or changed what it holds.
+    /// The line has assigned to the name, or changed the object that it refers to.
     Write {
         name: u32,
         value: u32,
     },
     /// The function returns or yields this value.
     Return(u32),
-    /// The line ends with this error, which the function may yet catch.
+    /// The line raises this error, which the function may still catch.
     Raise(u32),
     /// An error ends the function.
     Unwind,
@@ -59,23 +62,26 @@ pub enum Step {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub struct Value {
     pub form: Form,
-    /// A literal, the content of a text, or the name of a type. A plain list or map has none.
+    /// A literal, the content of a string, or the name of a type. It is empty for a plain list or
+    /// map.
     pub text: String,
-    /// Each with its field or key, which is empty in a list or a set, and its place in the values.
+    /// Each item's field name or key, which is empty in a list or a set, and its index in
+    /// [`Steps::values`].
     pub items: Vec<(String, u32)>,
-    /// It stands for what is left out, as a length or a digest does. Empty if nothing is.
+    /// A summary of what was left out, such as a length or a digest. It is empty if the value is
+    /// complete.
     pub rest: String,
 }
 
 impl Value {
-    /// It begins a key that is no text, such as a number.
+    /// The first character of a key that is not a string, such as a number.
     pub const NO_TEXT: char = '\u{e000}';
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Form {
-    /// A number, or anything else that has one way to write it.
+    /// A number, or any other value that has exactly one spelling.
     Literal,
     /// A name for a value, such as `None`, `true`, a function or a constant of an enum.
     Word,
@@ -88,14 +94,14 @@ pub enum Form {
     Object,
 }
 
-/// How far a runtime's probe can record the [`Steps`] of a test.
+/// How a runtime's probe can record the [`Steps`] of a test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stepping {
     Never,
-    /// It takes another build, or slows down all tests of the run.
-    Alone,
-    /// It can be done in any run.
-    AtOnce,
+    /// Recording needs another build, or slows down all tests of the run.
+    SeparateRun,
+    /// Recording is possible in any run.
+    AnyRun,
 }
 
 impl TryFrom<(u8, u32, u32)> for Step {
@@ -111,13 +117,14 @@ impl TryFrom<(u8, u32, u32)> for Step {
             5 => Self::Raise(first),
             6 => Self::Unwind,
             7 => Self::Leave,
-            _ => return Err("no step is of this kind"),
+            _ => return Err("unknown kind of step"),
         })
     }
 }
 
 impl Steps {
-    /// Whether each number in it stands for something. The tests could have written anything.
+    /// Whether every index is valid. The events come from the test process, so they cannot be
+    /// trusted.
     pub(crate) fn is_well_formed(&self) -> bool {
         let is_value = |value: u32| (value as usize) < self.values.len();
         let is_sound = |step: &Step| match *step {
@@ -130,7 +137,7 @@ impl Steps {
         };
         let mut values = self.values.iter().zip(0..);
         self.steps.iter().all(is_sound)
-            && values.all(|(value, place)| value.items.iter().all(|item| item.1 < place))
+            && values.all(|(value, index)| value.items.iter().all(|item| item.1 < index))
     }
 }
 

@@ -1,4 +1,5 @@
-//! The Callgrind format, version 1. It has the calls between functions, but not their contexts.
+//! Reads the Callgrind format, version 1. It has the calls between functions, but no calling
+//! contexts.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -9,16 +10,17 @@ use super::profile::Profile;
 const UNKNOWN: &str = "???";
 
 #[derive(Default)]
-struct Reader<'t> {
+struct CallgrindParser<'t> {
     profile: Profile,
-    /// `(3) name` defines a short form, with numbers of their own for files, functions and objects.
+    /// `(3) name` defines a short form for a name. Files, functions and objects are numbered
+    /// separately.
     short_forms: FxHashMap<(u8, &'t str), &'t str>,
-    /// Which subposition is the line, if one is.
+    /// The column of a cost line that holds the line number, if there is one.
     line_column: Option<usize>,
     last_line: i64,
     object: &'t str,
     file: &'t str,
-    /// Of the cost lines, which inlining may have changed.
+    /// The file of the current cost lines, which differs from `file` in inlined code.
     current_file: &'t str,
     function: Option<usize>,
     callee_object: Option<&'t str>,
@@ -28,13 +30,13 @@ struct Reader<'t> {
 }
 
 pub(super) fn read(text: &str) -> Result<Profile, String> {
-    let mut reader = Reader { line_column: Some(0), ..Reader::default() };
+    let mut reader = CallgrindParser { line_column: Some(0), ..CallgrindParser::default() };
     for (number, line) in (1..).zip(text.lines().map(str::trim)) {
         reader
             .take(line)
             .ok_or_else(|| format!("line {number} is not in the Callgrind format: {line}"))?;
     }
-    // Valgrind's last line is this. Other writers may have none.
+    // Valgrind always ends with the totals, but other writers may omit them.
     if text.contains("\ncreator: callgrind") && !text.contains("\ntotals:") {
         return Err("it is cut off before its totals".to_owned());
     }
@@ -44,7 +46,7 @@ pub(super) fn read(text: &str) -> Result<Profile, String> {
     Ok(reader.into_tree())
 }
 
-impl<'t> Reader<'t> {
+impl<'t> CallgrindParser<'t> {
     fn take(&mut self, line: &'t str) -> Option<()> {
         if line.starts_with(|c: char| c.is_ascii_digit() || "+-*".contains(c)) {
             return self.take_cost(line);
@@ -111,17 +113,19 @@ impl<'t> Reader<'t> {
         }
     }
 
-    /// A depth of recursion or a caller may follow the name, after an apostrophe.
+    /// Drops the recursion depth or the caller, which may follow the name after an apostrophe.
     fn function(&mut self, name: &str, file: &str, object: &str) -> usize {
         let file = if file == UNKNOWN || file.is_empty() { object } else { file };
         let name = name.split('\'').next().unwrap_or(name);
         self.profile.function(name, Some(file).filter(|it| !it.is_empty()), 0)
     }
 
-    /// Each function has its calls under the first place where it is reached. Elsewhere it is a leaf.
+    /// Turns the call graph into a tree. A function's calls appear where it is first reached, and
+    /// everywhere else it is a leaf.
     fn into_tree(mut self) -> Profile {
         let count = self.profile.functions.len();
-        let (mut is_called, mut is_placed) = (vec![false; count], vec![false; count]);
+        let mut is_called = vec![false; count];
+        let mut is_placed = vec![false; count];
         self.edges.keys().filter(|(from, to)| from != to).for_each(|&(_, to)| is_called[to] = true);
         for root in (0..count).filter(|&it| !is_called[it]).chain(0..count) {
             if std::mem::replace(&mut is_placed[root], true) {

@@ -1,4 +1,5 @@
-//! Chrome's Trace Event Format. Slices of a thread nest by their times, and each is a call.
+//! Reads Chrome's Trace Event Format. Each slice is a call, and the slices of a thread nest by
+//! their times.
 
 use std::collections::BTreeMap;
 
@@ -10,13 +11,13 @@ use super::profile::Profile;
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Document {
-    trace_events: Vec<Event>,
+    trace_events: Vec<TraceEvent>,
 }
 
-/// Numbers are also written as strings.
+/// The fields are untyped, because some tools write numbers as strings.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Event {
+struct TraceEvent {
     name: Value,
     ph: String,
     ts: Value,
@@ -34,7 +35,7 @@ struct Slice {
 }
 
 pub(super) fn read(text: &str) -> Result<Profile, String> {
-    // The format lets an array go without its end, for programs that die.
+    // The format allows the closing bracket to be missing, in case the program died.
     let events = match text.starts_with('[') {
         true => serde_json::from_str(&format!(
             "{}]",
@@ -42,19 +43,19 @@ pub(super) fn read(text: &str) -> Result<Profile, String> {
         )),
         false => serde_json::from_str(text).map(|document: Document| document.trace_events),
     };
-    let mut events: Vec<Event> =
-        events.map_err(|error| format!("it is no JSON of trace events or spans: {error}"))?;
+    let mut events: Vec<TraceEvent> = events
+        .map_err(|error| format!("it is not valid JSON of trace events or spans: {error}"))?;
     events.sort_by(|a, b| number(&a.ts).total_cmp(&number(&b.ts)));
     let mut profile = Profile::default();
-    // For each thread or asynchronous operation, its slices and those that have not ended.
+    // For each thread or asynchronous operation: its slices, and the indices of those still open.
     let mut tracks = BTreeMap::<String, (Vec<Slice>, Vec<usize>)>::new();
     for event in events.iter().filter(|it| matches!(&*it.ph, "B" | "E" | "X" | "b" | "e")) {
-        let lane = if matches!(&*event.ph, "b" | "e") {
+        let track = if matches!(&*event.ph, "b" | "e") {
             format!("id {}", event.id)
         } else {
             event.tid.to_string()
         };
-        let (slices, open) = tracks.entry(format!("{} {lane}", event.pid)).or_default();
+        let (slices, open) = tracks.entry(format!("{} {track}", event.pid)).or_default();
         let start = number(&event.ts);
         if matches!(&*event.ph, "E" | "e") {
             open.pop().into_iter().for_each(|slice| slices[slice].end = start);
@@ -72,39 +73,42 @@ pub(super) fn read(text: &str) -> Result<Profile, String> {
     Ok(profile)
 }
 
-/// Adds the slices of one track as calls, each under the one around it.
+/// Adds the slices of one track as calls, each under the slice that encloses it.
 fn nest(mut slices: Vec<Slice>, profile: &mut Profile) {
     slices.sort_by(|a, b| a.start.total_cmp(&b.start).then(b.end.total_cmp(&a.end)));
     let mut around: Vec<(usize, f64)> = Vec::new();
     for Slice { function, start, end } in slices {
-        // Rounding may put a child's end just past its parent's, so its middle decides.
+        // Rounding may put a child's end just past its parent's, so the child's midpoint is
+        // compared.
         let middle = if end.is_finite() { start.midpoint(end) } else { start };
         around.truncate(around.iter().rposition(|&(_, end)| middle < end).map_or(0, |at| at + 1));
         around.push((profile.call(around.last().map(|it| it.0), function, 1), end));
     }
 }
 
-impl Event {
-    /// The format has no field for the source. Tools put it after the name, or among the arguments.
+impl TraceEvent {
+    /// The format has no field for the source location. Tools put it after the name or in the
+    /// arguments.
     fn function(&self, profile: &mut Profile) -> usize {
         let name = self.name.as_str().unwrap_or("(no name)");
-        let after_name =
-            name.strip_suffix(')').and_then(|it| it.split_once(" (")).and_then(|(name, place)| {
-                let (file, line) = place.rsplit_once(':')?;
+        let after_name = name.strip_suffix(')').and_then(|it| it.split_once(" (")).and_then(
+            |(name, location)| {
+                let (file, line) = location.rsplit_once(':')?;
                 Some((name, file, line.parse().ok()?))
-            });
+            },
+        );
         if let Some((name, file, line)) = after_name {
             return profile.function(name, Some(file), line);
         }
         let arguments = self.args.get("data").unwrap_or(&self.args);
         let any = |keys: &[&str]| keys.iter().find_map(|&key| arguments.get(key));
-        let own_name =
+        let function_name =
             any(&["functionName", "src_func"]).and_then(Value::as_str).filter(|it| !it.is_empty());
         let file = any(&["file", "src_file", "url"])
             .and_then(Value::as_str)
-            .filter(|_| own_name.is_some() || arguments.get("line").is_some());
+            .filter(|_| function_name.is_some() || arguments.get("line").is_some());
         profile.function(
-            own_name.unwrap_or(name),
+            function_name.unwrap_or(name),
             file,
             any(&["line", "lineNumber"]).map_or(0.0, number) as u32,
         )

@@ -1,22 +1,24 @@
-//! LCOV tracefiles, as geninfo(1) describes them. Each `TN` names a run.
+//! Reads LCOV tracefiles, as geninfo(1) describes them. Each `TN` record names a run.
 
 use rustc_hash::FxHashMap;
 
 use super::profile::Profile;
 
-/// One file's section.
+/// The records of one source file.
 #[derive(Default)]
 struct Section<'t> {
     path: &'t str,
-    /// Indices into the profile's functions, by name or, from LCOV 2.2, by their own index.
+    /// Indices into the profile's functions, by name.
     functions: FxHashMap<&'t str, usize>,
     leaders: FxHashMap<&'t str, (u32, u32)>,
     lines: Vec<u32>,
 }
 
 pub(super) fn read(text: &str) -> Result<Vec<Profile>, String> {
-    let (mut profiles, mut by_name) = (Vec::<Profile>::new(), FxHashMap::default());
-    let (mut name, mut section) = ("", None::<Section>);
+    let mut profiles = Vec::<Profile>::new();
+    let mut by_name = FxHashMap::default();
+    let mut name = "";
+    let mut section = None::<Section>;
     for (number, line) in (1..).zip(text.lines().map(str::trim)) {
         let (key, value) = line.split_once(':').unwrap_or((line, ""));
         if key == "TN" {
@@ -31,10 +33,13 @@ pub(super) fn read(text: &str) -> Result<Vec<Profile>, String> {
             let profile = &mut profiles[at];
             profile.name = (!name.is_empty()).then(|| name.to_owned());
             if key == "end_of_record" {
-                profile.loose_lines.extend(section.take().map(|it| (it.path.to_owned(), it.lines)));
+                profile
+                    .unattributed_lines
+                    .extend(section.take().map(|it| (it.path.to_owned(), it.lines)));
             } else {
-                open.take(key, value, profile)
-                    .ok_or_else(|| format!("line {number} is no {key} record of LCOV: {line}"))?;
+                open.take(key, value, profile).ok_or_else(|| {
+                    format!("line {number} is not a valid LCOV {key} record: {line}")
+                })?;
             }
         }
     }
@@ -46,9 +51,9 @@ pub(super) fn read(text: &str) -> Result<Vec<Profile>, String> {
 }
 
 impl<'t> Section<'t> {
-    /// Branches and totals are passed over.
+    /// Reads one record. Branch and summary records are ignored.
     fn take(&mut self, key: &str, value: &'t str, profile: &mut Profile) -> Option<()> {
-        // Some tools write counts as floats, or as -1 for a race.
+        // Some tools write counts as floats, or as -1 after a data race.
         let count = |text: &str| text.parse::<f64>().ok().map(|count| count.max(0.0) as u64);
         let mut declare = |name: &str, (first, last): (u32, u32)| {
             let function = profile.function(name, Some(self.path), first);
@@ -57,7 +62,8 @@ impl<'t> Section<'t> {
         };
         let called = match (key, value.split_once(',')) {
             ("DA", Some((line, rest))) => {
-                let (line, count) = (line.parse::<u32>().ok()?, count(rest.split(',').next()?)?);
+                let line = line.parse::<u32>().ok()?;
+                let count = count(rest.split(',').next()?)?;
                 self.lines.extend((count > 0 && line > 0).then_some(line));
                 None
             }

@@ -1,73 +1,59 @@
-//! Runs from what other tools record. Each reader gives [`Profile`]s, and knows nothing of the
-//! project or of the other files.
+//! Imports runs from the files of other tools. Each format has a reader that returns [`Profile`]s,
+//! and knows nothing of the project or of the other files.
 
 mod callgrind;
 mod chrome;
-pub(crate) mod junit;
+
 mod lcov;
 mod otel;
 mod profile;
 
-use std::io::Read;
+use std::fs;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
-use etio_core::{Interrupted, Watcher, counted};
+use etio_core::{Watcher, counted};
 use etio_runs::{Failure, Outcome, Runs, TestRun};
 use rustc_hash::FxHashMap;
 use walkdir::WalkDir;
 
-use self::junit::Results;
-use self::profile::{Merger, Profile};
+use self::profile::{Profile, ProfileMerger};
+use crate::import_error::ImportError;
+use crate::junit::JunitResults;
 
-/// It stops a file that unpacks without end.
+/// A limit that stops decompression bombs.
 const MAX_UNPACKED_BYTES: u64 = 4 << 30;
 
-/// Each path is a file, or a directory of files.
+/// The files to import. Each path is a file, or a directory of files.
 #[derive(Debug, Default)]
 pub struct Import {
-    /// Their outcomes come from JUnit XML among them, or from the runs themselves.
+    /// Files whose outcomes come from JUnit XML among them, or from the runs themselves.
     pub files: Vec<PathBuf>,
     pub passing: Vec<PathBuf>,
     pub failing: Vec<PathBuf>,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum ImportError {
-    #[error("cannot read {}: {cause}", path.display())]
-    Unreadable { path: PathBuf, cause: io::Error },
-    #[error("{}: {problem}", path.display())]
-    Malformed { path: PathBuf, problem: String },
-    #[error("found no run; give Chrome traces, callgrind files, OpenTelemetry spans or LCOV files")]
-    NoRuns,
-    #[error(
-        "no run has an outcome; `{0}` is one. Give JUnit XML with tests of such names, or the \
-         files after --pass and --fail"
-    )]
-    NoOutcomes(String),
-    #[error(transparent)]
-    Interrupted(#[from] Interrupted),
-}
-
 /// A run that may not have its outcome yet.
-struct Loose {
+struct ImportedRun {
     name: String,
     run: TestRun,
     has_outcome: bool,
-    /// The command line gave the outcome.
+    /// Whether the outcome was given on the command line.
     is_given: bool,
 }
 
 impl Import {
-    /// Paths in the files are matched with those under `root`. One bad file among several is a
-    /// warning, and the second value is then false.
+    /// Reads the runs, and matches the paths in them with the files under `root`. A bad file among
+    /// good ones only gives a warning, and the second value is then false.
     pub fn read(&self, root: &Path, watcher: &dyn Watcher) -> Result<(Runs, bool), ImportError> {
         watcher.stage("Importing");
         let files = self.listed()?;
-        let (mut merger, mut results) = (Merger::new(root), Results::default());
-        let (mut loose, mut errors) = (Vec::new(), Vec::new());
-        let mut namesakes = FxHashMap::<_, usize>::default();
-        files.iter().for_each(|(path, _)| *namesakes.entry(path.file_name()).or_default() += 1);
+        let mut merger = ProfileMerger::new(root);
+        let mut results = JunitResults::default();
+        let mut imported = Vec::new();
+        let mut errors = Vec::new();
+        let mut same_named = FxHashMap::<_, usize>::default();
+        files.iter().for_each(|(path, _)| *same_named.entry(path.file_name()).or_default() += 1);
         for (done, (path, given)) in files.iter().enumerate() {
             watcher.check()?;
             watcher.progress(done as u64, Some(files.len() as u64));
@@ -80,21 +66,23 @@ impl Import {
                 let name = profile
                     .name
                     .clone()
-                    .unwrap_or_else(|| name_of(path, namesakes[&path.file_name()] > 1));
+                    .unwrap_or_else(|| name_of(path, same_named[&path.file_name()] > 1));
                 let mut run = TestRun::new(&name, outcome.unwrap_or(Outcome::Skipped));
-                let (kind, message) = ("Failure".to_owned(), profile.message.clone());
+                let kind = "Failure".to_owned();
+                let message = profile.message.clone();
                 run.failure =
                     run.outcome.is_failure().then_some(Failure { kind, message, stack: vec![] });
                 run.trace = merger.trace(profile);
-                let (has_outcome, is_given) = (outcome.is_some(), given.is_some());
-                loose.push(Loose { name, run, has_outcome, is_given });
+                let has_outcome = outcome.is_some();
+                let is_given = given.is_some();
+                imported.push(ImportedRun { name, run, has_outcome, is_given });
             }
         }
-        let (tests, unknown) = settle(loose, &results);
+        let (tests, unknown) = assign_outcomes(imported, &results);
         if tests.is_empty() {
-            let lack =
+            let error =
                 unknown.into_iter().next().map_or(ImportError::NoRuns, ImportError::NoOutcomes);
-            return Err(errors.into_iter().next().unwrap_or(lack));
+            return Err(errors.into_iter().next().unwrap_or(error));
         }
         let mut runs = merger.finish(tests);
         runs.warnings.extend(errors.iter().map(ToString::to_string));
@@ -121,7 +109,7 @@ impl Import {
                 files.extend(files_under(path)?.into_iter().map(|file| (file, outcome)));
             }
         }
-        // A file that is named twice keeps the first meaning, so `--fail a *` works.
+        // A file that is named twice keeps its first outcome, so that `--fail a *` works.
         let mut seen = std::collections::HashSet::new();
         files.retain(|(path, _)| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
         Ok(files)
@@ -144,24 +132,30 @@ fn files_under(top: &Path) -> Result<Vec<PathBuf>, ImportError> {
     Ok(files)
 }
 
-/// The file's name without its endings, or its directory's where many files have that name.
+/// Names a run after its file without the extensions, or after its directory if several files share
+/// the name.
 fn name_of(path: &Path, is_shared: bool) -> String {
-    let own = if is_shared { path.parent().unwrap_or(path) } else { path };
-    let name = own.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
-    let endings =
+    let named = if is_shared { path.parent().unwrap_or(path) } else { path };
+    let name = named.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
+    let suffixes =
         [".gz", ".json", ".jsonl", ".info", ".lcov", ".dat", ".out", ".trace", ".callgrind"];
-    let name = endings.iter().fold(&*name, |name, ending| name.trim_end_matches(ending));
+    let name = suffixes.iter().fold(&*name, |name, suffix| name.trim_end_matches(suffix));
     name.trim_start_matches("callgrind.out.").to_owned()
 }
 
-/// The tests, and the names of the runs with no outcome. JUnit XML overrules a run's own word, but
-/// not the command line's.
-fn settle(loose: Vec<Loose>, results: &Results) -> (Vec<TestRun>, Vec<String>) {
-    let (mut tests, mut unknown) = (Vec::<TestRun>::new(), Vec::new());
-    let (mut by_id, mut namesakes) = (FxHashMap::<String, usize>::default(), FxHashMap::default());
-    for Loose { name, mut run, has_outcome, is_given } in loose {
+/// Returns the tests, and the names of the runs that have no outcome. The command line takes
+/// precedence over JUnit XML, and JUnit XML over the outcome that a run itself states.
+fn assign_outcomes(
+    imported: Vec<ImportedRun>,
+    results: &JunitResults,
+) -> (Vec<TestRun>, Vec<String>) {
+    let mut tests = Vec::<TestRun>::new();
+    let mut unknown = Vec::new();
+    let mut by_id = FxHashMap::<String, usize>::default();
+    let mut same_named = FxHashMap::default();
+    for ImportedRun { name, mut run, has_outcome, is_given } in imported {
         if let Some(result) = results.find(&name).filter(|_| !is_given) {
-            // Its parts may come from several files, one for each process.
+            // One test may have several files, one for each of its processes.
             match by_id.get(&result.id) {
                 Some(&at) => tests[at].trace.absorb(run.trace),
                 None => {
@@ -170,7 +164,7 @@ fn settle(loose: Vec<Loose>, results: &Results) -> (Vec<TestRun>, Vec<String>) {
                 }
             }
         } else if has_outcome {
-            let number = *namesakes.entry(name.clone()).and_modify(|it| *it += 1).or_insert(1);
+            let number = *same_named.entry(name.clone()).and_modify(|it| *it += 1).or_insert(1);
             run.id = if number == 1 { name } else { format!("{name} ({number})") };
             tests.push(run);
         } else {
@@ -180,14 +174,14 @@ fn settle(loose: Vec<Loose>, results: &Results) -> (Vec<TestRun>, Vec<String>) {
     (tests, unknown)
 }
 
-fn read_file(path: &Path, results: &mut Results) -> Result<Vec<Profile>, ImportError> {
+fn read_file(path: &Path, results: &mut JunitResults) -> Result<Vec<Profile>, ImportError> {
     let bytes =
         unpacked(path).map_err(|cause| ImportError::Unreadable { path: path.to_owned(), cause })?;
     parse(&etio_text::plain(&bytes), results)
         .map_err(|problem| ImportError::Malformed { path: path.to_owned(), problem })
 }
 
-fn parse(text: &str, results: &mut Results) -> Result<Vec<Profile>, String> {
+fn parse(text: &str, results: &mut JunitResults) -> Result<Vec<Profile>, String> {
     let text = text.trim_start();
     let has = |start: &str| text.lines().take(200).any(|it| it.starts_with(start));
     match text.chars().next() {
@@ -199,10 +193,11 @@ fn parse(text: &str, results: &mut Results) -> Result<Vec<Profile>, String> {
         _ if has("events:") || has("# callgrind format") => {
             callgrind::read(text).map(|profile| vec![profile])
         }
-        _ => Err(
-            "it is none of Chrome trace events, callgrind, OpenTelemetry JSON, LCOV and JUnit XML"
-                .to_owned(),
-        ),
+        _ => {
+            Err("it is not in a known format: Chrome trace events, callgrind, OpenTelemetry JSON, \
+             LCOV or JUnit XML"
+                .to_owned())
+        }
     }
 }
 
@@ -212,13 +207,13 @@ fn unpacked(path: &Path) -> io::Result<Vec<u8>> {
         return Ok(bytes);
     }
     let unpacking = || flate2::read::MultiGzDecoder::new(&bytes[..]);
-    // It is measured first, so that a refusal needs no memory.
+    // The size is measured in a first pass, so that refusing a huge file needs no memory.
     let size = io::copy(&mut unpacking().take(MAX_UNPACKED_BYTES), &mut io::sink())?;
     if size == MAX_UNPACKED_BYTES {
         return Err(io::Error::other("it unpacks to over 4 GiB; unpack it first"));
     }
-    let mut plain = Vec::new();
-    plain.try_reserve_exact(size as usize)?;
-    unpacking().read_to_end(&mut plain)?;
-    Ok(plain)
+    let mut decompressed = Vec::new();
+    decompressed.try_reserve_exact(size as usize)?;
+    unpacking().read_to_end(&mut decompressed)?;
+    Ok(decompressed)
 }

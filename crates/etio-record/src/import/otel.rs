@@ -1,5 +1,5 @@
-//! OpenTelemetry spans: OTLP's JSON, whole or a line at a time, and what Python's console exporter
-//! prints. A trace is a run, unless it has spans that are tests.
+//! Reads OpenTelemetry spans: OTLP JSON, as one document or one for each line, and the output of
+//! Python's console exporter. Each trace is a run, unless some of its spans are tests.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,8 @@ struct Span<'d> {
     service: Option<&'d str>,
 }
 
-/// Whether this JSON has spans, rather than Chrome's events, whose arguments may name a span too.
+/// Whether this JSON holds spans. Chrome's events may mention a span in their arguments, so they
+/// are ruled out.
 pub(super) fn recognises(text: &str) -> bool {
     let head = &text[..text.floor_char_boundary(1 << 16)];
     let keys = ["\"resourceSpans\"", "\"resource_spans\"", "\"span_id\""];
@@ -24,7 +25,7 @@ pub(super) fn recognises(text: &str) -> bool {
 pub(super) fn read(text: &str) -> Result<Vec<Profile>, String> {
     let documents: Result<Vec<Value>, _> =
         serde_json::Deserializer::from_str(text).into_iter().collect();
-    let documents = documents.map_err(|error| format!("it is no JSON of spans: {error}"))?;
+    let documents = documents.map_err(|error| format!("it is not valid JSON of spans: {error}"))?;
     let mut traces = BTreeMap::<_, Vec<Span>>::new();
     for document in documents
         .iter()
@@ -63,7 +64,8 @@ fn runs_of(spans: &[Span]) -> Vec<Profile> {
     let by_id: FxHashMap<_, _> = (spans.iter().enumerate())
         .filter_map(|(at, span)| Some((id(span, "spanId", "span_id")?, at)))
         .collect();
-    let (mut children, mut roots) = (vec![Vec::new(); spans.len()], Vec::new());
+    let mut children = vec![Vec::new(); spans.len()];
+    let mut roots = Vec::new();
     for (at, span) in spans.iter().enumerate() {
         let parent = id(span, "parentSpanId", "parent_span_id")
             .or_else(|| id(span, "parentId", "parent_id"));
@@ -72,7 +74,8 @@ fn runs_of(spans: &[Span]) -> Vec<Profile> {
             .map_or(&mut roots, |&parent| &mut children[parent])
             .push(at);
     }
-    let (mut tests, mut pending) = (Vec::new(), roots.clone());
+    let mut tests = Vec::new();
+    let mut pending = roots.clone();
     while let Some(at) = pending.pop() {
         if spans[at].test_name().is_some() {
             tests.push(vec![at])
@@ -92,7 +95,7 @@ fn runs_of(spans: &[Span]) -> Vec<Profile> {
             .or(status["description"].as_str())
             .unwrap_or("")
             .clone_into(&mut profile.message);
-        // A test's own span is test code.
+        // A test's own span is test code, so the calls begin at its children.
         let starts = if first.test_name().is_some() { &children[tops[0]] } else { &tops };
         let mut pending: Vec<_> = starts.iter().map(|&at| (at, None)).collect();
         while let Some((at, caller)) = pending.pop() {
@@ -132,7 +135,7 @@ impl<'d> Span<'d> {
         }
     }
 
-    /// The attributes for code have had two sets of names.
+    /// The conventions have renamed the attributes for source locations, so both names are tried.
     fn function(&self, profile: &mut Profile) -> usize {
         let file = self.text(&["code.file.path", "code.filepath"]);
         let line = attribute(self.json, &["code.line.number", "code.lineno"]);
@@ -154,7 +157,8 @@ fn list<'d>(holder: &'d Value, keys: &[&str]) -> impl Iterator<Item = &'d Value>
     keys.iter().find_map(|&key| holder[key].as_array()).into_iter().flatten()
 }
 
-/// OTLP has a list of keys and typed values. The console exporter has an object.
+/// OTLP stores attributes as a list of keys and typed values, and the console exporter as an
+/// object.
 fn attribute<'d>(holder: &'d Value, keys: &[&str]) -> Option<&'d Value> {
     keys.iter().find_map(|&key| match &holder["attributes"] {
         Value::Array(pairs) => {

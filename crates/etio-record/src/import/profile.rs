@@ -1,17 +1,18 @@
-//! One run as another tool saw it, and its way into the project's terms.
+//! One run as another tool recorded it, and its translation to the project's files and functions.
 
 use std::path::{Path, PathBuf};
 
 use etio_runs::{Call, Function, Line, Outcome, Runs, TestRun, Trace};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::assembly::Tables;
-use crate::contexts::Tree;
+use crate::aggregator::Tables;
+use crate::call_tree::CallTreeBuilder;
 use crate::outline::Outlines;
-use crate::runtimes::source_name;
-use crate::sources::{Roots, Whose};
+use crate::runtimes::registry;
+use crate::sources::{Owner, Roots};
+use crate::symbol_names::source_name;
 
-/// The file of a function that has only a name.
+/// The file name for a function whose source is unknown.
 const NO_FILE: &str = "(no file)";
 
 #[derive(Debug, Default)]
@@ -19,27 +20,27 @@ pub(super) struct Profile {
     pub(super) name: Option<String>,
     pub(super) outcome: Option<Outcome>,
     pub(super) message: String,
-    pub(super) functions: Vec<Named>,
+    pub(super) functions: Vec<ProfileFunction>,
     /// The index of a function, and one of its lines that ran.
     pub(super) lines: Vec<(usize, u32)>,
-    /// For files whose functions the tool may not know, the lines that ran.
-    pub(super) loose_lines: Vec<(String, Vec<u32>)>,
-    /// Callers first.
-    pub(super) calls: Vec<Node>,
+    /// The covered lines of files whose functions the tool may not know.
+    pub(super) unattributed_lines: Vec<(String, Vec<u32>)>,
+    /// The call tree. A caller comes before its callees.
+    pub(super) calls: Vec<CallNode>,
     known: FxHashMap<(String, Option<String>, u32), usize>,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Named {
+pub(super) struct ProfileFunction {
     pub(super) name: String,
     pub(super) file: Option<String>,
-    /// 0 where it is not known.
+    /// The first and the last line are 0 if they are unknown.
     pub(super) first: u32,
     pub(super) last: u32,
 }
 
 #[derive(Debug)]
-pub(super) struct Node {
+pub(super) struct CallNode {
     pub(super) caller: Option<usize>,
     pub(super) function: usize,
     pub(super) count: u64,
@@ -49,38 +50,50 @@ impl Profile {
     pub(super) fn function(&mut self, name: &str, file: Option<&str>, first: u32) -> usize {
         let key = (name.to_owned(), file.map(str::to_owned), first);
         *self.known.entry(key).or_insert_with_key(|(name, file, _)| {
-            self.functions.push(Named { name: name.clone(), file: file.clone(), first, last: 0 });
+            self.functions.push(ProfileFunction {
+                name: name.clone(),
+                file: file.clone(),
+                first,
+                last: 0,
+            });
             self.functions.len() - 1
         })
     }
 
-    /// Gives the new node.
+    /// Adds a call, and returns the index of its node.
     pub(super) fn call(&mut self, caller: Option<usize>, function: usize, count: u64) -> usize {
-        self.calls.push(Node { caller, function, count });
+        self.calls.push(CallNode { caller, function, count });
         self.calls.len() - 1
     }
 }
 
-pub(super) struct Merger {
+pub(super) struct ProfileMerger {
     roots: Roots,
     outlines: Outlines,
     tables: Tables,
     paths: FxHashMap<String, Option<String>>,
-    /// By file, name and first line. Runs must agree on a function, whatever part of it they ran.
+    /// Function numbers by file, name and first line. Runs must agree on a function even if they
+    /// covered different parts of it.
     functions: FxHashMap<(u32, String, u32), u32>,
 }
 
-impl Merger {
+impl ProfileMerger {
     pub(super) fn new(root: &Path) -> Self {
-        let (tables, paths, functions) = Default::default();
-        let roots = Roots::at(root);
-        Self { outlines: Outlines::new(roots.clone()), roots, tables, paths, functions }
+        let roots = Roots::at(root, registry());
+        Self {
+            outlines: Outlines::new(roots.clone()),
+            roots,
+            tables: Tables::default(),
+            paths: FxHashMap::default(),
+            functions: FxHashMap::default(),
+        }
     }
 
-    /// Where the project's sources are at hand, code from any other file is a library's.
+    /// Translates a profile. If any of its files are in the project, all other files count as
+    /// libraries.
     pub(super) fn trace(&mut self, profile: Profile) -> Trace {
         let named = profile.functions.iter().filter_map(|it| it.file.as_deref());
-        let mut named = named.chain(profile.loose_lines.iter().map(|it| &*it.0));
+        let mut named = named.chain(profile.unattributed_lines.iter().map(|it| &*it.0));
         let has_sources = named.any(|path| self.in_project(path).is_some());
         let file = |merger: &mut Self, path: &str| {
             merger.in_project(path).or((!has_sources).then(|| path.to_owned()))
@@ -103,22 +116,22 @@ impl Merger {
                 .iter()
                 .filter_map(|&(at, line)| Some(Line { function: functions[at]?, line })),
         );
-        for (path, loose) in &profile.loose_lines {
-            let Some(own_path) = file(self, path) else { continue };
+        for (path, imported) in &profile.unattributed_lines {
+            let Some(project_path) = file(self, path) else { continue };
             let in_file = profile
                 .functions
                 .iter()
                 .zip(&functions)
                 .filter(|it| it.0.file.as_ref() == Some(path));
             let known: Vec<_> = in_file.filter_map(|it| *it.1).collect();
-            lines.extend(
-                loose
-                    .iter()
-                    .map(|&line| Line { function: self.holder(&own_path, line, &known), line }),
-            );
+            lines.extend(imported.iter().map(|&line| Line {
+                function: self.enclosing_function(&project_path, line, &known),
+                line,
+            }));
         }
         let calls = contexts_of(&profile.calls, &functions);
-        // A function with no lines of its own is ranked by whether it ran at all.
+        // A called function without covered lines gets its first line, so that it can still be
+        // ranked.
         let with_lines: FxHashSet<_> = lines.iter().map(|line| line.function).collect();
         let bare = calls.iter().map(|call| call.function).filter(|it| !with_lines.contains(it));
         lines.extend(bare.map(|function| Line {
@@ -133,12 +146,12 @@ impl Merger {
     pub(super) fn finish(mut self, tests: Vec<TestRun>) -> Runs {
         self.tables.mark_tests_by_name();
         let mut runs = Runs { tests, ..self.tables.runs };
-        crate::sources::keep_texts(&mut runs, &self.roots);
+        crate::sources::embed_sources(&mut runs, &self.roots);
         runs
     }
 
-    /// `inside` is a line of it, or 0.
-    fn function(&mut self, named: &Named, path: &str, inside: u32) -> u32 {
+    /// Returns the function's number. `inside` is any line of the function, or 0.
+    fn function(&mut self, named: &ProfileFunction, path: &str, inside: u32) -> u32 {
         let outline = self.outlines.of(path);
         let line = if named.first > 0 { named.first } else { inside };
         let is_compiled = named.name.starts_with("_Z")
@@ -163,8 +176,9 @@ impl Merger {
         *self.functions.entry(key).or_insert_with(function)
     }
 
-    /// The innermost function around a line. With no source and no known ends, the last before it.
-    fn holder(&mut self, path: &str, line: u32, known: &[u32]) -> u32 {
+    /// The innermost function around a line. If neither the source nor the ends of functions are
+    /// known, it is the last function that begins before the line.
+    fn enclosing_function(&mut self, path: &str, line: u32, known: &[u32]) -> u32 {
         let outline = self.outlines.of(path);
         let span = |function: &&u32| self.tables.runs.function(**function).span;
         let is_open = |it: &&u32| span(it).first == span(it).last && outline.is_empty();
@@ -184,19 +198,20 @@ impl Merger {
         })
     }
 
-    /// The tool may have run in another directory or on another machine, so the longest ending of the
-    /// path that is a file here will do.
+    /// Finds the project file that a recorded path means. The tool may have run in another
+    /// directory or on another machine, so the longest suffix of the path that exists here is
+    /// taken.
     fn in_project(&mut self, path: &str) -> Option<String> {
         let find = |path: &String| {
-            let plain = path.trim_start_matches("file://").replace('\\', "/");
-            let parts: Vec<_> = Path::new(&plain).iter().collect();
-            let is_here = Path::new(&plain).is_absolute() && Path::new(&plain).exists();
+            let normalized = path.trim_start_matches("file://").replace('\\', "/");
+            let parts: Vec<_> = Path::new(&normalized).iter().collect();
+            let is_here = Path::new(&normalized).is_absolute() && Path::new(&normalized).exists();
             let is_installed =
                 parts.iter().any(|it| *it == "node_modules" || *it == "site-packages");
-            let endings = if is_here || is_installed { 1 } else { parts.len() };
-            (0..endings).find_map(|skipped| {
-                match self.roots.whose(&PathBuf::from_iter(&parts[skipped..])) {
-                    Whose::Project(file) => is_source(&self.roots.root.join(&file)).then_some(file),
+            let suffixes = if is_here || is_installed { 1 } else { parts.len() };
+            (0..suffixes).find_map(|skipped| {
+                match self.roots.owner_of(&PathBuf::from_iter(&parts[skipped..])) {
+                    Owner::Project(file) => is_source(&self.roots.root.join(&file)).then_some(file),
                     _ => None,
                 }
             })
@@ -205,10 +220,11 @@ impl Merger {
     }
 }
 
-/// `functions` has `None` for a library's. Its calls are left out, and those it makes are callbacks.
-fn contexts_of(nodes: &[Node], functions: &[Option<u32>]) -> Vec<Call> {
-    let mut tree = Tree::default();
-    // For each node, the context of its own calls, and whether it is a library's.
+/// Builds the calling contexts. `functions` has `None` for library functions, which are left out.
+/// Calls from them into the project are marked as callbacks.
+fn contexts_of(nodes: &[CallNode], functions: &[Option<u32>]) -> Vec<Call> {
+    let mut tree = CallTreeBuilder::default();
+    // For each node: the context in which its calls belong, and whether it is in a library.
     let mut contexts = Vec::<(Option<usize>, bool)>::new();
     for node in nodes {
         let (caller, is_library) = node.caller.map_or((None, false), |caller| contexts[caller]);
@@ -223,7 +239,8 @@ fn contexts_of(nodes: &[Node], functions: &[Option<u32>]) -> Vec<Call> {
     tree.calls
 }
 
-/// Callgrind names the program itself for code that has no lines.
+/// Callgrind gives the executable as the file of code without line tables, so binary files are
+/// rejected.
 fn is_source(path: &Path) -> bool {
     path.is_file() && std::fs::read(path).is_ok_and(|bytes| !etio_text::is_binary(&bytes))
 }

@@ -1,14 +1,14 @@
-//! Which versions a lock file, a resolution or an earlier run has.
+//! The package versions in a lock file, a resolution or an earlier run.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Package, Replacement, Version};
 
-/// A name may have several versions.
+/// Versions by package name. One name may have several versions.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pins {
     versions: BTreeMap<String, Vec<String>>,
-    /// The names whose first version is known to be the one that the project's own code gets.
+    /// The names whose first version is known to be the one that the project's own code imports.
     direct_first: BTreeSet<String>,
 }
 
@@ -21,7 +21,7 @@ impl Pins {
         Self { direct_first, ..all.collect() }
     }
 
-    /// For a format in which each name's first version is that of the project's own code.
+    /// Declares that each name's first version is the one that the project's own code imports.
     pub(crate) fn with_direct_first(self) -> Self {
         Self { direct_first: self.versions.keys().cloned().collect(), ..self }
     }
@@ -38,7 +38,7 @@ impl Pins {
         self.versions.get(name).map_or(&[], Vec::as_slice)
     }
 
-    /// Takes from the other pins the names that these lack.
+    /// Adds the pins of `other` for the names that have none here.
     pub fn fill_from(&mut self, mut other: Self) {
         other.direct_first.retain(|name| !self.versions.contains_key(name));
         self.direct_first.append(&mut other.direct_first);
@@ -47,27 +47,32 @@ impl Pins {
         }
     }
 
-    /// Whether the installed version is the one that these pin.
+    /// Whether the installed version of the package is the pinned one.
     pub fn has(&self, package: &Package) -> bool {
         self.counterpart(package).is_some_and(|it| Version::of(it) == Version::of(&package.version))
     }
 
-    /// The version that stands for an installed one here.
+    /// The pinned version that corresponds to an installed package.
     pub fn counterpart(&self, package: &Package) -> Option<&str> {
         let versions = self.versions(&package.name);
         if package.is_direct && self.direct_first.contains(&package.name) {
             return versions.first().map(String::as_str);
         }
-        let own = Version::of(&package.version);
-        let likeness = |version: &&String| {
+        let installed = Version::of(&package.version);
+        let similarity = |version: &&String| {
             let version = Version::of(version);
-            let is_older = version < own;
-            (version == own, version.has_major_of(&own), is_older, is_older.then_some(version))
+            let is_older = version < installed;
+            (
+                version == installed,
+                version.has_major_of(&installed),
+                is_older,
+                is_older.then_some(version),
+            )
         };
-        versions.iter().max_by_key(likeness).map(String::as_str)
+        versions.iter().max_by_key(similarity).map(String::as_str)
     }
 
-    /// What turns those of the installed packages that are pinned here into these versions.
+    /// The replacements that bring the installed packages to their pinned versions.
     pub fn replacing(&self, installed: &[Package]) -> Vec<Replacement> {
         let replacement = |package: &Package| {
             let version = self.counterpart(package)?;
@@ -77,23 +82,24 @@ impl Pins {
         installed.iter().filter_map(replacement).collect()
     }
 
-    /// What installs the packages that are pinned here and not in the `other` pins.
+    /// The replacements that install the packages which are pinned here but not in `other`.
     pub fn adding_to(&self, other: &Self) -> Vec<Replacement> {
         let new = self.versions.iter().filter(|(name, _)| other.versions(name).is_empty());
         new.map(|(name, versions)| Replacement::new(name, None, &versions[0])).collect()
     }
 }
 
-/// Names and versions become arguments of a client, so only plain ones are taken. That also leaves out
-/// packages that come from a path or an address.
+/// Names and versions become arguments of a client, so only plain ones are accepted. This also
+/// leaves out packages that come from a path or a URL.
 impl<N: AsRef<str>, V: AsRef<str>> FromIterator<(N, V)> for Pins {
     fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {
-        let is_plain = |text: &str, signs: &str| {
-            text.chars().all(|it| it.is_ascii_alphanumeric() || signs.contains(it))
+        let is_plain = |text: &str, punctuation: &str| {
+            text.chars().all(|it| it.is_ascii_alphanumeric() || punctuation.contains(it))
         };
         let mut pins = Self::default();
         for (name, version) in pairs {
-            let (name, version) = (name.as_ref(), version.as_ref());
+            let name = name.as_ref();
+            let version = version.as_ref();
             if name.starts_with(|it: char| it.is_ascii_alphanumeric() || "@_".contains(it))
                 && is_plain(name, "@/._-")
                 && version.starts_with(|it: char| it.is_ascii_digit())

@@ -1,9 +1,9 @@
-//! The order of releases, as far as the registries agree on it.
+//! Orders version numbers, as far as the registries agree on their order.
 
-/// Two pre-releases of one release compare as text.
+/// A parsed version. Two pre-releases of the same release are compared as text.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version {
-    /// Without zeros at the end.
+    /// The numeric parts, without trailing zeros.
     numbers: Vec<u64>,
     stage: Stage,
     suffix: String,
@@ -37,13 +37,14 @@ impl Version {
         self.stage == Stage::PreRelease
     }
 
-    /// Whether they agree up to the first number that is not zero, as 0.3.1 and 0.3.9 do.
+    /// Whether both versions have the same first nonzero number in the same position, as 0.3.1 and
+    /// 0.3.9 do.
     pub fn has_major_of(&self, other: &Self) -> bool {
         let major = |version: &Self| version.numbers.iter().copied().zip(0..).find(|it| it.0 > 0);
         major(self) == major(other)
     }
 
-    /// The numbers alone, in a form that every client takes.
+    /// The numeric part alone, in a form that every client accepts.
     pub(crate) fn release(&self) -> String {
         let numbers = self.numbers.iter().map(u64::to_string);
         Vec::from_iter(numbers.chain(["0".to_owned()])).join(".")

@@ -1,8 +1,11 @@
-//! One directory for each runtime, with all that is particular to it.
+//! The list of runtimes. Each has a directory here with everything that is specific to it.
+//!
+//! To add one, implement [`Runtime`] in a new directory and add it to [`RUNTIMES`].
+//! `docs/adding-a-runtime.md` has the steps.
 
 mod c;
 mod cargo;
-mod cases;
+
 mod go;
 mod jvm;
 mod native;
@@ -11,14 +14,15 @@ mod plain;
 mod python;
 mod reports;
 
-pub use self::cases::Cases;
-pub use self::native::c_flags;
-pub(crate) use self::native::source_name;
-pub use self::reports::{Reporting, Template};
-use crate::runtime::{Facts, Runtime};
+use std::sync::LazyLock;
 
-/// Where two have an answer to one question, the earlier one's stands.
-pub(crate) const RUNTIMES: &[&dyn Runtime] = &[
+pub use self::native::c_flags;
+use crate::registry::Registry;
+use crate::runtime::Runtime;
+use crate::runtime_info::RuntimeInfo;
+
+/// If two runtimes answer the same question, the earlier one wins.
+const RUNTIMES: &[&dyn Runtime] = &[
     &python::Python,
     &jvm::Jvm,
     &node::Node,
@@ -34,9 +38,9 @@ pub(crate) fn runtimes() -> impl Iterator<Item = &'static dyn Runtime> + Clone {
     RUNTIMES.iter().copied()
 }
 
-/// The entries that all runtimes have in one of their lists.
-pub(crate) fn listed<T: 'static>(
-    list: fn(&Facts) -> &'static [T],
-) -> impl Iterator<Item = &'static T> + Clone {
-    runtimes().flat_map(move |runtime| list(runtime.facts()))
+/// The [`RuntimeInfo`] of all runtimes, in the order of [`RUNTIMES`].
+pub(crate) fn registry() -> Registry {
+    static INFOS: LazyLock<Vec<&RuntimeInfo>> =
+        LazyLock::new(|| runtimes().map(|runtime| runtime.info()).collect());
+    Registry(&INFOS)
 }

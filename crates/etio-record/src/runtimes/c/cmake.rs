@@ -1,30 +1,31 @@
 //! Repeats a CMake build in a checkout, since CTest builds nothing by itself.
 
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, thread};
 
-use super::build::{jobs, locate};
 use super::cmake_defaults::Defaults;
 use super::compilers;
-use crate::words::{option, program_name};
-use crate::{Checkout, TestCommand};
+use crate::argv::{option, program_name};
+use crate::checkout::Checkout;
+use crate::command::TestCommand;
 
-/// It takes the build directory and a command that configures it. That may fail without the user's
-/// choices, and the cache then has the defaults up to the error.
+/// A script that takes the build directory and a configure command, and saves the resulting cache.
+/// The command may fail without the user's options, and the cache then has the defaults up to the
+/// error.
 const FIND_DEFAULTS: &str = r#""$@"; cp "$0/CMakeCache.txt" "$0/CMakeFiles/etio-defaults"; true"#;
 
 #[derive(Clone, Debug)]
-pub(super) struct Build {
+pub(super) struct CmakeBuild {
     pub(super) dir: PathBuf,
     pub(super) configure: Vec<OsString>,
-    /// The one under test, for a generator that has several.
+    /// The configuration under test, for a multi-configuration generator.
     configuration: Option<OsString>,
     defaults: Defaults,
 }
 
-impl Build {
-    /// If CMake builds the command's project in this directory.
+impl CmakeBuild {
+    /// Reads the build in this directory, if CMake builds the command's project there.
     pub(super) fn at(dir: &Path, command: &TestCommand) -> Option<Self> {
         let cache =
             String::from_utf8_lossy(&fs::read(dir.join("CMakeCache.txt")).ok()?).into_owned();
@@ -46,28 +47,29 @@ impl Build {
                 _ => {}
             }
         }
-        let words = &command.words;
-        let configuration = match program_name(words) {
-            "ctest" => option(words, "-C").or_else(|| option(words, "--build-config")),
-            _ => option(words, "--config"),
+        let argv = &command.argv;
+        let configuration = match program_name(argv) {
+            "ctest" => option(argv, "-C").or_else(|| option(argv, "--build-config")),
+            _ => option(argv, "--config"),
         };
-        let defaults = Defaults::of(command.root(), &cache);
+        let defaults = Defaults::of(&command.roots(), &cache);
         Some(Self { dir: dir.to_owned(), configure, configuration, defaults })
     }
 
-    /// Each revision is configured, since CMake does not know of all the files that it reads then.
+    /// The commands that configure and build a checkout. Every revision is configured, since CMake
+    /// does not track all the files that it reads while configuring.
     pub(super) fn steps(&self, checkout: &Checkout, with_probe: bool) -> Vec<Vec<OsString>> {
         let mut configure = self.configure.clone();
         if with_probe && let Ok(include) = compilers::cmake_include() {
             let include = include.to_string_lossy();
             configure.push(format!("-DCMAKE_PROJECT_INCLUDE:FILEPATH={include}").into());
         }
-        // The network is closed, and the user's build has what it fetched.
+        // The network is closed, and the user's build already has the downloads.
         configure.push("-DFETCHCONTENT_UPDATES_DISCONNECTED:BOOL=ON".into());
         let mut steps = Vec::new();
         match self.defaults.names() {
             Some(names) => configure.extend(names.iter().flat_map(unset)),
-            None if checkout.is_today => {
+            None if checkout.is_working_tree => {
                 let mut step = ["/bin/sh", "-c", FIND_DEFAULTS].map(OsString::from).to_vec();
                 step.push(self.dir.clone().into());
                 step.extend(configure.iter().cloned());
@@ -83,9 +85,9 @@ impl Build {
         steps
     }
 
-    /// After a trial, in case its steps have looked for the defaults.
+    /// Reads the default options after a run, in case its build steps have determined them.
     pub(super) fn learn_defaults(&self, checkout: &Checkout) {
-        let file = locate(&self.dir.join("CMakeFiles/etio-defaults"), checkout);
+        let file = checkout.locate_file(&self.dir.join("CMakeFiles/etio-defaults"));
         if let Some(cache) = file.and_then(|file| fs::read(file).ok()) {
             self.defaults.learn(&String::from_utf8_lossy(&cache));
         }
@@ -94,4 +96,8 @@ impl Build {
 
 fn unset(name: &String) -> [OsString; 2] {
     ["-U".into(), name.into()]
+}
+
+fn jobs() -> OsString {
+    thread::available_parallelism().map_or(1, usize::from).to_string().into()
 }

@@ -1,12 +1,12 @@
-//! The options of a CMake build that only have the project's default.
+//! Finds the CMake options that the user has left at the project's default.
 //!
-//! CMake keeps an option's first value in its cache. A commit that changes a default would then have
-//! no effect at other revisions, and the search would pass it by. So today's project is configured once
-//! with its options unset. Those that get the user's value again are unset for each revision.
+//! CMake keeps an option's first value in its cache. A commit that changes a default would then
+//! have no effect at other revisions, and the bisection would miss it. So the working tree is
+//! configured once with its options unset. The options that come out with the user's value again
+//! are then unset for every revision.
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use regex::Regex;
@@ -23,18 +23,18 @@ static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) struct Defaults {
     /// The entries of the user's cache that the project defines, with their values.
     options: BTreeSet<(String, String)>,
-    /// The names of those that have their default. All workers share it.
+    /// The names of the options that have their default value. All workers share this list.
     found: Arc<OnceLock<Vec<String>>>,
 }
 
 impl Defaults {
     /// `cache` is the text of the user's `CMakeCache.txt`.
-    pub(super) fn of(root: &Path, cache: &str) -> Self {
+    pub(super) fn of(roots: &Roots, cache: &str) -> Self {
         let is_script =
             |file: &String| file.ends_with("CMakeLists.txt") || file.ends_with(".cmake");
         let mut options = BTreeSet::new();
-        for file in Roots::at(root).files(&["cmake", "txt"]).filter(is_script) {
-            let text = fs::read_to_string(root.join(&file)).unwrap_or_default();
+        for file in roots.files(&["cmake", "txt"]).filter(is_script) {
+            let text = fs::read_to_string(roots.root.join(&file)).unwrap_or_default();
             for name in defined_names(&text).filter(|name| may_follow_its_default(name)) {
                 options.extend(cached(cache, name).map(|it| (name.to_owned(), it.to_owned())));
             }
@@ -51,15 +51,16 @@ impl Defaults {
         self.options.iter().map(|(name, _)| name)
     }
 
-    /// `cache` is of today's project, configured with all [options](Self::options) unset.
+    /// `cache` comes from the working tree, configured with all [options](Self::options) unset.
     pub(super) fn learn(&self, cache: &str) {
         let same = self.options.iter().filter(|(name, value)| cached(cache, name) == Some(value));
         self.found.get_or_init(|| same.map(|(name, _)| name.clone()).collect());
     }
 }
 
-/// The tests must be built whatever an older default was. Of CMake's own variables, others than the
-/// type of the build may be set only when the compiler is first tried.
+/// Options for tests keep the user's value, since tests must be built whatever an older default
+/// was. So do most of CMake's own variables, which may be set only when the compiler is first
+/// detected.
 fn may_follow_its_default(name: &str) -> bool {
     !name.to_lowercase().contains("test")
         && (!name.starts_with("CMAKE_")
@@ -90,7 +91,8 @@ mod tests {
                      option(CHOSEN \"\" OFF)\noption(WITH_TESTS \"\" ON)";
         fs::write(project.path().join("CMakeLists.txt"), lists).unwrap();
         let cache = "FAST:BOOL=ON\nSIZE:STRING=16\nCHOSEN:BOOL=ON\nWITH_TESTS:BOOL=ON\n";
-        let defaults = Defaults::of(project.path(), cache);
+        let roots = Roots::at(project.path(), crate::runtimes::registry());
+        let defaults = Defaults::of(&roots, cache);
         assert_eq!(defaults.names(), None);
         defaults.learn(&cache.replace("CHOSEN:BOOL=ON", "CHOSEN:BOOL=OFF"));
         assert_eq!(defaults.names().unwrap(), ["FAST", "SIZE"]);

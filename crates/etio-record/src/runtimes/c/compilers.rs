@@ -1,4 +1,4 @@
-//! Gets the probe's flags to the compiler, in a build that was configured without them.
+//! Passes the probe's flags to the compiler, in a build that was configured without them.
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
@@ -11,20 +11,23 @@ use regex::Regex;
 use crate::runtimes::c_flags;
 use crate::toolchain::{self, ToolchainError};
 
-/// A compiler for this machine, perhaps with its version.
+/// Matches the name of a native compiler, with an optional version.
 static COMPILER: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"^(x86_64-(\w+-)?linux-gnu-)?(cc|c\+\+|gcc|g\+\+|clang|clang\+\+)(-[\d.]+)?$";
     Regex::new(pattern).expect("the pattern is valid")
 });
-/// Under a compiler's name these look for the next one on PATH, which would be the wrapper again.
+/// When these are installed under a compiler's name, they run the next such compiler on PATH, which
+/// would be the wrapper again.
 const LAUNCHERS: [&str; 4] = ["ccache", "distcc", "icecc", "sccache"];
 
-/// A directory for the front of PATH, with a wrapper for each compiler there.
+/// Builds a directory to put first on PATH, with a wrapper for each compiler on PATH.
 pub(super) fn wrappers() -> Result<PathBuf, ToolchainError> {
     let template = with_flags(include_str!("probe/compiler"))?;
     let compilers = compilers_on_path();
     let scripts = Vec::from_iter(compilers.iter().map(|(name, compiler)| {
-        let quoted = format!("'{}'", compiler.to_string_lossy().replace('\'', r"'\''"));
+        let compiler = compiler.to_string_lossy();
+        // Quoting fails only for a zero byte, which no path contains.
+        let quoted = shlex::try_quote(&compiler).unwrap_or_default();
         (name.as_str(), template.replace("@COMPILER@", &quoted))
     }));
     toolchain::built("compilers", &scripts, |dir| {
@@ -35,7 +38,8 @@ pub(super) fn wrappers() -> Result<PathBuf, ToolchainError> {
     })
 }
 
-/// For `CMAKE_PROJECT_INCLUDE`, since CMake starts a compiler by its whole path.
+/// Builds a file for `CMAKE_PROJECT_INCLUDE`. CMake starts compilers by their full paths, so
+/// wrappers on PATH would not work.
 pub(super) fn cmake_include() -> Result<PathBuf, ToolchainError> {
     let text = with_flags(include_str!("probe/probe.cmake"))?;
     let name = "etio-probe.cmake";

@@ -1,4 +1,4 @@
-//! The directories of CMake and Meson, and which of the files there are the tool's own.
+//! Recognises the build directories of CMake and Meson, and the tools' own files in them.
 
 use std::path::Path;
 

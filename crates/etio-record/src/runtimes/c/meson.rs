@@ -9,22 +9,21 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::build::locate;
-use crate::Checkout;
+use crate::checkout::Checkout;
 use crate::paths::on_path;
 
 #[derive(Clone, Debug)]
-pub(super) struct Build {
+pub(super) struct MesonBuild {
     pub(super) dir: PathBuf,
     setup: Vec<OsString>,
-    /// The directory of the top `meson.build`, from the project's root.
+    /// The directory of the top `meson.build`, relative to the project's root.
     source: PathBuf,
-    /// Those that the user's build is taken to have.
+    /// A digest of the default options that the user's build is assumed to have.
     defaults: String,
 }
 
-impl Build {
-    /// If Meson builds the project at `root` in this directory.
+impl MesonBuild {
+    /// Reads the build in this directory, if Meson builds the project at `root` there.
     pub(super) fn at(dir: &Path, root: &Path) -> Option<Self> {
         let introspect = |name: &str| -> Option<Value> {
             serde_json::from_slice(&fs::read(dir.join("meson-info").join(name)).ok()?).ok()
@@ -36,9 +35,9 @@ impl Build {
         let mut setup = vec![OsString::from("env")];
         let compilers = introspect("intro-compilers.json").unwrap_or_default();
         for (language, variable) in [("c", "CC"), ("cpp", "CXX")] {
-            if let Some(words) = compilers["host"][language]["exelist"].as_array() {
-                let words = Vec::from_iter(words.iter().filter_map(Value::as_str));
-                setup.push(format!("{variable}={}", words.join(" ")).into());
+            if let Some(argv) = compilers["host"][language]["exelist"].as_array() {
+                let argv = Vec::from_iter(argv.iter().filter_map(Value::as_str));
+                setup.push(format!("{variable}={}", argv.join(" ")).into());
             }
         }
         setup.extend(["meson".into(), "setup".into(), dir.into(), source.clone().into()]);
@@ -49,21 +48,22 @@ impl Build {
         Some(Self { dir: dir.to_owned(), setup, source, defaults })
     }
 
-    /// A copy of the project needs a build of its own, and later builds configure by themselves.
+    /// The commands that build a checkout. A copy of the project needs `meson setup` once, and
+    /// later builds reconfigure by themselves.
     pub(super) fn steps(&self, checkout: &Checkout) -> Vec<Vec<OsString>> {
-        let is_configured = locate(&self.dir.join("build.ninja"), checkout).is_some();
-        // Meson takes long to start, and would only pass the work on.
+        let is_configured = checkout.locate_file(&self.dir.join("build.ninja")).is_some();
+        // Meson is slow to start, and would only call Ninja.
         let tool = if on_path("ninja").is_some() { &["ninja"][..] } else { &["meson", "compile"] };
         let mut build = Vec::from_iter(tool.iter().map(OsString::from));
         build.extend(["-C".into(), self.dir.clone().into()]);
-        // A trial's logs are removed with their directory, and `meson test` does not make that.
+        // The log directory is removed after each run, and `meson test` does not create it again.
         let logs = self.dir.join("meson-logs");
         let stamp = self.dir.join("meson-private/etio-defaults");
-        let known = locate(&stamp, checkout).and_then(|file| fs::read_to_string(file).ok());
+        let known = checkout.locate_file(&stamp).and_then(|file| fs::read_to_string(file).ok());
         let defaults = digest_of_defaults(&checkout.roots.versioned.join(&self.source));
         let mut steps = Vec::new();
         if !is_configured || *known.as_ref().unwrap_or(&self.defaults) != defaults {
-            // Meson keeps the first value of each option, until it starts afresh with the given ones.
+            // Meson keeps the first value of each option until the build is wiped.
             let wipe = is_configured.then(|| "--wipe".into());
             steps.push(self.setup.iter().cloned().chain(wipe).collect());
             let write = ["/bin/sh", "-c", r#"printf %s "$1" >"$0""#].map(OsString::from);
@@ -76,7 +76,7 @@ impl Build {
     }
 }
 
-/// It changes with the defaults of the options that the project in this directory defines or sets.
+/// A digest that changes with the default options of the project in this directory.
 fn digest_of_defaults(source: &Path) -> String {
     static DEFAULT_OPTIONS: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"default_options\s*:\s*(\[[^\]]*\]|\{[^}]*\}|'[^']*')")
@@ -89,7 +89,7 @@ fn digest_of_defaults(source: &Path) -> String {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(texts).to_string()
 }
 
-/// From the file in which Meson keeps what `setup` and `configure` were told.
+/// Parses the file in which Meson keeps the options that `setup` and `configure` were given.
 fn given_options(text: &str) -> impl Iterator<Item = String> {
     text.lines().filter_map(|line| line.split_once(" = ")).flat_map(|(key, value)| match key {
         "cross_file" | "native_file" => {

@@ -1,4 +1,4 @@
-//! What `meson test` logs of its tests, and how it is told which to run.
+//! Reads the log of `meson test`, and tells it which tests to run.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -8,19 +8,20 @@ use std::path::{Path, PathBuf};
 use etio_runs::Outcome;
 use serde::Deserialize;
 
-use super::entry::{Entry, fresh_log, quoted};
-use crate::probe::Setting;
+use super::logged_test::{LoggedTest, fresh_log, quoted};
+use crate::launch::LaunchContext;
 
-/// The next word is their value, and no name of a test.
+/// The options that take a value, which must not be mistaken for a test name.
 const OPTIONS: &str = "--gdb-path --logbase --max-lines --maxfail --no-suite --num-processes --repeat \
     --setup --slice --suite --test-args --timeout-multiplier --wrapper -C -j -t";
-/// They would keep some of the chosen tests from running.
-const CHOOSING_OPTIONS: [&str; 2] = ["--maxfail", "--slice"];
+/// These options would keep some of the selected tests from running.
+const FILTER_OPTIONS: [&str; 2] = ["--maxfail", "--slice"];
 
 /// A line of `testlog.json`.
 #[derive(Deserialize)]
 struct Logged {
-    /// With its project and its suites in front, in a form that depends on Meson's version.
+    /// The name, prefixed with the project and the suites in a form that depends on Meson's
+    /// version.
     name: String,
     result: String,
     duration: Option<f64>,
@@ -40,9 +41,9 @@ struct Declared {
 struct Declarations(Vec<Declared>);
 
 impl Declarations {
-    fn of(dir: &Path, setting: &Setting) -> Self {
+    fn of(dir: &Path, context: &LaunchContext) -> Self {
         let read = |name: &str| -> Option<Vec<Declared>> {
-            let file = setting.roots.locate(dir.join("meson-info").join(name))?;
+            let file = context.roots.locate(dir.join("meson-info").join(name))?;
             serde_json::from_slice(&fs::read(file).ok()?).ok()
         };
         let files = ["intro-tests.json", "intro-benchmarks.json"];
@@ -57,23 +58,24 @@ impl Declarations {
         self.0.iter().filter(fits).max_by_key(|test| test.name.len())
     }
 
-    /// The test's own name, unless another has it too. What is logged changes with the other tests.
+    /// The test's declared name, unless another test shares it. The logged name is a poorer id,
+    /// because it changes with the other tests of the build.
     fn id(&self, logged: &str) -> String {
         let is_unique =
-            |own: &&Declared| self.0.iter().filter(|it| it.name == own.name).count() == 1;
+            |declared: &&Declared| self.0.iter().filter(|it| it.name == declared.name).count() == 1;
         self.find(logged).filter(is_unique).map_or(logged, |test| &test.name).to_owned()
     }
 }
 
-/// Those that this launch logged in the build directory.
-pub(super) fn entries(dir: &Path, setting: &Setting) -> Vec<Entry> {
-    let logs = setting.roots.locate(dir.join("meson-logs"));
-    // Options change the front of its name.
-    let log = logs.and_then(|it| fresh_log(&it, |name| name.ends_with(".json"), setting.began));
-    log.map_or(Vec::new(), |log| read(&log, &Declarations::of(dir, setting), dir))
+/// The tests that this launch logged in the build directory.
+pub(super) fn entries(dir: &Path, context: &LaunchContext) -> Vec<LoggedTest> {
+    let logs = context.roots.locate(dir.join("meson-logs"));
+    // Some options change the stem of the log's name, so only its extension is checked.
+    let log = logs.and_then(|it| fresh_log(&it, |name| name.ends_with(".json"), context.began));
+    log.map_or(Vec::new(), |log| read(&log, &Declarations::of(dir, context), dir))
 }
 
-fn read(log: &str, declarations: &Declarations, dir: &Path) -> Vec<Entry> {
+fn read(log: &str, declarations: &Declarations, dir: &Path) -> Vec<LoggedTest> {
     let entry = |logged: Logged| {
         let outcome = match &*logged.result {
             "OK" | "EXPECTEDFAIL" => Outcome::Passed,
@@ -82,7 +84,7 @@ fn read(log: &str, declarations: &Declarations, dir: &Path) -> Vec<Entry> {
             _ => Outcome::Skipped,
         };
         let workdir = declarations.find(&logged.name).and_then(|test| test.workdir.clone());
-        Entry {
+        LoggedTest {
             name: declarations.id(&logged.name),
             outcome,
             is_superseded: false,
@@ -96,41 +98,41 @@ fn read(log: &str, declarations: &Declarations, dir: &Path) -> Vec<Entry> {
 }
 
 pub(super) fn select(
-    words: &mut Vec<OsString>,
+    argv: &mut Vec<OsString>,
     ids: &BTreeSet<&str>,
     dir: &Path,
-    setting: &Setting,
+    context: &LaunchContext,
 ) {
-    // Newer versions run nothing if one name is unknown.
-    let declarations = Declarations::of(dir, setting);
+    // Newer versions of Meson run nothing if one name is unknown.
+    let declarations = Declarations::of(dir, context);
     let names = ids.iter().filter_map(|id| declarations.find(id)).map(|test| &*test.name);
-    select_names(words, &names.collect());
+    select_names(argv, &names.collect());
 }
 
-fn select_names(words: &mut Vec<OsString>, names: &BTreeSet<&str>) {
-    // Newer versions take a name for a pattern, and older ones know no escape.
+fn select_names(argv: &mut Vec<OsString>, names: &BTreeSet<&str>) {
+    // Newer versions of Meson treat a name as a pattern, and older ones have no way to escape it.
     let has_pattern = names.iter().any(|name| name.contains(['*', '?', '[']));
-    if names.is_empty() || has_pattern || words.get(1).is_none_or(|word| word != "test") {
+    if names.is_empty() || has_pattern || argv.get(1).is_none_or(|arg| arg != "test") {
         return;
     }
-    let mut given = words.split_off(2).into_iter();
-    while let Some(word) = given.next() {
-        let text = word.to_string_lossy().into_owned();
+    let mut given = argv.split_off(2).into_iter();
+    while let Some(arg) = given.next() {
+        let text = arg.to_string_lossy().into_owned();
         let value = OPTIONS.split(' ').any(|it| it == text).then(|| given.next()).flatten();
-        if text.starts_with('-') && !CHOOSING_OPTIONS.iter().any(|it| text.starts_with(it)) {
-            words.extend([word].into_iter().chain(value));
+        if text.starts_with('-') && !FILTER_OPTIONS.iter().any(|it| text.starts_with(it)) {
+            argv.extend([arg].into_iter().chain(value));
         }
     }
-    // What stands before a colon is taken for a subproject.
+    // Meson reads the text before a colon as a subproject, so such a name gets an empty one.
     let with_project =
         |name: &&str| if name.contains(':') { format!(":{name}") } else { name.to_string() };
-    words.extend(names.iter().map(with_project).map(OsString::from));
+    argv.extend(names.iter().map(with_project).map(OsString::from));
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::words::split;
+    use crate::argv::split;
 
     #[test]
     fn a_test_goes_by_its_own_name_in_each_form_of_the_log() {
@@ -148,9 +150,9 @@ mod tests {
     }
 
     #[test]
-    fn the_users_choice_of_tests_gives_way() {
-        let mut words = split("meson test old -C build --maxfail 1 --slice=1/2 -v other");
-        select_names(&mut words, &BTreeSet::from(["a", "b::c"]));
-        assert_eq!(words, split("meson test -C build -v a :b::c"));
+    fn the_selection_replaces_the_users_filter() {
+        let mut argv = split("meson test old -C build --maxfail 1 --slice=1/2 -v other");
+        select_names(&mut argv, &BTreeSet::from(["a", "b::c"]));
+        assert_eq!(argv, split("meson test -C build -v a :b::c"));
     }
 }

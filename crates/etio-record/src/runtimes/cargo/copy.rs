@@ -1,17 +1,18 @@
-//! A build directory for Cargo, since the user's own is tied to the path of their tree.
+//! A target directory for a copy of the project, since Cargo's builds are tied to the project's
+//! path.
 
-use std::fs::Permissions;
+use std::fs::{self, Permissions};
+use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::{fs, io};
 
 use etio_sandbox::View;
 use walkdir::WalkDir;
 
 use super::dirs::layout_of;
 
-/// Starts the directory with the libraries that are built already. Cargo goes by times, so
-/// the copies keep theirs, and the copy's sources are newer.
+/// Fills the directory with the libraries that are already built. Cargo compares modification
+/// times, so the copied files keep theirs, and the sources in the project's copy are newer.
 pub(super) fn seed(target: &Path, from: &Path) -> io::Result<()> {
     let is_wanted = |entry: &walkdir::DirEntry| entry.file_name() != "incremental";
     for entry in WalkDir::new(from).into_iter().filter_entry(is_wanted).flatten() {
@@ -27,12 +28,14 @@ pub(super) fn seed(target: &Path, from: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Removes what tests wrote, as to `CARGO_TARGET_TMPDIR`. Cargo makes again whatever it then misses.
+/// Removes what tests wrote, such as to `CARGO_TARGET_TMPDIR`. Cargo rebuilds anything that it then
+/// misses.
 pub(super) fn remove_state(dir: &Path) -> io::Result<()> {
     let layout = layout_of(dir, &View::default());
     for entry in fs::read_dir(dir).into_iter().flatten() {
         let entry = entry?;
-        let (path, name) = (entry.path(), entry.file_name());
+        let path = entry.path();
+        let name = entry.file_name();
         if name == ".rustc_info.json" || layout.is_some_and(|it| it.is_output(&name)) {
             continue;
         }
@@ -40,11 +43,11 @@ pub(super) fn remove_state(dir: &Path) -> io::Result<()> {
             fs::remove_file(path)?;
             continue;
         }
-        // A test may have locked it.
+        // A test may have removed the directory's permissions.
         fs::set_permissions(&path, Permissions::from_mode(0o700))?;
         remove_state(&path)?;
         if layout_of(&path, &View::default()).is_none() {
-            // It stays if a build lies within.
+            // This fails, as it should, if the directory still contains a build.
             let _: io::Result<()> = fs::remove_dir(path);
         }
     }

@@ -1,10 +1,10 @@
-//! Cargo's directories, and which of the files there are its own.
+//! Recognises Cargo's build directories, and Cargo's own files in them.
 
 use std::path::Path;
 
 use etio_sandbox::{BuildLayout, View};
 
-/// That of one profile, such as `target/debug`.
+/// The directory of one profile, such as `target/debug`.
 const CARGO: BuildLayout = BuildLayout {
     output: &[
         ".cargo-*",
@@ -18,7 +18,8 @@ const CARGO: BuildLayout = BuildLayout {
     ],
     disposable: &[],
 };
-/// `CARGO_TARGET_TMPDIR`. The directory itself must stay, since Cargo makes it only when it compiles.
+/// `CARGO_TARGET_TMPDIR`. The directory itself must stay, since Cargo creates it only when it
+/// compiles.
 const CARGO_TEMPORARY: BuildLayout = BuildLayout { output: &[], disposable: &[] };
 
 pub(super) fn layout_of(dir: &Path, view: &View) -> Option<&'static BuildLayout> {

@@ -1,31 +1,32 @@
-//! Brings to an older revision what one of today's tests needs in the product's own files: the
-//! declaration of its module, its entry in the manifest, or the comment that holds it.
+//! Backports what a Rust test needs in production files: the declaration of its module, its entry
+//! in the manifest, or the doc comment that contains it.
 
 use std::ops::Range;
 use std::path::Path;
 
 use etio_syntax::{Language, Node, Tree};
 
-use crate::Registration;
-use crate::outline::is_for_tests;
+use super::info::is_test_item;
+use crate::backport_request::Registration;
 
 pub(super) fn register(registration: &Registration) -> Option<String> {
     let text = match Language::of_path(registration.path) {
         Some(language) if registration.path.ends_with(".rs") => {
-            // This is asked of each changed source in each trial, so most must not be parsed.
+            // This is called for every changed source file in every run, so most files must not be
+            // parsed.
             if !may_concern_tests(registration) {
                 return None;
             }
-            let today = Tree::parse(language, registration.today);
+            let working_tree = Tree::parse(language, registration.working_tree);
             let parse = |text: &str| Tree::parse(language, text);
             let mut text = registration.older.to_owned();
-            for declaration in module_declarations(&today, registration) {
+            for declaration in module_declarations(&working_tree, registration) {
                 text = with_module(&parse(&text), declaration);
             }
             for line in
                 registration.tests.iter().filter_map(|id| doctest_line(id, registration.path))
             {
-                text = with_documentation(&parse(&text), &today, line).unwrap_or(text);
+                text = with_documentation(&parse(&text), &working_tree, line).unwrap_or(text);
             }
             text
         }
@@ -40,8 +41,8 @@ fn may_concern_tests(Registration { path, tests, test_files, .. }: &Registration
         || tests.iter().any(|id| doctest_line(id, path).is_some())
 }
 
-/// Each `#[cfg(test)] mod NAME;` that leads to one of the tests' files.
-fn module_declarations<'t>(today: &'t Tree, registration: &Registration) -> Vec<Node<'t>> {
+/// Each `#[cfg(test)] mod NAME;` that leads to one of the needed test files.
+fn module_declarations<'t>(working_tree: &'t Tree, registration: &Registration) -> Vec<Node<'t>> {
     let dir = Path::new(registration.path).parent().unwrap_or(Path::new(""));
     let leads_to_a_test = |name: &str| {
         let below =
@@ -49,49 +50,51 @@ fn module_declarations<'t>(today: &'t Tree, registration: &Registration) -> Vec<
         below.flatten().any(|part| Path::new(part).file_stem() == Some(name.as_ref()))
     };
     let is_wanted = |item: &Node| {
-        is_for_tests(*item) && is_declared_only(*item) && leads_to_a_test(item.label())
+        is_test_item(*item) && is_declared_only(*item) && leads_to_a_test(item.label())
     };
-    today.root().children().filter(is_wanted).collect()
+    working_tree.root().children().filter(is_wanted).collect()
 }
 
 fn is_declared_only(module: Node) -> bool {
     module.text().ends_with(';')
 }
 
-/// An older revision may still have the module's body in this file.
+/// Adds the declaration. It replaces the module's body if the older file still has that inline.
 fn with_module(older: &Tree, declaration: Node) -> String {
     let is_same =
         |item: &Node| item.kind() == declaration.kind() && item.label() == declaration.label();
     let mut text = older.source().to_owned();
     match older.root().children().find(is_same) {
-        Some(module) if is_declared_only(module) || !is_for_tests(module) => {}
+        Some(module) if is_declared_only(module) || !is_test_item(module) => {}
         Some(module) => text.replace_range(module.span(), declaration.text()),
         None => text += &format!("\n{}\n", declaration.text()),
     }
     text
 }
 
-/// Of `src/lib.rs - parse (line 12)`, if it is in the file at `path`.
+/// The line in a doctest id such as `src/lib.rs - parse (line 12)`, if the doctest is in the file
+/// at `path`.
 fn doctest_line(id: &str, path: &str) -> Option<usize> {
     let file = id.split_once(" - ")?.0;
     let line = id.rsplit_once("(line ")?.1.strip_suffix(')')?.parse().ok()?;
     Path::new(path).ends_with(file).then_some(line)
 }
 
-/// The item that has a doctest at this line today gets today's comment.
-fn with_documentation(older: &Tree, today: &Tree, line: usize) -> Option<String> {
+/// Copies the doc comment that has a doctest at this line of the working tree to the same item in
+/// the older file.
+fn with_documentation(older: &Tree, working_tree: &Tree, line: usize) -> Option<String> {
     let [older_lines, lines] =
-        [older, today].map(|tree| Vec::from_iter(tree.source().split_inclusive('\n')));
+        [older, working_tree].map(|tree| Vec::from_iter(tree.source().split_inclusive('\n')));
     let mark = ["///", "//!"]
         .into_iter()
         .find(|mark| lines.get(line.wrapping_sub(1)).is_some_and(|it| has_mark(it, mark)))?;
     let comment = comment_around(&lines, line - 1, mark);
-    let place = if mark == "//!" {
+    let range = if mark == "//!" {
         let first = older_lines.iter().position(|line| has_mark(line, mark));
         first.map_or(0..0, |first| comment_around(&older_lines, first, mark))
     } else {
         let is_item = |node: &Node| node.kind().is_declaration() && node.line() > line;
-        let item = today.root().subtree().find(is_item)?;
+        let item = working_tree.root().subtree().find(is_item)?;
         let is_same =
             |it: &Node| it.kind() == item.kind() && it.qualified_name() == item.qualified_name();
         let start = older.root().subtree().find(is_same)?.line() - 1;
@@ -101,7 +104,7 @@ fn with_documentation(older: &Tree, today: &Tree, line: usize) -> Option<String>
         }
     };
     Some(
-        [&older_lines[..place.start], &lines[comment], &older_lines[place.end..]].concat().concat(),
+        [&older_lines[..range.start], &lines[comment], &older_lines[range.end..]].concat().concat(),
     )
 }
 
@@ -115,7 +118,7 @@ fn comment_around(lines: &[&str], index: usize, mark: &str) -> Range<usize> {
     start..lines[index..].iter().position(is_other).map_or(lines.len(), |count| index + count)
 }
 
-/// Adds each `[[test]]` of today's manifest that is for one of the tests' files.
+/// Adds each `[[test]]` of the working tree's manifest that belongs to a needed test file.
 fn with_test_targets(registration: &Registration) -> Option<String> {
     let targets = |manifest: &str| {
         let manifest: toml::Table = manifest.parse().ok()?;
@@ -125,13 +128,13 @@ fn with_test_targets(registration: &Registration) -> Option<String> {
     let dir = Path::new(registration.path).parent()?;
     let is_for_a_test = |target: &toml::Value| {
         let text = |key| target.get(key).and_then(toml::Value::as_str);
-        let own =
+        let target_path =
             text("path").map(str::to_owned).or_else(|| Some(format!("tests/{}.rs", text("name")?)));
-        own.is_some_and(|own| {
-            registration.test_files.iter().any(|it| dir.join(&own) == Path::new(it))
+        target_path.is_some_and(|target_path| {
+            registration.test_files.iter().any(|it| dir.join(&target_path) == Path::new(it))
         })
     };
-    let mut missing = targets(registration.today)?;
+    let mut missing = targets(registration.working_tree)?;
     missing.retain(|target| {
         is_for_a_test(target) && older.iter().all(|it| it.get("name") != target.get("name"))
     });
@@ -144,25 +147,40 @@ fn with_test_targets(registration: &Registration) -> Option<String> {
 mod tests {
     use super::*;
 
-    fn registered(path: &str, today: &str, older: &str, test: &str, file: &str) -> Option<String> {
-        let (tests, test_files) = (&[test], &[file]);
-        register(&Registration { path, today, older, tests, test_files, is_test_code: &|_| false })
+    fn registered(
+        path: &str,
+        working_tree: &str,
+        older: &str,
+        test: &str,
+        file: &str,
+    ) -> Option<String> {
+        let tests = &[test];
+        let test_files = &[file];
+        register(&Registration {
+            path,
+            working_tree,
+            older,
+            tests,
+            test_files,
+            is_test_code: &|_| false,
+        })
     }
 
     #[test]
     fn only_the_module_of_the_test_is_declared() {
-        let today = "mod new;\n#[cfg(test)]\nmod tests;\n#[cfg(test)]\nmod others;\n";
-        let declare = |older| registered("src/lib.rs", today, older, "tests::a", "src/tests/a.rs");
+        let working_tree = "mod new;\n#[cfg(test)]\nmod tests;\n#[cfg(test)]\nmod others;\n";
+        let declare =
+            |older| registered("src/lib.rs", working_tree, older, "tests::a", "src/tests/a.rs");
         assert_eq!(declare("fn f() {}").unwrap(), "fn f() {}\n#[cfg(test)]\nmod tests;\n");
         assert_eq!(declare("#[cfg(test)] mod tests { }").unwrap(), "#[cfg(test)]\nmod tests;");
         assert_eq!(declare("#[cfg(test)] mod tests;"), None);
     }
 
     #[test]
-    fn an_item_gets_todays_comment_and_keeps_its_code() {
-        let today = "//! ```\n//! new()\n//! ```\n\nfn other() {}\n/// ```\n/// f()\n/// ```\n#[inline]\nfn f() { 2 }\n";
+    fn an_item_gets_the_new_doc_comment_and_keeps_its_code() {
+        let working_tree = "//! ```\n//! new()\n//! ```\n\nfn other() {}\n/// ```\n/// f()\n/// ```\n#[inline]\nfn f() { 2 }\n";
         let older = "/// Other.\nfn other() {}\n/// Old.\nfn f() { 1 }\n";
-        let document = |id| registered("a/src/lib.rs", today, older, id, "");
+        let document = |id| registered("a/src/lib.rs", working_tree, older, id, "");
         assert_eq!(
             document("src/lib.rs - f (line 6)").unwrap(),
             "/// Other.\nfn other() {}\n/// ```\n/// f()\n/// ```\nfn f() { 1 }\n"
@@ -176,11 +194,14 @@ mod tests {
 
     #[test]
     fn a_manifest_gets_the_target_of_the_test_and_nothing_else() {
-        let today = "[features]\nnew = []\n[[test]]\nname = 'a'\npath = 'checks/a.rs'\n[[test]]\nname = 'b'\n";
+        let working_tree = "[features]\nnew = []\n[[test]]\nname = 'a'\npath = 'checks/a.rs'\n[[test]]\nname = 'b'\n";
         assert_eq!(
-            registered("c/Cargo.toml", today, "[package]", "adds", "c/checks/a.rs").unwrap(),
+            registered("c/Cargo.toml", working_tree, "[package]", "adds", "c/checks/a.rs").unwrap(),
             "[package]\n[[test]]\nname = \"a\"\npath = \"checks/a.rs\"\n"
         );
-        assert_eq!(registered("c/Cargo.toml", today, today, "adds", "c/checks/a.rs"), None);
+        assert_eq!(
+            registered("c/Cargo.toml", working_tree, working_tree, "adds", "c/checks/a.rs"),
+            None
+        );
     }
 }

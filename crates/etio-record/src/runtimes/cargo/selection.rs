@@ -1,40 +1,32 @@
-//! Has Cargo run only the chosen tests.
+//! Makes Cargo run only the selected tests.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
 
 use super::workspace::Workspace;
-use crate::words::{own_words, remove_option};
+use crate::argv::{before_separator, remove_option};
+use crate::runtimes::native::Target;
 
-/// The part of a package whose tests are one program.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Target {
-    /// Its root file, from the project's root.
-    Crate(String),
-    Documentation,
-    Unknown,
-}
-
-/// The user's own filters stay. As whole names they match next to nothing.
+/// The user's own filters are kept, since with `--exact` they match next to nothing.
 pub(super) fn select(
-    words: &mut Vec<OsString>,
+    argv: &mut Vec<OsString>,
     tests: &[(&str, &Target)],
     workspace: Option<&Workspace>,
     root: &Path,
 ) {
     const CHOICES: [&str; 8] =
         ["--lib", "--bin", "--test", "--example", "--bench", "--doc", "--all-targets", "--no-run"];
-    let end = own_words(words).len();
-    let has = |wanted: &str| words[..end].iter().any(|word| word == wanted);
+    let end = before_separator(argv).len();
+    let has = |wanted: &str| argv[..end].iter().any(|arg| arg == wanted);
     let is_nextest = has("nextest");
     if !(is_nextest || has("test") || has("t")) {
         return;
     }
-    let is_choice = |word: &OsString| {
-        let word = word.to_string_lossy();
+    let is_choice = |arg: &OsString| {
+        let arg = arg.to_string_lossy();
         CHOICES.iter().any(|choice| {
-            word.split('=').next().map(|it| it.trim_end_matches('s'))
+            arg.split('=').next().map(|it| it.trim_end_matches('s'))
                 == Some(choice.trim_end_matches('s'))
         })
     };
@@ -43,7 +35,7 @@ pub(super) fn select(
     );
     let targets: BTreeSet<_> = tests.iter().map(|(_, target)| *target).collect();
     let has_doctests = targets.contains(&Target::Documentation);
-    if !words[..end].iter().any(is_choice) && (!has_doctests || targets.len() == 1) {
+    if !argv[..end].iter().any(is_choice) && (!has_doctests || targets.len() == 1) {
         let option = |target: &&Target| match target {
             Target::Crate(file) => workspace?.option_for(&root.join(file)),
             Target::Documentation => Some("--doc".to_owned()),
@@ -53,18 +45,18 @@ pub(super) fn select(
         added.extend(BTreeSet::from_iter(options));
     }
     if is_nextest {
-        // The few chosen tests would fall into other shards.
-        remove_option(words, "--partition");
+        // Partitioning the few selected tests would put them into other shards.
+        remove_option(argv, "--partition");
     }
-    let end = own_words(words).len();
+    let end = before_separator(argv).len();
     if is_nextest {
         let filters = Vec::from_iter(tests.iter().map(|(name, _)| format!("test(={name})")));
         added.extend(["-E".to_owned(), filters.join("|")]);
     } else {
-        words.extend((end == words.len()).then(|| "--".into()));
-        let is_exact = words.iter().any(|word| word == "--exact");
-        words.extend((!has_doctests && !is_exact).then(|| "--exact".into()));
-        // rustdoc splits a filter at its spaces, so a doctest goes by its item.
+        argv.extend((end == argv.len()).then(|| "--".into()));
+        let is_exact = argv.iter().any(|arg| arg == "--exact");
+        argv.extend((!has_doctests && !is_exact).then(|| "--exact".into()));
+        // rustdoc splits a filter at its spaces, so a doctest is selected by the name of its item.
         let item = |name: &str| {
             name.split(" (line")
                 .next()?
@@ -72,35 +64,35 @@ pub(super) fn select(
                 .rfind(|it| *it != "-")
                 .map(OsString::from)
         };
-        words.extend(tests.iter().filter_map(|(name, _)| item(name)));
+        argv.extend(tests.iter().filter_map(|(name, _)| item(name)));
     }
-    words.splice(end..end, added.into_iter().map(OsString::from));
+    argv.splice(end..end, added.into_iter().map(OsString::from));
 }
 
-/// Has the harness leave these tests out. With a filter of the user's, names cannot be made exact, so
-/// it then also leaves out the tests whose names contain them.
-pub(super) fn skip(words: &mut Vec<OsString>, tests: &[&str]) {
-    let Some(verb) = words.iter().position(|word| word == "test" || word == "t") else { return };
-    let is_option = |word: &OsString| word.as_encoded_bytes().starts_with(b"-");
-    let can_be_exact = words[verb + 1..].iter().all(|word| is_option(word) && word != "--exact");
-    if own_words(words).len() == words.len() {
-        words.push("--".into());
+/// Makes the harness skip these tests. If the user gave a filter, `--exact` cannot be added, so
+/// tests whose names contain these are skipped too.
+pub(super) fn skip(argv: &mut Vec<OsString>, tests: &[&str]) {
+    let Some(verb) = argv.iter().position(|arg| arg == "test" || arg == "t") else { return };
+    let is_option = |arg: &OsString| arg.as_encoded_bytes().starts_with(b"-");
+    let can_be_exact = argv[verb + 1..].iter().all(|arg| is_option(arg) && arg != "--exact");
+    if before_separator(argv).len() == argv.len() {
+        argv.push("--".into());
     }
-    words.extend(can_be_exact.then(|| "--exact".into()));
-    words.extend(tests.iter().map(|name| format!("--skip={name}").into()));
+    argv.extend(can_be_exact.then(|| "--exact".into()));
+    argv.extend(tests.iter().map(|name| format!("--skip={name}").into()));
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::words::split;
+    use crate::argv::split;
 
     #[test]
     fn a_rerun_under_nextest_leaves_the_shards_behind() {
-        let mut words = split("cargo nextest run --partition count:2/2 --retries 1");
-        select(&mut words, &[("adds", &Target::Unknown)], None, Path::new(""));
+        let mut argv = split("cargo nextest run --partition count:2/2 --retries 1");
+        select(&mut argv, &[("adds", &Target::Unknown)], None, Path::new(""));
         assert_eq!(
-            words,
+            argv,
             split("cargo nextest run --retries 1 --no-fail-fast --tests -E test(=adds)")
         );
     }
@@ -111,9 +103,9 @@ mod tests {
             ("cargo test --lib", "cargo test --lib -- --exact --skip=a"),
             ("cargo test pars -- -q", "cargo test pars -- -q --skip=a"),
         ] {
-            let mut words = split(command);
-            skip(&mut words, &["a"]);
-            assert_eq!(words, split(expected));
+            let mut argv = split(command);
+            skip(&mut argv, &["a"]);
+            assert_eq!(argv, split(expected));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What Cargo says of the workspace that a command tests.
+//! Asks Cargo about the workspace that a command tests.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -7,11 +7,12 @@ use std::{env, fs};
 
 use serde::Deserialize;
 
-use super::{Cargo, cargo_command};
-use crate::TestCommand;
+use super::info::INFO;
+use super::subcommand::cargo_command;
+use crate::command::TestCommand;
 
-/// Wrappers of rustc that only keep its output. They need their server, and keep nothing of an
-/// incremental build.
+/// Wrappers of rustc that only cache its output. They need their server, and do not cache
+/// incremental builds.
 const COMPILER_CACHES: [&str; 2] = ["cachepot", "sccache"];
 
 /// The part of `cargo metadata` that matters here.
@@ -19,14 +20,14 @@ const COMPILER_CACHES: [&str; 2] = ["cachepot", "sccache"];
 pub(super) struct Workspace {
     workspace_root: PathBuf,
     target_directory: PathBuf,
-    packages: Vec<Package>,
+    packages: Vec<Member>,
 }
 
 #[derive(Clone, Deserialize)]
-struct Package {
+struct Member {
     name: String,
     manifest_path: PathBuf,
-    targets: Vec<Target>,
+    targets: Vec<MemberTarget>,
     dependencies: Vec<Dependency>,
 }
 
@@ -40,7 +41,7 @@ struct Dependency {
 }
 
 #[derive(Clone, Deserialize)]
-struct Target {
+struct MemberTarget {
     name: String,
     kind: Vec<String>,
     src_path: PathBuf,
@@ -53,14 +54,14 @@ impl Workspace {
             let mut dirs = command.dirs_up_to_root();
             dirs.any(|dir| dir.join("Cargo.toml").exists())
         };
-        let words = if command.is_of(&Cargo) {
-            command.words.clone()
+        let argv = if command.belongs_to(&INFO) {
+            command.argv.clone()
         } else {
             (command.may_run_anything() && has_manifest()).then(|| vec![OsString::from("cargo")])?
         };
-        let words =
-            cargo_command(&words, &["metadata", "--no-deps", "--offline", "--format-version=1"]);
-        let output = Command::new(&words[0]).args(&words[1..]).current_dir(&command.dir).output();
+        let argv =
+            cargo_command(&argv, &["metadata", "--no-deps", "--offline", "--format-version=1"]);
+        let output = Command::new(&argv[0]).args(&argv[1..]).current_dir(&command.dir).output();
         serde_json::from_slice(&output.ok()?.stdout).ok()
     }
 
@@ -72,7 +73,8 @@ impl Workspace {
         self.packages.iter().map(|package| package.manifest_path.clone())
     }
 
-    /// For each requirement of this crate in a manifest, the options of `cargo add` that rewrite it.
+    /// For each requirement of this crate in a manifest, the options of `cargo add` that rewrite
+    /// it.
     pub(super) fn options_to_add(&self, name: &str) -> Vec<Vec<String>> {
         let mut all = Vec::new();
         for package in &self.packages {
@@ -90,7 +92,8 @@ impl Workspace {
         all
     }
 
-    /// Beside the user's builds, so that `cargo clean` removes it, and apart from them.
+    /// The target directory for instrumented builds. It is inside the user's, so that `cargo clean`
+    /// removes it.
     pub(super) fn probed_target(&self) -> PathBuf {
         self.target_directory.join("etio")
     }
@@ -98,7 +101,8 @@ impl Workspace {
     /// The option of `cargo test` for the crate whose root is this file.
     pub(super) fn option_for(&self, root_file: &Path) -> Option<String> {
         let mut targets = self.packages.iter().flat_map(|package| &package.targets);
-        let Target { name, kind, .. } = targets.find(|target| target.src_path == root_file)?;
+        let MemberTarget { name, kind, .. } =
+            targets.find(|target| target.src_path == root_file)?;
         Some(match &**kind.first()? {
             kind @ ("bench" | "bin" | "example" | "test") => format!("--{kind}={name}"),
             _ => "--lib".to_owned(),
@@ -117,7 +121,7 @@ pub(super) fn cargo_home() -> Option<PathBuf> {
     env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")))
 }
 
-/// `cargo config get` is not stable yet.
+/// Reads the configuration files directly, since `cargo config get` is not stable yet.
 fn configured_wrapper(dir: &Path) -> Option<PathBuf> {
     let dirs = dir.ancestors().map(|dir| dir.join(".cargo")).chain(cargo_home());
     let mut files = dirs.flat_map(|dir| ["config", "config.toml"].map(|name| dir.join(name)));

@@ -1,42 +1,42 @@
-//! One run of a package's test binary, as far as its events have told of it.
+//! The state of one run of a package's test binary, built up from its events.
 
 use etio_runs::Outcome;
 
-use super::catalog::{Catalog, Tally};
+use super::catalog::{Coverage, SourceCatalog};
 use super::events::{BinaryEvent, Exited};
-use crate::assembly::Tables;
+use crate::aggregator::Tables;
 use crate::watchdog::Timer;
 
-pub(super) struct Binary {
-    /// Of the ids of its tests.
+pub(super) struct TestBinary {
+    /// The prefix of the ids of the package's tests.
     pub(super) prefix: String,
-    /// In the order in which they began.
-    pub(super) tests: Vec<Test>,
-    /// What `TestMain` ran before the tests.
-    pub(super) setup: Tally,
-    /// What ran later for no test.
-    pub(super) outside: Tally,
+    /// The tests in the order in which they began.
+    pub(super) tests: Vec<GoTest>,
+    /// The coverage of `TestMain` before the tests.
+    pub(super) setup: Coverage,
+    /// The later coverage that belongs to no test.
+    pub(super) outside: Coverage,
     pub(super) has_started: bool,
     /// The test that ran past etio's limit, and its traceback.
     pub(super) timed_out: Option<(usize, String)>,
     /// The traceback of the call of `os.Exit`.
     pub(super) exiting: Option<String>,
     pub(super) exited: Option<Exited>,
-    /// It runs from the last event.
-    pub(super) silence: Timer,
+    /// Measures the time since the last event.
+    pub(super) idle_timer: Timer,
     process: Option<i32>,
 }
 
 #[derive(Default)]
-pub(super) struct Test {
-    /// With those of its parents, as in `TestTotal/empty`.
+pub(super) struct GoTest {
+    /// The name, including those of the parent tests, as in `TestTotal/empty`.
     pub(super) name: String,
     pub(super) parent: Option<usize>,
     pub(super) goroutine: u64,
-    pub(super) tally: Tally,
-    /// Of its own failures, and not those of its subtests.
+    pub(super) coverage: Coverage,
+    /// The messages of the test's own failures, without those of its subtests.
     pub(super) messages: Vec<String>,
-    /// The traceback of the first of them.
+    /// The traceback of the first failure.
     pub(super) failed_at: String,
     pub(super) aborted_at: Option<String>,
     pub(super) outcome: Option<Outcome>,
@@ -45,23 +45,23 @@ pub(super) struct Test {
     is_paused: bool,
 }
 
-impl Binary {
+impl TestBinary {
     pub(super) fn new(prefix: String) -> Self {
         Self {
             prefix,
             tests: Vec::new(),
-            setup: Tally::default(),
-            outside: Tally::default(),
+            setup: Coverage::default(),
+            outside: Coverage::default(),
             has_started: false,
             timed_out: None,
             exiting: None,
             exited: None,
-            silence: Timer::start(None),
+            idle_timer: Timer::start(None),
             process: None,
         }
     }
 
-    /// The tests under way, without those that wait for their turn or for a subtest.
+    /// The running tests, without those that are paused or waiting for a subtest.
     pub(super) fn running(&self) -> Vec<usize> {
         let mut running = Vec::new();
         for (number, test) in self.tests.iter().enumerate() {
@@ -78,11 +78,11 @@ impl Binary {
         std::iter::successors(self.tests[test].parent, |&parent| self.tests[parent].parent)
     }
 
-    /// `None` if the event is about a test whose beginning was lost.
-    pub(super) fn take(
+    /// Returns `None` if the event is about a test whose first event was lost.
+    pub(super) fn handle_event(
         &mut self,
         event: BinaryEvent,
-        catalog: &Catalog,
+        catalog: &SourceCatalog,
         tables: &mut Tables,
     ) -> Option<()> {
         match event {
@@ -92,15 +92,15 @@ impl Binary {
                 if let Some(parent) = parent {
                     self.tests.get_mut(parent)?.has_subtests = true;
                 }
-                self.tests.push(Test { name, parent, goroutine, ..Test::default() });
+                self.tests.push(GoTest { name, parent, goroutine, ..GoTest::default() });
             }
             BinaryEvent::Paused { test } => self.tests.get_mut(test)?.is_paused = true,
             BinaryEvent::Resumed { test } => self.tests.get_mut(test)?.is_paused = false,
-            BinaryEvent::Ran { tests, files } => {
-                self.credit(&tests, &catalog.tally(&files, tables))?;
+            BinaryEvent::Covered { tests, files } => {
+                self.add_coverage(&tests, &catalog.coverage(&files, tables))?;
             }
-            BinaryEvent::Helped { files } => {
-                self.credit(&self.running(), &catalog.tally(&files, tables))?;
+            BinaryEvent::ChildCoverage { files } => {
+                self.add_coverage(&self.running(), &catalog.coverage(&files, tables))?;
             }
             BinaryEvent::Failed { test, message, stack } => {
                 let test = self.tests.get_mut(test)?;
@@ -124,17 +124,19 @@ impl Binary {
             BinaryEvent::Exited(exited) => self.exited = Some(exited),
         }
         if self.exited.is_none() {
-            self.silence = Timer::start(self.process);
+            self.idle_timer = Timer::start(self.process);
         }
         Some(())
     }
 
-    fn credit(&mut self, tests: &[usize], tally: &Tally) -> Option<()> {
+    fn add_coverage(&mut self, tests: &[usize], coverage: &Coverage) -> Option<()> {
         match tests {
-            [] if self.has_started => self.outside.add(tally),
-            [] => self.setup.add(tally),
+            [] if self.has_started => self.outside.add(coverage),
+            [] => self.setup.add(coverage),
             _ => {}
         }
-        tests.iter().try_for_each(|&test| self.tests.get_mut(test).map(|it| it.tally.add(tally)))
+        tests
+            .iter()
+            .try_for_each(|&test| self.tests.get_mut(test).map(|it| it.coverage.add(coverage)))
     }
 }

@@ -1,4 +1,5 @@
-//! The project's files as the probe has described them, and the traces that counts stand for.
+//! The project's Go files as the probe has described them, and the translation of counters to
+//! traces.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -6,30 +7,31 @@ use std::path::Path;
 use etio_runs::{Call, Function, Line, Span, Trace};
 use rustc_hash::FxHashMap;
 
-use super::events::{Block, Counts, Source};
+use super::events::{Block, Counts, GoSource};
 use super::traceback;
-use crate::assembly::{Assembly, Tables};
+use crate::aggregator::{Aggregator, Tables};
 
-/// It stands for a file's constants, variables and types.
+/// The name of the function that stands for a file's constants, variables and types.
 const INITIALIZER: &str = "<package>";
 
 #[derive(Default)]
-pub(super) struct Catalog {
-    by_path: BTreeMap<String, Source>,
-    /// From the names in tracebacks.
+pub(super) struct SourceCatalog {
+    by_path: BTreeMap<String, GoSource>,
+    /// The project path for each file name that a traceback may use.
     paths: FxHashMap<String, String>,
-    /// By the directory of a file of tests, and a function's name.
+    /// The file and the index of each test function, by its directory and its name.
     test_functions: FxHashMap<(String, String), (String, usize)>,
 }
 
-/// What has run. Counters tell how often each function was called, and not by whom.
+/// Covered lines and call counts. Go's counters tell how often a function was called, but not by
+/// whom.
 #[derive(Clone, Default)]
-pub(super) struct Tally {
+pub(super) struct Coverage {
     lines: BTreeSet<Line>,
     calls: BTreeMap<u32, u64>,
 }
 
-impl Tally {
+impl Coverage {
     pub(super) fn add(&mut self, other: &Self) {
         self.lines.extend(&other.lines);
         for (&function, count) in &other.calls {
@@ -51,7 +53,7 @@ impl Tally {
     }
 }
 
-impl Source {
+impl GoSource {
     fn function(&self, index: usize, tables: &mut Tables) -> Option<u32> {
         let (name, first, last) = self.functions.get(index)?;
         let span = tables.span((self.path.clone(), *first, *last));
@@ -74,28 +76,28 @@ impl Source {
         Some(Line { function, line })
     }
 
-    fn tally(&self, blocks: &[Block], tally: &mut Tally, tables: &mut Tables) {
+    fn coverage(&self, blocks: &[Block], coverage: &mut Coverage, tables: &mut Tables) {
         for blocks in blocks.chunk_by(|one, next| one.1 == next.1) {
             let Some(function) = self.function(blocks[0].1, tables) else { continue };
             for (count, _, is_entry, lines) in blocks {
-                tally.add_lines(function, lines);
+                coverage.add_lines(function, lines);
                 if *is_entry {
-                    *tally.calls.entry(function).or_default() += count;
+                    *coverage.calls.entry(function).or_default() += count;
                 }
             }
         }
     }
 
-    fn add_load(&self, mut tally: Tally, assembly: &mut Assembly) {
-        let initializer = self.initializer(&mut assembly.tables);
-        tally.calls.insert(initializer, 1);
-        tally.add_lines(initializer, &self.declarations);
-        assembly.add_load(initializer, tally.trace());
+    fn add_load(&self, mut coverage: Coverage, aggregator: &mut Aggregator) {
+        let initializer = self.initializer(&mut aggregator.tables);
+        coverage.calls.insert(initializer, 1);
+        coverage.add_lines(initializer, &self.declarations);
+        aggregator.add_load(initializer, coverage.trace());
     }
 }
 
-impl Catalog {
-    pub(super) fn add(&mut self, source: Source) {
+impl SourceCatalog {
+    pub(super) fn add(&mut self, source: GoSource) {
         self.paths.extend(source.names.iter().map(|name| (name.clone(), source.path.clone())));
         if source.path.ends_with("_test.go") {
             let dir = Path::new(&source.path).parent().unwrap_or("".as_ref());
@@ -107,31 +109,32 @@ impl Catalog {
         self.by_path.insert(source.path.clone(), source);
     }
 
-    pub(super) fn tally(&self, counts: &Counts, tables: &mut Tables) -> Tally {
-        let mut tally = Tally::default();
+    pub(super) fn coverage(&self, counts: &Counts, tables: &mut Tables) -> Coverage {
+        let mut coverage = Coverage::default();
         for (path, blocks) in counts {
             if let Some(source) = self.by_path.get(path) {
-                source.tally(blocks, &mut tally, tables);
+                source.coverage(blocks, &mut coverage, tables);
             }
         }
-        tally
+        coverage
     }
 
-    /// What initialisers ran counts as the loading of the file that it is in.
-    pub(super) fn add_loads(&self, counts: &Counts, assembly: &mut Assembly) {
+    /// Records the code that initializers ran as the loading of the file that contains it.
+    pub(super) fn add_loads(&self, counts: &Counts, aggregator: &mut Aggregator) {
         for (path, blocks) in counts {
             if let Some(source) = self.by_path.get(path) {
-                let mut tally = Tally::default();
-                source.tally(blocks, &mut tally, &mut assembly.tables);
-                source.add_load(tally, assembly);
+                let mut coverage = Coverage::default();
+                source.coverage(blocks, &mut coverage, &mut aggregator.tables);
+                source.add_load(coverage, aggregator);
             }
         }
     }
 
-    /// Declarations have no counters, and serve all code that uses their file.
-    pub(super) fn add_declarations(&self, assembly: &mut Assembly) {
+    /// Marks declarations as loaded. They have no counters, but affect all code that uses their
+    /// file.
+    pub(super) fn add_declarations(&self, aggregator: &mut Aggregator) {
         for source in self.by_path.values().filter(|source| !source.declarations.is_empty()) {
-            source.add_load(Tally::default(), assembly);
+            source.add_load(Coverage::default(), aggregator);
         }
     }
 
@@ -148,15 +151,17 @@ impl Catalog {
         traceback::frames(traceback).into_iter().rev().filter_map(frame).collect()
     }
 
-    /// The lines that the compiler or vet names. Their paths are from a directory that is not known, so
-    /// of the files that fit, one in the package's own is taken.
+    /// The lines that a message of the compiler or of vet names. Its paths are relative to an
+    /// unknown directory, so among the matching files one in the package's own directory is
+    /// preferred.
     pub(super) fn lines_named(&self, message: &str, dir: &str, tables: &mut Tables) -> Trace {
         let line = |complaint: &str| {
             let mut parts = complaint.trim_start_matches("vet: ").split(':');
             let path = parts.next()?.trim_start_matches(['.', '/']);
             let fitting = self.by_path.values().filter(|it| Path::new(&it.path).ends_with(path));
-            let is_own = |source: &&Source| Path::new(&source.path).parent() == Some(dir.as_ref());
-            fitting.max_by_key(is_own)?.line(parts.next()?.parse().ok()?, tables)
+            let is_in_package =
+                |source: &&GoSource| Path::new(&source.path).parent() == Some(dir.as_ref());
+            fitting.max_by_key(is_in_package)?.line(parts.next()?.parse().ok()?, tables)
         };
         let mut trace = Trace::default();
         trace.add_lines(message.lines().filter_map(line));

@@ -1,4 +1,4 @@
-//! Gets the probe into a launch, and gathers what its test binaries report.
+//! Injects the Go probe into a launch, and collects what the test binaries report.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
@@ -9,35 +9,36 @@ use std::time::Duration;
 use etio_process::Child;
 use etio_runs::{Failure, Outcome, TestRun};
 
-use super::Go;
-use super::binary::Binary;
-use super::catalog::Catalog;
-use super::conclusion::Conclusion;
-use super::events::{BinaryEvent, Event, Exited};
+use super::binary::TestBinary;
+use super::catalog::SourceCatalog;
+use super::events::{BinaryEvent, Exited, GoEvent};
 use super::headers;
+use super::info::INFO;
 use super::names::{BUILD_STEP, dir_of};
-use super::program::{Languages, Unfinished, named_go};
-use crate::assembly::Assembly;
+use super::outcomes::OutcomeBuilder;
+use super::program::{LanguageVersions, UnfinishedPackages, named_go};
+use crate::aggregator::Aggregator;
+use crate::launch::{CommandExit, LaunchContext};
 use crate::paths::prepend;
-use crate::probe::{Exit, Probe, Setting};
-use crate::watchdog::{GRACE, MIN_LOADING_TIME};
+use crate::probe::Probe;
+use crate::watchdog::{GRACE_PERIOD, MIN_LOADING_TIME};
 
-pub(super) struct Collector {
+pub(super) struct GoProbe {
     program: PathBuf,
-    catalog: Catalog,
-    /// In the order of their launches.
-    binaries: Vec<Binary>,
+    catalog: SourceCatalog,
+    /// The test binaries in the order in which they started.
+    binaries: Vec<TestBinary>,
     by_process: HashMap<String, usize>,
-    /// What the compiler or vet said, by the package's prefix.
+    /// The errors of the compiler or of vet, by package prefix.
     not_built: BTreeMap<String, String>,
     languages: BTreeMap<String, String>,
 }
 
-impl Collector {
+impl GoProbe {
     pub(super) fn new(program: PathBuf) -> Self {
         Self {
             program,
-            catalog: Catalog::default(),
+            catalog: SourceCatalog::default(),
             binaries: Vec::new(),
             by_process: HashMap::new(),
             not_built: BTreeMap::new(),
@@ -46,86 +47,93 @@ impl Collector {
     }
 }
 
-impl Probe for Collector {
-    fn select(&mut self, words: &mut Vec<OsString>, setting: &Setting) {
-        if named_go(setting).is_some() {
-            words[0] = self.program.clone().into();
+impl Probe for GoProbe {
+    fn select(&mut self, argv: &mut Vec<OsString>, context: &LaunchContext) {
+        if named_go(context).is_some() {
+            argv[0] = self.program.clone().into();
         }
     }
 
-    fn equip(&mut self, command: &mut Command, setting: &Setting) {
+    fn inject(&mut self, command: &mut Command, context: &LaunchContext) {
         prepend(command, "PATH", self.program.parent().unwrap_or(&self.program));
-        command.envs(named_go(setting).map(|go| ("ETIO_GO", go)));
-        headers::add_to_cache_key(command, setting);
+        command.envs(named_go(context).map(|go| ("ETIO_GO", go)));
+        headers::add_to_cache_key(command, context);
     }
 
-    fn take(
+    fn handle_event(
         &mut self,
         process: &str,
         json: &[u8],
-        assembly: &mut Assembly,
+        aggregator: &mut Aggregator,
     ) -> serde_json::Result<()> {
         if let Ok(event) = serde_json::from_slice::<BinaryEvent>(json) {
             let binary = self.by_process.get(process).map(|&index| &mut self.binaries[index]);
-            let taken = binary.and_then(|it| it.take(event, &self.catalog, &mut assembly.tables));
-            return taken.ok_or_else(|| serde::de::Error::custom("an earlier one is missing"));
+            let taken =
+                binary.and_then(|it| it.handle_event(event, &self.catalog, &mut aggregator.tables));
+            return taken.ok_or_else(|| serde::de::Error::custom("an earlier event is missing"));
         }
         match serde_json::from_slice(json)? {
-            Event::Began { version } => {
-                assembly.was_probed = true;
-                assembly.tables.runs.versions.insert("go".to_owned(), version);
+            GoEvent::Began { version } => {
+                aggregator.was_probed = true;
+                aggregator.tables.runs.versions.insert("go".to_owned(), version);
             }
-            Event::Language { prefix, version } => drop(self.languages.insert(prefix, version)),
-            Event::Source(source) => self.catalog.add(source),
-            Event::NotBuilt { prefix, message } => drop(self.not_built.insert(prefix, message)),
-            Event::Launched { prefix } => {
+            GoEvent::Language { prefix, version } => drop(self.languages.insert(prefix, version)),
+            GoEvent::GoSource(source) => self.catalog.add(source),
+            GoEvent::NotBuilt { prefix, message } => drop(self.not_built.insert(prefix, message)),
+            GoEvent::Launched { prefix } => {
                 self.by_process.insert(process.to_owned(), self.binaries.len());
-                self.binaries.push(Binary::new(prefix));
+                self.binaries.push(TestBinary::new(prefix));
             }
-            Event::Loaded { files } => self.catalog.add_loads(&files, assembly),
+            GoEvent::Loaded { files } => self.catalog.add_loads(&files, aggregator),
         }
         Ok(())
     }
 
-    /// The hook ends a test that hangs. This is for a hang outside any test, or of the whole process.
-    fn patrol(&mut self, child: &Child, timeout: Duration) {
+    /// The probe itself ends a test that hangs. This handles a hang outside any test, or of the
+    /// whole process.
+    fn enforce_timeouts(&mut self, child: &Child, timeout: Duration) {
         for binary in self.binaries.iter_mut().filter(|binary| binary.exited.is_none()) {
-            binary.silence.enforce_at_once(child, timeout.max(MIN_LOADING_TIME) + GRACE);
+            binary.idle_timer.enforce_at_once(child, timeout.max(MIN_LOADING_TIME) + GRACE_PERIOD);
         }
     }
 
-    fn tests_held_back(&self) -> u64 {
+    fn pending_test_count(&self) -> u64 {
         self.binaries.iter().map(|binary| binary.tests.len() as u64).sum()
     }
 
-    fn finish(mut self: Box<Self>, exit: Exit, setting: &Setting, assembly: &mut Assembly) {
+    fn finish(
+        mut self: Box<Self>,
+        exit: CommandExit,
+        context: &LaunchContext,
+        aggregator: &mut Aggregator,
+    ) {
         if !self.binaries.is_empty() || !self.not_built.is_empty() {
-            assembly.note_runner(&Go);
+            aggregator.record_runner(&INFO);
         }
-        let asked_for = setting.rerun.iter().flat_map(|rerun| rerun.tests);
-        let asked_for = Vec::from_iter(asked_for.map(|test| &*test.id));
+        let requested = context.rerun.iter().flat_map(|rerun| rerun.tests);
+        let requested = Vec::from_iter(requested.map(|test| &*test.id));
         let killed = Exited { status: "a signal".to_owned(), ..Exited::default() };
         let mut all = Vec::new();
         let mut unfinished = BTreeSet::new();
-        // Which package ran first is chance.
+        // The order in which packages run is random, and the result must not depend on it.
         self.binaries.sort_by(|one, other| one.prefix.cmp(&other.prefix));
         for binary in &self.binaries {
-            let conclusion = Conclusion {
+            let outcomes = OutcomeBuilder {
                 binary,
                 exited: binary.exited.as_ref().unwrap_or(&killed),
                 catalog: &self.catalog,
-                assembly,
-                timeout: setting.timeout(),
-                asked_for: &asked_for,
+                aggregator,
+                timeout: context.timeout(),
+                requested: &requested,
                 fixtures: BTreeMap::new(),
             };
-            let (tests, has_died) = conclusion.tests();
-            unfinished.extend(has_died.then(|| binary.prefix.clone()));
-            assembly.add_lane(tests.iter().map(|test| test.id.clone()).collect());
+            let (tests, has_crashed) = outcomes.tests();
+            unfinished.extend(has_crashed.then(|| binary.prefix.clone()));
+            aggregator.add_test_order(tests.iter().map(|test| test.id.clone()).collect());
             all.extend(tests);
         }
         for (prefix, message) in self.not_built {
-            let trace = self.catalog.lines_named(&message, dir_of(&prefix), &mut assembly.tables);
+            let trace = self.catalog.lines_named(&message, dir_of(&prefix), &mut aggregator.tables);
             let failure = Failure { kind: "build failed".to_owned(), message, stack: Vec::new() };
             let step = TestRun::new(&format!("{prefix}{BUILD_STEP}"), Outcome::Failed);
             all.push(TestRun { failure: Some(failure), trace, ..step });
@@ -133,18 +141,18 @@ impl Probe for Collector {
         if exit.status.success() {
             drop_retried_failures(&mut all);
         }
-        all.into_iter().for_each(|test| assembly.add_finished(test, String::new()));
-        assembly.memory.insert(Unfinished(unfinished));
-        if assembly.memory.get::<Languages>().is_none() {
-            assembly.memory.insert(Languages(self.languages));
+        all.into_iter().for_each(|test| aggregator.add_finished(test, String::new()));
+        aggregator.runtime_state.insert(UnfinishedPackages(unfinished));
+        if aggregator.runtime_state.get::<LanguageVersions>().is_none() {
+            aggregator.runtime_state.insert(LanguageVersions(self.languages));
         }
-        if !setting.rerun.is_some_and(|rerun| rerun.wants_only_outcomes) {
-            self.catalog.add_declarations(assembly);
+        if !context.rerun.is_some_and(|rerun| rerun.wants_only_outcomes) {
+            self.catalog.add_declarations(aggregator);
         }
     }
 }
 
-/// A wrapper such as `gotestsum --rerun-fails` accepts a test that passes at a later attempt.
+/// A wrapper such as `gotestsum --rerun-fails` accepts a test that passes on a retry.
 fn drop_retried_failures(tests: &mut Vec<TestRun>) {
     let passed = tests.iter().filter(|test| test.outcome == Outcome::Passed);
     let passed = BTreeSet::from_iter(passed.map(|test| test.id.clone()));

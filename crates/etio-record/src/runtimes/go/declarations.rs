@@ -1,4 +1,4 @@
-//! Cuts a Go file into its declarations.
+//! Splits a Go file into its declarations.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -16,7 +16,7 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) struct Token<'a> {
     pub(super) text: &'a str,
     pub(super) start: usize,
-    /// How many brackets are around it. A bracket is not within itself.
+    /// The number of brackets around the token. A bracket does not count as inside itself.
     pub(super) depth: usize,
     pub(super) begins_line: bool,
 }
@@ -30,18 +30,18 @@ impl<'a> Token<'a> {
         self.text.starts_with(|letter: char| letter.is_alphanumeric() || letter == '_')
     }
 
-    /// What stands between the quotes of a string.
+    /// The content of a string literal.
     pub(super) fn string(&self) -> Option<&'a str> {
         self.text.strip_prefix(['"', '`'])?.strip_suffix(['"', '`'])
     }
 
-    /// Whether a line break after it stands for a semicolon.
+    /// Whether Go inserts a semicolon at a line break after this token.
     fn may_end_statement(&self) -> bool {
         self.is_word() || self.text.ends_with([')', ']', '}', '"', '`', '\'', ';'])
     }
 }
 
-/// Without comments.
+/// Splits the text into tokens, and drops comments.
 pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
     let mut tokens = Vec::new();
     let mut depth = 0_usize;
@@ -60,7 +60,7 @@ pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
     tokens
 }
 
-/// Those at this depth, each with all that is within it.
+/// Groups tokens into the statements at this depth, each with its nested tokens.
 fn statements<'t, 'a>(
     tokens: &'t [Token<'a>],
     depth: usize,
@@ -71,7 +71,7 @@ fn statements<'t, 'a>(
     })
 }
 
-/// The members of a group such as `var (...)`, or else the one that follows the keyword.
+/// The members of a group such as `var (...)`, or else the single one after the keyword.
 fn specs<'t, 'a>(declaration: &'t [Token<'a>]) -> Vec<&'t [Token<'a>]> {
     match declaration {
         [_, open, inner @ .., _] if open.text == "(" => statements(inner, 1).collect(),
@@ -79,31 +79,31 @@ fn specs<'t, 'a>(declaration: &'t [Token<'a>]) -> Vec<&'t [Token<'a>]> {
     }
 }
 
-pub(super) struct File<'a> {
+pub(super) struct GoFile<'a> {
     pub(super) text: &'a str,
-    /// Where its `package` clause ends.
+    /// The offset at which the `package` clause ends.
     pub(super) clause_end: usize,
-    pub(super) imports: Vec<Import<'a>>,
+    pub(super) imports: Vec<ImportSpec<'a>>,
     pub(super) declarations: Vec<Declaration<'a>>,
 }
 
-pub(super) struct Import<'a> {
-    /// With the keyword, unless it is one of a group.
+pub(super) struct ImportSpec<'a> {
+    /// The byte range, which includes the keyword unless the import is in a group.
     pub(super) span: Range<usize>,
     pub(super) alias: Option<&'a str>,
     pub(super) path: &'a str,
 }
 
 pub(super) struct Declaration<'a> {
-    /// With the comments before it, which may be directives.
+    /// The byte range, which includes the preceding comments because they may be directives.
     pub(super) span: Range<usize>,
     pub(super) names: Vec<&'a str>,
-    /// The type of a method.
+    /// The receiver type, if this is a method.
     pub(super) receiver: Option<&'a str>,
     pub(super) tokens: Vec<Token<'a>>,
 }
 
-impl<'a> File<'a> {
+impl<'a> GoFile<'a> {
     pub(super) fn parse(text: &'a str) -> Self {
         let mut file = Self { text, clause_end: 0, imports: Vec::new(), declarations: Vec::new() };
         let mut start = 0;
@@ -114,7 +114,7 @@ impl<'a> File<'a> {
                 "import" => {
                     let start = statement[0].start;
                     let imports = specs(statement).into_iter();
-                    file.imports.extend(imports.filter_map(|spec| Import::of(spec, start)));
+                    file.imports.extend(imports.filter_map(|spec| ImportSpec::of(spec, start)));
                 }
                 _ => file.declarations.push(Declaration::of(statement, start..end)),
             }
@@ -124,7 +124,7 @@ impl<'a> File<'a> {
     }
 }
 
-impl<'a> Import<'a> {
+impl<'a> ImportSpec<'a> {
     fn of(spec: &[Token<'a>], keyword_start: usize) -> Option<Self> {
         let first = spec.first()?;
         let start = if first.depth == 0 { keyword_start } else { first.start };
@@ -135,7 +135,8 @@ impl<'a> Import<'a> {
         })
     }
 
-    /// Only the package itself knows its name. It is nearly always a word near the end of its path.
+    /// Guesses whether the import has this name. Only the package itself knows its name, but that
+    /// is nearly always a word near the end of its path.
     pub(super) fn may_be_named(&self, name: &str) -> bool {
         if let Some(alias) = self.alias {
             return alias == name;
@@ -150,7 +151,7 @@ impl<'a> Import<'a> {
 }
 
 impl<'a> Declaration<'a> {
-    /// How many calls and conditions it has, any of which may be a check.
+    /// The number of calls and conditions, any of which may be a check.
     pub(super) fn checks(&self) -> usize {
         self.tokens.iter().filter(|token| matches!(token.text, "(" | "if")).count()
     }
@@ -181,14 +182,14 @@ impl<'a> Declaration<'a> {
         self.tokens[0].text == "func"
     }
 
-    /// Whether it has an effect although nothing names it, as `var _ = Suite(...)` has.
-    pub(super) fn runs_unasked(&self) -> bool {
-        let is_blank =
-            matches!(&self.tokens[..], [_, name, sign, ..] if name.text == "_" && sign.text == "=");
+    /// Whether the declaration has an effect even if nothing refers to it, as `var _ = Suite(...)`
+    /// has.
+    pub(super) fn runs_implicitly(&self) -> bool {
+        let is_blank = matches!(&self.tokens[..], [_, name, operator, ..] if name.text == "_" && operator.text == "=");
         is_blank || self.receiver.is_none() && matches!(self.names[..], ["init" | "TestMain"])
     }
 
-    /// Its strings and numbers, but for those that a new parameter is usually given.
+    /// The string and number literals, except `0` and `""`, which a new parameter is usually given.
     pub(super) fn values(&self) -> BTreeSet<&'a str> {
         let is_value =
             |text: &&str| text.starts_with(|it: char| it.is_ascii_digit() || "\"`'".contains(it));
@@ -196,13 +197,13 @@ impl<'a> Declaration<'a> {
         values.filter(|text| !matches!(*text, "0" | "\"\"")).collect()
     }
 
-    /// Each with whether a dot stands before it.
+    /// The identifiers, each with whether it follows a dot.
     pub(super) fn words(&self) -> impl Iterator<Item = (&'a str, bool)> {
         let pairs = self.tokens.windows(2).filter(|pair| pair[1].is_word() && pair[1].text != "_");
         pairs.map(|pair| (pair[1].text, pair[0].text == "."))
     }
 
-    /// The words before a dot, among which are the names of the packages that it uses.
+    /// The identifiers before a dot, which include the names of the packages that are used.
     pub(super) fn qualifiers(&self) -> impl Iterator<Item = &'a str> {
         let is_qualifier = |four: &&[Token]| {
             let is_field = four[0].text != "." && four[1].text == ".";
@@ -212,7 +213,7 @@ impl<'a> Declaration<'a> {
     }
 }
 
-/// Takes the spans out, and leaves their line breaks.
+/// Removes the spans but keeps their line breaks, so that line numbers stay the same.
 pub(super) fn blanked(text: &str, mut spans: Vec<Range<usize>>) -> String {
     spans.sort_by_key(|span| span.start);
     let mut result = String::new();

@@ -1,9 +1,9 @@
-//! What the probe reports besides the common events.
+//! The events that only the Go probe reports.
 
 use serde::Deserialize;
 
-/// How often a block ran, its function's place in the file's list, whether it is that function's
-/// entry, and pairs of its first and last lines.
+/// A covered block: its count, the index of its function in the file, whether it is that function's
+/// entry, and pairs of first and last lines.
 pub(super) type Block = (u64, usize, bool, Vec<u32>);
 
 /// The blocks that ran, by the path of their file.
@@ -11,13 +11,14 @@ pub(super) type Counts = Vec<(String, Vec<Block>)>;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Event {
+pub(super) enum GoEvent {
     /// A `go test` is about to run.
     Began {
         version: String,
     },
-    Source(Source),
-    /// The version of Go that the module of a tested package asks for.
+    #[serde(rename = "source")]
+    GoSource(GoSource),
+    /// The Go language version that the module of a tested package requires.
     Language {
         prefix: String,
         version: String,
@@ -30,20 +31,21 @@ pub(super) enum Event {
     Launched {
         prefix: String,
     },
-    /// What the initialisers of its packages ran.
+    /// The coverage of the package initializers.
     Loaded {
         files: Counts,
     },
 }
 
-/// Tests go by their numbers, in the order in which they began. A stack is a traceback.
+/// An event of a test binary. Tests are numbered in the order in which they began, and each `stack`
+/// is a traceback.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum BinaryEvent {
     Attached {
         pid: i32,
     },
-    /// `TestMain` lets the tests run.
+    /// `TestMain` is about to run the tests.
     Started {},
     TestBegan {
         name: String,
@@ -56,12 +58,14 @@ pub(super) enum BinaryEvent {
     Resumed {
         test: usize,
     },
-    Ran {
+    #[serde(rename = "ran")]
+    Covered {
         tests: Vec<usize>,
         files: Counts,
     },
-    /// What a copy of the binary ran that a test has started.
-    Helped {
+    /// The coverage of a copy of the binary that a test has started.
+    #[serde(rename = "helped")]
+    ChildCoverage {
         files: Counts,
     },
     /// Only the first failure of a test has a stack.
@@ -70,7 +74,7 @@ pub(super) enum BinaryEvent {
         message: String,
         stack: String,
     },
-    /// Its goroutine is ending without the runner's leave, as in a panic.
+    /// The test's goroutine is ending abnormally, as in a panic.
     Aborted {
         test: usize,
         stack: String,
@@ -93,14 +97,14 @@ pub(super) enum BinaryEvent {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Source {
-    /// From the root.
+pub(super) struct GoSource {
+    /// The path relative to the project's root.
     pub(super) path: String,
-    /// What a traceback may call it.
+    /// The names that a traceback may use for the file.
     pub(super) names: Vec<String>,
-    /// Each with its first and last line.
+    /// The name, the first line and the last line of each function.
     pub(super) functions: Vec<(String, u32, u32)>,
-    /// Pairs of the first and last lines of its constants, variables and types.
+    /// Pairs of first and last lines, for the file's constants, variables and types.
     pub(super) declarations: Vec<u32>,
     pub(super) last_line: u32,
 }
@@ -108,10 +112,10 @@ pub(super) struct Source {
 #[derive(Default, Deserialize)]
 pub(super) struct Exited {
     pub(super) is_success: bool,
-    /// Such as `exit status 2`.
+    /// A description such as `exit status 2`.
     pub(super) status: String,
-    /// The runtime's report of a panic or a fatal error.
+    /// The Go runtime's report of a panic or a fatal error.
     pub(super) crash: String,
-    /// The last lines.
+    /// The last lines of output.
     pub(super) output: String,
 }

@@ -1,25 +1,27 @@
-//! Go's build cache watches only the C headers in a package's own directory. A package that includes
-//! another would keep today's build at every revision.
+//! Makes Go rebuild cgo packages when a C header changes.
+//!
+//! Go's build cache tracks only the headers in a package's own directory. A package that includes
+//! any other header would keep the working tree's build at every revision.
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::process::Command;
 
+use crate::launch::LaunchContext;
 use crate::paths::variable;
-use crate::probe::Setting;
 use crate::sources::Roots;
 
 const EXTENSIONS: [&str; 4] = ["h", "hh", "hpp", "inc"];
 
-/// Where the headers are not the user's, a flag makes the cache tell the builds apart.
-pub(super) fn add_to_cache_key(command: &mut Command, setting: &Setting) {
-    if setting.rerun.is_none_or(|rerun| rerun.checkout.is_today) {
+/// If the headers differ from the working tree's, adds a compiler flag that changes the cache key.
+pub(super) fn add_to_cache_key(command: &mut Command, context: &LaunchContext) {
+    if context.rerun.is_none_or(|rerun| rerun.checkout.is_working_tree) {
         return;
     }
-    let own = digest(&setting.roots);
-    if own != digest(&Roots::at(setting.command.root())) {
+    let revision_digest = digest(&context.roots);
+    if revision_digest != digest(&context.command.roots()) {
         let mut flags = variable(command, "CGO_CPPFLAGS").unwrap_or_default();
-        flags.push(format!(" -DETIO_HEADERS={own}"));
+        flags.push(format!(" -DETIO_HEADERS={revision_digest}"));
         command.env("CGO_CPPFLAGS", flags);
     }
 }

@@ -1,21 +1,23 @@
-//! The ids of tests: `cart::TestTotal/empty`, with the package's directory unless that is the root.
+//! The ids of Go tests, such as `cart::TestTotal/empty`. The prefix is the package's directory, and
+//! is absent at the root.
 
 use std::cell::OnceCell;
 use std::fs;
 use std::path::Path;
 
-use crate::runtime::ReportNames;
-use crate::selection::{Chosen, Reported};
+use crate::runtime::JunitNameResolver;
+use crate::selection::{JunitName, SelectedTest};
 use crate::sources::Roots;
 
-/// These stand in place of a test's name. The first is the package's compiling and vetting.
+/// This and the next two name the steps of a package that can fail outside any test. This one is
+/// compiling and vetting.
 pub(super) const BUILD_STEP: &str = "(build)";
-/// Its initialisers, and `TestMain` up to the tests.
+/// The package's initializers, and `TestMain` up to the tests.
 pub(super) const START_STEP: &str = "(start)";
-/// All that follows, outside any test.
+/// Everything after that which is outside any test.
 pub(super) const EXIT_STEP: &str = "(exit)";
 
-/// From the root.
+/// The package's directory, relative to the root.
 pub(super) fn dir_of(prefix: &str) -> &str {
     prefix.trim_end_matches("::")
 }
@@ -47,9 +49,9 @@ impl TestFile {
     }
 }
 
-/// gotestsum and go-junit-report give the import path as the class, or only the end of it.
-pub(super) fn in_reports(root: &Path) -> ReportNames {
-    let roots = Roots::at(root);
+/// Resolves the names in JUnit XML. gotestsum and go-junit-report give the import path as the
+/// class, or only its end.
+pub(super) fn in_reports(roots: Roots) -> JunitNameResolver {
     let files = OnceCell::new();
     Box::new(move |reported| {
         let read = || {
@@ -60,7 +62,7 @@ pub(super) fn in_reports(root: &Path) -> ReportNames {
     })
 }
 
-fn find(files: &[TestFile], Reported { class, name }: &Reported) -> Option<Chosen> {
+fn find(files: &[TestFile], JunitName { class, name }: &JunitName) -> Option<SelectedTest> {
     let heading = format!("func {}(", name.split('/').next()?);
     let is_named = |file: &&TestFile| {
         let is_end = file.import_path.strip_suffix(&**class).is_some_and(|it| it.ends_with('/'));
@@ -69,7 +71,7 @@ fn find(files: &[TestFile], Reported { class, name }: &Reported) -> Option<Chose
     let defining = files.iter().filter(is_named).filter(|file| file.text.contains(&heading));
     let file = defining.min_by_key(|file| file.import_path.len())?;
     let id = format!("{}{name}", prefix_of(&file.dir));
-    Some(Chosen { id, file: file.path.clone(), reported: None })
+    Some(SelectedTest { id, file: file.path.clone(), reported: None })
 }
 
 #[cfg(test)]
@@ -92,7 +94,7 @@ mod tests {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, text).unwrap();
         }
-        let find = in_reports(project.path());
+        let find = in_reports(Roots::at(project.path(), crate::runtimes::registry()));
         for (class, name, expected) in [
             ("example.com/shop/v2", "TestSum", Some("TestSum")),
             (".", "TestSum", Some("TestSum")),
@@ -101,7 +103,7 @@ mod tests {
             ("example.com/tools/cart", "TestSum", None),
             ("art", "TestSum", None),
         ] {
-            let found = find(&Reported { class: class.into(), name: name.into() });
+            let found = find(&JunitName { class: class.into(), name: name.into() });
             assert_eq!(found.map(|test| test.id).as_deref(), expected, "{class} {name}");
         }
     }

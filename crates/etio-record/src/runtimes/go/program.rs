@@ -1,4 +1,4 @@
-//! Builds the probe's program, and tells it what a launch is for.
+//! Builds the Go probe, and writes its settings for a launch.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -6,26 +6,22 @@ use std::process::Command;
 use std::time::SystemTime;
 use std::{fs, io};
 
+use include_dir::{Dir, include_dir};
 use serde::Serialize;
 
-use crate::assembly::Assembly;
+use crate::aggregator::Aggregator;
+use crate::argv::program_name;
+use crate::launch::LaunchContext;
 use crate::paths::on_path;
-use crate::probe::Setting;
 use crate::steps::MAX_STEPS;
-use crate::toolchain::{ToolchainError, built, run, sources};
-use crate::words::program_name;
+use crate::toolchain::{ProbeFile, ToolchainError, built, probe_files, run};
 
 const NEEDED: &str = "Go 1.19 or later";
 const SHUFFLE_OPTION: &str = "-shuffle";
 
-const SOURCES: [(&str, &str); 24] = sources!("probe/":
-    "arguments.go", "binary.go", "buildlog.go", "counters.go", "cover.go", "events.go", "go.mod",
-    "gotest.go", "hook_counters.go", "hook_exit.go", "hook_process.go", "hook_steps.go",
-    "hook_tests.go", "language.go", "main.go", "overlay.go", "packages.go", "patch.go",
-    "process.go", "settings.go", "source.go", "sources.go", "steps.go", "toolchain.go",
-);
+static PROBE_DIR: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/runtimes/go/probe");
 
-/// What the project's settings must not decide for the probe's own build.
+/// Overrides for the project's settings, which must not affect the build of the probe.
 const BUILD_VARIABLES: [(&str, &str); 7] = [
     ("CGO_ENABLED", "0"),
     ("GO111MODULE", "on"),
@@ -36,21 +32,22 @@ const BUILD_VARIABLES: [(&str, &str); 7] = [
     ("GOWORK", "off"),
 ];
 
-/// The program, which is named `go` and is alone in its directory.
-struct Built(PathBuf);
+/// The path of the built probe, which is named `go` and is alone in its directory.
+struct ProbeProgram(PathBuf);
 
 /// The prefixes of the packages whose processes died before all of their tests had run.
-pub(super) struct Unfinished(pub(super) BTreeSet<String>);
+pub(super) struct UnfinishedPackages(pub(super) BTreeSet<String>);
 
-/// For each package's prefix, the version of Go that today's tests are written in.
-pub(super) struct Languages(pub(super) BTreeMap<String, String>);
+/// The Go language version of the working tree's tests, by package prefix.
+pub(super) struct LanguageVersions(pub(super) BTreeMap<String, String>);
 
-/// `settings.go` reads it.
+/// The settings that the probe reads from `go.json`.
 #[derive(Serialize)]
-struct Settings<'a> {
+struct GoSettings<'a> {
     root: &'a Path,
     origin: Option<&'a Path>,
-    chosen: Vec<&'a str>,
+    #[serde(rename = "chosen")]
+    selected: Vec<&'a str>,
     skipped: Vec<&'a str>,
     unfinished: Option<&'a BTreeSet<String>>,
     languages: Option<&'a BTreeMap<String, String>>,
@@ -61,29 +58,31 @@ struct Settings<'a> {
     shuffle_seed: String,
 }
 
-/// The `go` that the user's command names by its path, if it does.
-pub(super) fn named_go<'a>(setting: &Setting<'a>) -> Option<&'a Path> {
-    let words = &setting.command.words;
-    (program_name(words) == "go" && words[0] != "go").then(|| Path::new(&words[0]))
+/// The path of `go`, if the user's command gives one instead of relying on PATH.
+pub(super) fn named_go<'a>(context: &LaunchContext<'a>) -> Option<&'a Path> {
+    let argv = &context.command.argv;
+    (program_name(argv) == "go" && argv[0] != "go").then(|| Path::new(&argv[0]))
 }
 
-/// A rerun takes the program of the user's own run. `None` if there is no Go, or it does not fit.
-pub(super) fn for_launch(setting: &Setting, assembly: &mut Assembly) -> Option<PathBuf> {
-    let program = match setting.rerun {
-        Some(rerun) => rerun.earlier.memory.get::<Built>()?.0.clone(),
+/// Returns the probe program, or `None` if Go is missing or unsupported. A rerun reuses the program
+/// of the user's own run.
+pub(super) fn for_launch(context: &LaunchContext, aggregator: &mut Aggregator) -> Option<PathBuf> {
+    let program = match context.rerun {
+        Some(rerun) => rerun.earlier.runtime_state.get::<ProbeProgram>()?.0.clone(),
         None => {
-            let dir = &setting.command.dir;
-            let named = named_go(setting).map(|path| dir.join(path));
+            let dir = &context.command.dir;
+            let named = named_go(context).map(|path| dir.join(path));
             let go = named.or_else(|| on_path("go")).filter(|go| go.is_file())?;
-            let warn = |error: &_| assembly.warn(format!("Go cannot be recorded: {error}"));
+            let warn = |error: &_| aggregator.warn(format!("Go cannot be recorded: {error}"));
             build(&go, dir).inspect_err(warn).ok()?
         }
     };
-    assembly.memory.insert(Built(program.clone()));
+    aggregator.runtime_state.insert(ProbeProgram(program.clone()));
     Some(program)
 }
 
-/// With the toolchain that the project's directory chooses, whose parser then knows the project's syntax.
+/// Builds the probe with the toolchain that the project selects, so that its parser knows the
+/// project's syntax.
 fn build(go: &Path, project_dir: &Path) -> Result<PathBuf, ToolchainError> {
     let mut ask = Command::new(go);
     ask.args(["env", "GOROOT", "GOVERSION"]).current_dir(project_dir);
@@ -99,8 +98,8 @@ fn build(go: &Path, project_dir: &Path) -> Result<PathBuf, ToolchainError> {
     let answer = String::from_utf8_lossy(&answer);
     let go_root = Path::new(answer.lines().next().unwrap_or_default());
     let real_go = go_root.join("bin/go");
-    let mut sources = SOURCES.to_vec();
-    sources.push(("toolchain.txt", &answer));
+    let mut sources = probe_sources();
+    sources.push(("toolchain.txt", answer.as_bytes()));
     let dir = built("go", &sources, |dir| {
         let in_dir = |program: &Path| {
             let mut command = Command::new(program);
@@ -114,27 +113,36 @@ fn build(go: &Path, project_dir: &Path) -> Result<PathBuf, ToolchainError> {
     Ok(dir.join("bin/go"))
 }
 
-pub(super) fn write_settings(setting: &Setting) -> io::Result<()> {
-    let earlier = setting.rerun.map(|rerun| rerun.earlier);
-    let continued = setting.rerun.filter(|rerun| rerun.continues);
-    let unfinished = continued.and_then(|rerun| rerun.earlier.memory.get::<Unfinished>());
-    let seed = earlier.and_then(|earlier| earlier.circumstances.seeds.get(SHUFFLE_OPTION));
+pub(super) fn write_settings(context: &LaunchContext) -> io::Result<()> {
+    let earlier = context.rerun.map(|rerun| rerun.earlier);
+    let resumed = context.rerun.filter(|rerun| rerun.resumes);
+    let unfinished =
+        resumed.and_then(|rerun| rerun.earlier.runtime_state.get::<UnfinishedPackages>());
+    let seed = earlier.and_then(|earlier| earlier.metadata.seeds.get(SHUFFLE_OPTION));
     let new_seed = || {
-        let time = setting.began.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        let time = context.began.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         time.as_micros().to_string()
     };
-    let settings = Settings {
-        root: &setting.roots.root,
-        origin: setting.roots.origin.as_deref(),
-        chosen: setting.chosen_ids(),
-        skipped: setting.skipped.iter().map(|test| &*test.id).collect(),
+    let settings = GoSettings {
+        root: &context.roots.root,
+        origin: context.roots.working_tree.as_deref(),
+        selected: context.selected_ids(),
+        skipped: context.skipped.iter().map(|test| &*test.id).collect(),
         unfinished: unfinished.map(|unfinished| &unfinished.0),
-        languages: earlier.and_then(|it| it.memory.get::<Languages>()).map(|it| &it.0),
-        counts_lines: !setting.rerun.is_some_and(|rerun| rerun.wants_only_outcomes),
-        stepped: setting.stepped(),
+        languages: earlier
+            .and_then(|it| it.runtime_state.get::<LanguageVersions>())
+            .map(|it| &it.0),
+        counts_lines: !context.rerun.is_some_and(|rerun| rerun.wants_only_outcomes),
+        stepped: context.stepped(),
         max_steps: MAX_STEPS,
-        timeout_milliseconds: setting.timeout().as_millis(),
+        timeout_milliseconds: context.timeout().as_millis(),
         shuffle_seed: seed.cloned().unwrap_or_else(new_seed),
     };
-    fs::write(setting.dir.join("go.json"), serde_json::to_vec(&settings)?)
+    fs::write(context.dir.join("go.json"), serde_json::to_vec(&settings)?)
+}
+
+fn probe_sources() -> Vec<ProbeFile> {
+    probe_files(&PROBE_DIR, |name| {
+        name == "go.mod" || name.ends_with(".go") && !name.ends_with("_test.go")
+    })
 }

@@ -1,6 +1,7 @@
-//! Takes out of a table the rows that came later, and may use what an older revision lacks.
+//! Removes newer rows from test tables, since they may use names that an older revision lacks.
 //!
-//! Only the neighbours of a row that names a wanted subtest go. They would not have run.
+//! Only the siblings of a row that names a wanted subtest are removed. They would not have run
+//! anyway.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -10,13 +11,14 @@ use super::declarations::{Token, blanked, tokens};
 /// An element of a composite literal, or a statement `t.Run(...)`.
 struct Row {
     span: Range<usize>,
-    /// Where the bracket around it stands.
+    /// The index of the bracket that encloses the row.
     table: usize,
     is_call: bool,
     is_wanted: bool,
 }
 
-/// `subtests` are whole names, such as `TestSum/no_items`. `older` is the revision's own test code.
+/// `subtests` are full names, such as `TestSum/no_items`. `older` is the older revision's test
+/// code.
 pub(super) fn without_newer_rows(text: &str, subtests: &[&str], older: &str) -> String {
     let squeezed = |text: &str| String::from_iter(text.split_whitespace());
     let known = BTreeSet::from_iter(tokens(older).into_iter().map(|token| token.text));
@@ -25,19 +27,19 @@ pub(super) fn without_newer_rows(text: &str, subtests: &[&str], older: &str) -> 
     let older = squeezed(older);
     let rows = rows(&tokens(text), subtests);
     let wanted = Vec::from_iter(rows.iter().filter(|row| row.is_wanted));
-    let is_spare = |row: &&Row| {
-        let is_data = |own: &&Row| !own.is_call && own.span.contains(&row.span.start);
-        let holds = |own: &&Row| row.span.contains(&own.span.start);
-        wanted.iter().any(|own| own.table == row.table)
-            && !wanted.iter().any(|own| is_data(own) || holds(own))
+    let is_removable = |row: &&Row| {
+        let is_data = |other: &&Row| !other.is_call && other.span.contains(&row.span.start);
+        let holds = |other: &&Row| row.span.contains(&other.span.start);
+        wanted.iter().any(|other| other.table == row.table)
+            && !wanted.iter().any(|other| is_data(other) || holds(other))
             && !older.contains(&squeezed(&text[row.span.clone()]))
             // A row that compiles stays, since the wanted subtest may depend on the whole table.
             && tokens(&text[row.span.clone()]).iter().any(is_new_name)
     };
-    blanked(text, rows.iter().filter(is_spare).map(|row| row.span.clone()).collect())
+    blanked(text, rows.iter().filter(is_removable).map(|row| row.span.clone()).collect())
 }
 
-/// Whether the subtest goes by a string in the text, and so not by its place in a table.
+/// Whether the subtest is named by a string in the text, rather than by its position in a table.
 pub(super) fn has_own_name(text: &str, subtest: &str) -> bool {
     let is_numbered =
         subtest.split('/').any(|part| part.contains('#') || part.parse::<u64>().is_ok());
@@ -60,8 +62,9 @@ fn rows(tokens: &[Token], subtests: &[&str]) -> Vec<Row> {
             ")" | "]" | "}" => {
                 let (Some(start), Some(&table)) = (open.pop(), open.last()) else { continue };
                 let Some((first, last, is_call)) = extent(tokens, start, index) else { continue };
-                let mut own = tokens[first..last].iter().filter(|it| it.depth <= token.depth + 1);
-                let is_wanted = own.any(|token| names(token, subtests));
+                let mut row_tokens =
+                    tokens[first..last].iter().filter(|it| it.depth <= token.depth + 1);
+                let is_wanted = row_tokens.any(|token| names(token, subtests));
                 let span = tokens[first].start..tokens[last].end();
                 rows.push(Row { span, table, is_call, is_wanted });
             }
@@ -71,7 +74,7 @@ fn rows(tokens: &[Token], subtests: &[&str]) -> Vec<Row> {
     rows
 }
 
-/// If these brackets are a row's, its first and last token, and whether it is a call.
+/// If these brackets belong to a row, returns its first and last token, and whether it is a call.
 fn extent(tokens: &[Token], open: usize, close: usize) -> Option<(usize, usize, bool)> {
     let before = |count: usize| open.checked_sub(count).map_or("", |index| tokens[index].text);
     let has_comma = tokens.get(close + 1).is_some_and(|token| token.text == ",");

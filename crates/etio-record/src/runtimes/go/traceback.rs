@@ -1,10 +1,10 @@
-//! Reads what Go's runtime prints of goroutines and of a crash.
+//! Parses the tracebacks and crash reports that Go's runtime prints.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-static PLACE: LazyLock<Regex> =
+static LOCATION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^\t(.+\.go):(\d+)(?: |$)").expect("the pattern is valid"));
 /// With `-trimpath`, a module that a `replace` directive names has a version in its paths.
 static MODULE_VERSION: LazyLock<Regex> =
@@ -13,42 +13,42 @@ static MODULE_VERSION: LazyLock<Regex> =
 /// The files and lines of one goroutine, innermost first.
 pub(super) fn frames(traceback: &str) -> Vec<(String, u32)> {
     // An example runs in the goroutine of `TestMain`, which is not its caller.
-    let is_beyond =
+    let is_past_stack =
         |line: &str| line.starts_with("created by ") || line.starts_with("testing.runExamples(");
-    let own = traceback.lines().take_while(|line| !is_beyond(line));
+    let stack_lines = traceback.lines().take_while(|line| !is_past_stack(line));
     let frame = |line: &str| {
-        let place = PLACE.captures(line)?;
-        Some((MODULE_VERSION.replace(&place[1], "$1").into_owned(), place[2].parse().ok()?))
+        let location = LOCATION.captures(line)?;
+        Some((MODULE_VERSION.replace(&location[1], "$1").into_owned(), location[2].parse().ok()?))
     };
-    own.filter_map(frame).collect()
+    stack_lines.filter_map(frame).collect()
 }
 
-/// The runtime's report as it ends a process.
+/// What Go's runtime prints when it ends a process.
 #[derive(Clone, Copy)]
-pub(super) struct Crash<'a>(pub(super) &'a str);
+pub(super) struct CrashReport<'a>(pub(super) &'a str);
 
-impl<'a> Crash<'a> {
-    /// Such as `panic` or `fatal error`, and the text after that.
+impl<'a> CrashReport<'a> {
+    /// The kind, such as `panic` or `fatal error`, and the text after it.
     pub(super) fn kind_and_message(self) -> Option<(&'a str, String)> {
         let (kind, rest) = self.0.split_once(": ")?;
-        let is_own = |line: &&str| {
+        let is_message = |line: &&str| {
             let is_detail = ["\tpanic: ", "[signal ", "goroutine ", "runtime stack:", "PC=0x"];
             !is_detail.iter().any(|start| line.starts_with(start))
         };
-        let message = Vec::from_iter(rest.lines().take_while(is_own)).join("\n");
+        let message = Vec::from_iter(rest.lines().take_while(is_message)).join("\n");
         let marks = [" [recovered]", " [recovered, repanicked]"];
         let message = marks.iter().fold(message.trim(), |text, mark| text.trim_end_matches(mark));
         Some((kind, message.to_owned()))
     }
 
-    /// Whether it is the limit of `go test -timeout` that was reached.
-    pub(super) fn is_time_out(self) -> bool {
+    /// Whether the process reached the limit of `go test -timeout`.
+    pub(super) fn is_timeout(self) -> bool {
         self.0.starts_with("panic: test timed out after ")
     }
 
-    /// The traceback of the goroutine that brought it about, if one did.
+    /// The traceback of the goroutine that caused the crash, if one did.
     pub(super) fn cause(self) -> Option<&'a str> {
-        let first = self.goroutines().next().filter(|_| !self.is_time_out())?;
+        let first = self.goroutines().next().filter(|_| !self.is_timeout())?;
         first.lines().next()?.contains("[running").then_some(first)
     }
 
@@ -65,7 +65,7 @@ fn is_of(traceback: &str, goroutine: u64) -> bool {
     traceback.starts_with(&format!("goroutine {goroutine} "))
 }
 
-/// Whether the traceback is that goroutine's own, or of one that it started.
+/// Whether the traceback belongs to that goroutine, or to one that it started.
 pub(super) fn descends_from(traceback: &str, goroutine: u64) -> bool {
     let creation = format!(" in goroutine {goroutine}");
     is_of(traceback, goroutine) || traceback.lines().any(|line| line.ends_with(&creation))
@@ -83,7 +83,7 @@ mod tests {
 
     #[test]
     fn a_panic_has_its_text_and_the_frames_of_its_own_goroutine() {
-        let crash = Crash(PANIC);
+        let crash = CrashReport(PANIC);
         let message = "no such item\nin the cart".to_owned();
         assert_eq!(crash.kind_and_message(), Some(("panic", message)));
         let cause = crash.cause().unwrap();
@@ -98,8 +98,8 @@ mod tests {
             "fatal error: all goroutines are asleep - deadlock!\n\ngoroutine 1 [chan receive]:\n",
             "panic: test timed out after 1s\n\ngoroutine 1 [running]:\n",
         ] {
-            assert_eq!(Crash(text).cause(), None);
-            assert!(Crash(text).goroutine(1).is_some());
+            assert_eq!(CrashReport(text).cause(), None);
+            assert!(CrashReport(text).goroutine(1).is_some());
         }
     }
 }

@@ -1,40 +1,41 @@
-//! Writes a few JVM instructions.
+//! Assembles the few JVM instructions that instrumentation needs. Opcodes have their names from the
+//! JVM specification.
 
 pub(super) mod op {
-    pub(crate) const NOTHING: u8 = 0x00;
-    pub(crate) const NULL: u8 = 0x01;
-    pub(crate) const ZERO: u8 = 0x03;
-    pub(crate) const ONE: u8 = 0x04;
-    pub(crate) const PUSH_BYTE: u8 = 0x10;
-    pub(crate) const PUSH_SHORT: u8 = 0x11;
-    pub(crate) const CONSTANT: u8 = 0x13;
-    pub(crate) const LOAD_INT: u8 = 0x15;
-    pub(crate) const LOAD: u8 = 0x19;
-    pub(crate) const STORE_INT: u8 = 0x36;
-    pub(crate) const STORE: u8 = 0x3a;
-    pub(crate) const SET_FLAG: u8 = 0x54;
+    pub(crate) const NOP: u8 = 0x00;
+    pub(crate) const ACONST_NULL: u8 = 0x01;
+    pub(crate) const ICONST_0: u8 = 0x03;
+    pub(crate) const ICONST_1: u8 = 0x04;
+    pub(crate) const BIPUSH: u8 = 0x10;
+    pub(crate) const SIPUSH: u8 = 0x11;
+    pub(crate) const LDC_W: u8 = 0x13;
+    pub(crate) const ILOAD: u8 = 0x15;
+    pub(crate) const ALOAD: u8 = 0x19;
+    pub(crate) const ISTORE: u8 = 0x36;
+    pub(crate) const ASTORE: u8 = 0x3a;
+    pub(crate) const BASTORE: u8 = 0x54;
     pub(crate) const POP: u8 = 0x57;
-    pub(crate) const POP_TWO: u8 = 0x58;
-    pub(crate) const DUPLICATE: u8 = 0x59;
-    pub(crate) const DUPLICATE_TWO: u8 = 0x5c;
-    pub(crate) const ADD_INT: u8 = 0x60;
-    pub(crate) const INCREMENT: u8 = 0x84;
-    pub(crate) const IF_ZERO: u8 = 0x99;
-    pub(crate) const IF_EQUAL: u8 = 0x9f;
-    pub(crate) const IF_SAME: u8 = 0xa5;
-    pub(crate) const IF_NOT_SAME: u8 = 0xa6;
-    pub(crate) const GET_STATIC: u8 = 0xb2;
-    pub(crate) const PUT_STATIC: u8 = 0xb3;
-    pub(crate) const GET_FIELD: u8 = 0xb4;
-    pub(crate) const PUT_FIELD: u8 = 0xb5;
-    pub(crate) const INVOKE: u8 = 0xb6;
-    pub(crate) const INVOKE_STATIC: u8 = 0xb8;
-    pub(crate) const INVOKE_INTERFACE: u8 = 0xb9;
-    pub(crate) const THROW: u8 = 0xbf;
-    pub(crate) const CAST: u8 = 0xc0;
+    pub(crate) const POP2: u8 = 0x58;
+    pub(crate) const DUP: u8 = 0x59;
+    pub(crate) const DUP2: u8 = 0x5c;
+    pub(crate) const IADD: u8 = 0x60;
+    pub(crate) const IINC: u8 = 0x84;
+    pub(crate) const IFEQ: u8 = 0x99;
+    pub(crate) const IF_ICMPEQ: u8 = 0x9f;
+    pub(crate) const IF_ACMPEQ: u8 = 0xa5;
+    pub(crate) const IF_ACMPNE: u8 = 0xa6;
+    pub(crate) const GETSTATIC: u8 = 0xb2;
+    pub(crate) const PUTSTATIC: u8 = 0xb3;
+    pub(crate) const GETFIELD: u8 = 0xb4;
+    pub(crate) const PUTFIELD: u8 = 0xb5;
+    pub(crate) const INVOKEVIRTUAL: u8 = 0xb6;
+    pub(crate) const INVOKESTATIC: u8 = 0xb8;
+    pub(crate) const INVOKEINTERFACE: u8 = 0xb9;
+    pub(crate) const ATHROW: u8 = 0xbf;
+    pub(crate) const CHECKCAST: u8 = 0xc0;
     pub(crate) const WIDE: u8 = 0xc4;
-    pub(crate) const IF_NULL: u8 = 0xc6;
-    pub(crate) const IF_NOT_NULL: u8 = 0xc7;
+    pub(crate) const IFNULL: u8 = 0xc6;
+    pub(crate) const IFNONNULL: u8 = 0xc7;
 }
 
 #[derive(Default)]
@@ -58,12 +59,12 @@ impl Asm {
         }
     }
 
-    /// The shortest form, since the JIT only inlines small methods.
+    /// Pushes a number with the shortest instruction, since the JIT inlines only small methods.
     pub(super) fn number(self, number: usize) -> Self {
         match number {
-            0..=5 => self.op(op::ZERO + number as u8),
-            6..=127 => self.op(op::PUSH_BYTE).op(number as u8),
-            _ => self.pooled(op::PUSH_SHORT, number as u16),
+            0..=5 => self.op(op::ICONST_0 + number as u8),
+            6..=127 => self.op(op::BIPUSH).op(number as u8),
+            _ => self.pooled(op::SIPUSH, number as u16),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Turns what the JVMs report into runs.
+//! Turns the events of the JVM probe into test runs.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -9,44 +9,48 @@ use etio_runs::{Failure, Function, Line, Outcome, Span, TestRun, Trace};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
-use super::catalog::{Catalog, Method};
+use super::catalog::{ClassCatalog, InstrumentedMethod, readable_name};
 use super::retries::Retries;
-use crate::assembly::Assembly;
-use crate::desk::locked;
+use crate::aggregator::Aggregator;
+use crate::lock::locked;
 use crate::outline::Outlines;
 use crate::watchdog::Timer;
 
-/// `Report.java` writes these.
+/// The events that only the JVM probe reports.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Event {
+pub(crate) enum JvmEvent {
     Began {
         number: u32,
         id: String,
     },
-    Ended(Ending),
+    Ended(JvmTestEnd),
     Retrying {},
-    /// For the tests of the class with this name.
-    Prepared {
+    /// The coverage of the setup for the tests of the class with this name.
+    #[serde(rename = "prepared")]
+    ClassFixture {
         name: String,
         traces: Vec<Trace>,
     },
     Loaded {
         traces: Vec<Trace>,
     },
-    /// In a JVM with no tests, for the test or case with this token.
-    Helped {
+    /// The coverage of a JVM without tests. `name` is the token of the test or case that started
+    /// it.
+    #[serde(rename = "helped")]
+    ChildCoverage {
         name: String,
         traces: Vec<Trace>,
     },
-    Surroundings {
+    #[serde(rename = "surroundings")]
+    Versions {
         java: String,
         jars: Vec<String>,
     },
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Ending {
+pub(crate) struct JvmTestEnd {
     number: u32,
     outcome: Outcome,
     kind: Option<String>,
@@ -57,80 +61,97 @@ pub(crate) struct Ending {
     traces: Vec<Trace>,
 }
 
-pub(crate) struct Collector {
-    catalog: Arc<Mutex<Catalog>>,
+pub(crate) struct JvmCollector {
+    catalog: Arc<Mutex<ClassCatalog>>,
     outlines: Outlines,
-    /// Each method that ran, with its number among the functions of the runs.
-    functions: FxHashMap<u32, (u32, Arc<Method>)>,
-    /// By process and number.
+    /// For the number of each method that ran: its function number in the runs, and the method.
+    functions: FxHashMap<u32, (u32, Arc<InstrumentedMethod>)>,
+    /// The id and the timer of each running test, by process and test number.
     running: BTreeMap<(String, u32), (String, Timer)>,
     fixtures: FxHashMap<String, u32>,
     retries: Retries,
     pub(crate) saw_tests: bool,
 }
 
-impl Collector {
-    pub(crate) fn new(catalog: Arc<Mutex<Catalog>>, outlines: Outlines) -> Self {
-        let (functions, running, fixtures, retries) = Default::default();
-        Self { catalog, outlines, functions, running, fixtures, retries, saw_tests: false }
+impl JvmCollector {
+    pub(crate) fn new(catalog: Arc<Mutex<ClassCatalog>>, outlines: Outlines) -> Self {
+        Self {
+            catalog,
+            outlines,
+            functions: FxHashMap::default(),
+            running: BTreeMap::new(),
+            fixtures: FxHashMap::default(),
+            retries: Retries::default(),
+            saw_tests: false,
+        }
     }
 
-    pub(crate) fn take(&mut self, process: &str, event: Event, assembly: &mut Assembly) {
+    pub(crate) fn handle_event(
+        &mut self,
+        process: &str,
+        event: JvmEvent,
+        aggregator: &mut Aggregator,
+    ) {
         match event {
-            Event::Began { number, id } => {
+            JvmEvent::Began { number, id } => {
                 let pid = process.split('-').nth(1).and_then(|pid| pid.parse().ok());
                 self.running.insert((process.to_owned(), number), (id, Timer::start(pid)));
                 self.saw_tests = true;
             }
-            Event::Ended(ending) => {
-                if let Some((id, timer)) = self.running.remove(&(process.to_owned(), ending.number))
-                {
-                    self.end_test(process, &id, &timer, ending, assembly);
+            JvmEvent::Ended(end) => {
+                if let Some((id, timer)) = self.running.remove(&(process.to_owned(), end.number)) {
+                    self.end_test(process, &id, &timer, end, aggregator);
                 }
             }
-            Event::Retrying {} => self.retries.note_retrying(process),
-            Event::Prepared { name, traces } => {
-                let trace = self.trace(traces, assembly);
+            JvmEvent::Retrying {} => self.retries.note_retrying(process),
+            JvmEvent::ClassFixture { name, traces } => {
+                let trace = self.trace(traces, aggregator);
                 if !trace.lines.is_empty() {
-                    self.fixtures.insert(name.clone(), assembly.add_fixture(name, trace));
+                    self.fixtures.insert(name.clone(), aggregator.add_fixture(name, trace));
                 }
             }
-            Event::Loaded { traces } => {
-                let trace = self.trace(traces, assembly);
+            JvmEvent::Loaded { traces } => {
+                let trace = self.trace(traces, aggregator);
                 if let Some(initializer) = trace.calls.first() {
-                    assembly.add_load(initializer.function, trace);
+                    aggregator.add_load(initializer.function, trace);
                 }
             }
-            Event::Helped { name, traces } => {
-                let trace = self.trace(traces, assembly);
-                assembly.add_help(name, trace);
+            JvmEvent::ChildCoverage { name, traces } => {
+                let trace = self.trace(traces, aggregator);
+                aggregator.add_child_coverage(name, trace);
             }
-            Event::Surroundings { java, jars } => {
+            JvmEvent::Versions { java, jars } => {
                 let versions = jars.iter().filter_map(|jar| name_and_version(jar));
-                assembly.tables.runs.versions.extend(versions.chain([("java".to_owned(), java)]));
+                aggregator.tables.runs.versions.extend(versions.chain([("java".to_owned(), java)]));
             }
         }
     }
 
-    pub(crate) fn patrol(&mut self, child: &Child, timeout: Duration) {
+    pub(crate) fn enforce_timeouts(&mut self, child: &Child, timeout: Duration) {
         self.running.values_mut().for_each(|(_, timer)| timer.enforce(child, timeout));
     }
 
-    /// A JVM that was killed or crashed reported no end of its tests. The flag is for
-    /// [`Retries::apply`].
-    pub(crate) fn finish(mut self, accepts_new_processes: bool, assembly: &mut Assembly) {
+    /// Ends the tests of JVMs that crashed or were killed, which reported no end.
+    /// `accepts_new_processes` is as in [`Retries::apply`].
+    pub(crate) fn finish(mut self, accepts_new_processes: bool, aggregator: &mut Aggregator) {
         let mut blamed = Vec::new();
         for ((process, number), (id, timer)) in std::mem::take(&mut self.running) {
-            if !blamed.contains(&process) && !assembly.has_timed_out() {
-                let outcome = timer.outcome_of_death();
-                let (kind, message, stack, traces) = Default::default();
-                let ending = Ending { number, outcome, kind, message, stack, traces };
-                self.end_test(&process, &id, &timer, ending, assembly);
+            if !blamed.contains(&process) && !aggregator.has_timed_out() {
+                let outcome = timer.outcome_without_result();
+                let end = JvmTestEnd {
+                    number,
+                    outcome,
+                    kind: None,
+                    message: String::new(),
+                    stack: Vec::new(),
+                    traces: Vec::new(),
+                };
+                self.end_test(&process, &id, &timer, end, aggregator);
                 blamed.push(process);
             }
         }
-        self.retries.apply(&mut assembly.tables.runs, accepts_new_processes);
-        assembly.heed(std::mem::take(&mut locked(&self.catalog).remarks));
+        self.retries.apply(&mut aggregator.tables.runs, accepts_new_processes);
+        aggregator.add_diagnostics(std::mem::take(&mut locked(&self.catalog).diagnostics));
     }
 
     fn end_test(
@@ -138,57 +159,62 @@ impl Collector {
         process: &str,
         id: &str,
         timer: &Timer,
-        ending: Ending,
-        assembly: &mut Assembly,
+        end: JvmTestEnd,
+        aggregator: &mut Aggregator,
     ) {
-        let mut test = TestRun::new(id, ending.outcome);
+        let mut test = TestRun::new(id, end.outcome);
         test.milliseconds = timer.milliseconds();
-        test.trace = self.trace(ending.traces, assembly);
-        let frames = ending.stack.iter().rev();
-        let stack = frames.filter_map(|frame| self.line_of(frame, assembly)).collect();
-        test.failure = match (ending.outcome, ending.kind) {
+        test.trace = self.trace(end.traces, aggregator);
+        let frames = end.stack.iter().rev();
+        let stack = frames.filter_map(|frame| self.line_of(frame, aggregator)).collect();
+        test.failure = match (end.outcome, end.kind) {
             (Outcome::TimedOut, _) => Some(timer.failure(stack)),
             (Outcome::Crashed, _) => Some(Failure::crash("the JVM ended during the test", stack)),
             (_, Some(kind)) => {
                 let kind = kind.rsplit('.').next().unwrap_or_default().to_owned();
-                Some(Failure { kind, message: ending.message, stack })
+                Some(Failure { kind, message: end.message, stack })
             }
             (_, None) => None,
         };
         if matches!(test.outcome, Outcome::TimedOut | Outcome::Crashed) {
-            assembly.note_death(id);
+            aggregator.record_crash(id);
         }
         let (class, method) = id.split_once('#').unwrap_or((id, ""));
         let outer = class.match_indices('$').map(|(end, _)| &class[..end]).chain([class]);
         test.setups = outer.filter_map(|class| self.fixtures.get(class)).copied().collect();
         let file = locked(&self.catalog).methods_of(class).next().map(|it| it.1.file.clone());
-        test.file = file.map(|file| assembly.tables.test_file(file));
-        let ending = format!(".{}", method.split(['[', '(']).next().unwrap_or(method));
+        test.file = file.map(|file| aggregator.tables.test_file(file));
+        let suffix = format!(".{}", method.split(['[', '(']).next().unwrap_or(method));
         let roots = test.trace.calls.iter().filter(|call| call.back == 0);
-        let mut entered = roots.map(|call| assembly.tables.runs.function(call.function));
-        test.definition = entered.find(|it| it.name.ends_with(&ending)).map(|it| it.span);
+        let mut entered = roots.map(|call| aggregator.tables.runs.function(call.function));
+        test.definition = entered.find(|it| it.name.ends_with(&suffix)).map(|it| it.span);
         self.retries.note(process, &test);
-        assembly.add_finished(test, String::new());
+        aggregator.add_finished(test, String::new());
     }
 
-    fn line_of(&mut self, frame: &(String, String, u32), assembly: &mut Assembly) -> Option<Line> {
+    fn line_of(
+        &mut self,
+        frame: &(String, String, u32),
+        aggregator: &mut Aggregator,
+    ) -> Option<Line> {
         let (class, name, line) = frame;
-        let is_it = |method: &Method| method.name == *name && method.lines.contains(line);
+        let is_it =
+            |method: &InstrumentedMethod| method.name == *name && method.lines.contains(line);
         let number = locked(&self.catalog).methods_of(class).find(|it| is_it(it.1))?.0;
-        Some(Line { function: self.function(number, assembly)?.0, line: *line })
+        Some(Line { function: self.function(number, aggregator)?.0, line: *line })
     }
 
-    /// Those of a test's threads, as one.
-    fn trace(&mut self, traces: Vec<Trace>, assembly: &mut Assembly) -> Trace {
-        let own: Vec<_> =
-            traces.into_iter().filter_map(|it| self.translate(it, assembly)).collect();
-        Trace::merged(own, assembly.tables.runs.calls)
+    /// Merges the traces of a test's threads.
+    fn trace(&mut self, traces: Vec<Trace>, aggregator: &mut Aggregator) -> Trace {
+        let translated: Vec<_> =
+            traces.into_iter().filter_map(|it| self.translate(it, aggregator)).collect();
+        Trace::merged(translated, aggregator.tables.runs.calls)
     }
 
-    fn translate(&mut self, mut trace: Trace, assembly: &mut Assembly) -> Option<Trace> {
-        let mut methods: Vec<Arc<Method>> = Vec::with_capacity(trace.calls.len());
+    fn translate(&mut self, mut trace: Trace, aggregator: &mut Aggregator) -> Option<Trace> {
+        let mut methods: Vec<Arc<InstrumentedMethod>> = Vec::with_capacity(trace.calls.len());
         for (node, call) in trace.calls.iter_mut().enumerate() {
-            let (function, method) = self.function(call.function, assembly)?;
+            let (function, method) = self.function(call.function, aggregator)?;
             let caller = methods.get(node.checked_sub(call.back as usize)?);
             call.is_callback = caller.is_some_and(|caller| !caller.invoked.contains(&method.name));
             call.function = *function;
@@ -202,23 +228,28 @@ impl Collector {
         Some(trace)
     }
 
-    fn function(&mut self, number: u32, assembly: &mut Assembly) -> Option<&(u32, Arc<Method>)> {
+    fn function(
+        &mut self,
+        number: u32,
+        aggregator: &mut Aggregator,
+    ) -> Option<&(u32, Arc<InstrumentedMethod>)> {
         if !self.functions.contains_key(&number) {
             let method = locked(&self.catalog).method(number)?;
             let (first, last) = self.lines_of(&method);
-            let span = Span { file: assembly.tables.file(method.file.clone()), first, last };
+            let span = Span { file: aggregator.tables.file(method.file.clone()), first, last };
             let function = Function {
                 is_initializer: method.name == "<clinit>",
                 symbol: Some(format!("{}.{}{}", method.class, method.name, method.descriptor)),
                 ..Function::new(readable_name(&method.class, &method.name), span)
             };
-            self.functions.insert(number, (assembly.tables.function(function), method));
+            self.functions.insert(number, (aggregator.tables.function(function), method));
         }
         self.functions.get(&number)
     }
 
-    /// Line tables leave the signature out, and give a constructor the lines of the fields too.
-    fn lines_of(&mut self, method: &Method) -> (u32, u32) {
+    /// The first and last line of a method, preferably from the source. Line tables leave out the
+    /// signature, and give a constructor the lines of field initializers too.
+    fn lines_of(&mut self, method: &InstrumentedMethod) -> (u32, u32) {
         let (&first, &last) = method.lines.first().zip(method.lines.last()).unwrap_or((&1, &1));
         let class = method.class.rsplit(['/', '$']).next().unwrap_or_default();
         let name = if method.name == "<init>" { class } else { &method.name };
@@ -232,15 +263,7 @@ impl Collector {
 fn name_and_version(jar: &str) -> Option<(String, String)> {
     let stem = jar.rsplit('/').next()?.strip_suffix(".jar")?;
     let mut dashes = stem.match_indices('-').map(|(at, _)| at);
-    let at = dashes.find(|&at| stem[at + 1..].starts_with(|sign: char| sign.is_ascii_digit()))?;
+    let at = dashes
+        .find(|&at| stem[at + 1..].starts_with(|character: char| character.is_ascii_digit()))?;
     Some((stem[..at].to_owned(), stem[at + 1..].to_owned()))
-}
-
-/// `Outer.Inner.method`, and for a lambda in it `Outer.Inner.method.<lambda>`.
-pub(super) fn readable_name(class: &str, method: &str) -> String {
-    let class = class.rsplit('/').next().unwrap_or_default().replace('$', ".");
-    match method.strip_prefix("lambda$").and_then(|rest| rest.split('$').next()) {
-        Some(host) => format!("{class}.{host}.<lambda>"),
-        None => format!("{class}.{method}"),
-    }
 }

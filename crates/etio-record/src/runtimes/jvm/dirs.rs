@@ -1,4 +1,4 @@
-//! The directories of Maven and Gradle, and which of the files there are the tool's own.
+//! Recognises the build directories of Maven and Gradle, and the tools' own files in them.
 
 use std::fs;
 use std::path::Path;
@@ -8,7 +8,7 @@ use etio_sandbox::{BuildLayout, Role, View};
 const GRADLE_FILES: [&str; 4] =
     ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
 
-/// Tests write beside their resources, so `test-classes` is taken file by file.
+/// Tests write beside their resources, so `test-classes` is classified file by file.
 const MAVEN: BuildLayout = BuildLayout {
     output: &["classes", "generated-*", "maven-*", "*.class", "*.jar", "*.war"],
     disposable: &["failsafe-reports", "jacoco*.exec", "surefire*"],
@@ -47,7 +47,7 @@ fn is_in_gradle_project(path: &Path, view: &View) -> bool {
     GRADLE_FILES.iter().any(|name| view.exists(&path.with_file_name(name)))
 }
 
-/// Whether Maven has copied this file from the tests' resources, and it is still the same.
+/// Whether this file is an unchanged copy that Maven made of a test resource.
 fn is_copied_resource(file: &Path, view: &View) -> bool {
     let source = || {
         let classes = file.ancestors().find(|it| it.ends_with("target/test-classes"))?;

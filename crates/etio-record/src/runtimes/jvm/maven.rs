@@ -1,4 +1,4 @@
-//! Where Maven keeps its local repository, and which of the jars there are the project's own.
+//! Finds Maven's local repository, and the jars in it that belong to the project.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -6,22 +6,24 @@ use std::{env, fs};
 
 use roxmltree::{Document, Node};
 
-use crate::words::option;
-use crate::{Checkout, TestCommand};
+use crate::argv::option;
+use crate::checkout::Checkout;
+use crate::command::TestCommand;
 
 const REPOSITORY_OPTION: &str = "-Dmaven.repo.local=";
-/// More than any project has. It ends a cycle of modules.
+/// A limit above the size of any real project, which ends a cycle of modules.
 const MAX_MODULES: usize = 10_000;
 
-/// The directories from which Maven may take modules of the project that it does not build.
+/// The directories from which Maven may load modules of the project that it does not build.
 pub(super) fn installed_modules(
     command: &TestCommand,
     checkout: Option<&Checkout>,
 ) -> Vec<PathBuf> {
     let dirs = reactor(&command.dir, command.root()).and_then(|reactor| {
-        let own = repository(&command.words, &command.dir)?;
-        let mut dirs = siblings(reactor, &own);
-        // A copy has its own of those that were installed there, and links to the others.
+        let local_repository = repository(&command.argv, &command.dir)?;
+        let mut dirs = siblings(reactor, &local_repository);
+        // A copy of the project has its own directories for the modules that were installed in it,
+        // and links to the others.
         let copies =
             checkout.iter().flat_map(|it| dirs.iter().map(|dir| it.workspace.path_of(dir)));
         dirs.extend(Vec::from_iter(copies));
@@ -36,15 +38,15 @@ fn reactor<'a>(dir: &'a Path, root: &Path) -> Option<&'a Path> {
     dirs.filter(|it| it.join("pom.xml").exists()).last()
 }
 
-/// Of the command that runs in `dir`. Maven's own order of precedence holds.
-fn repository(words: &[OsString], dir: &Path) -> Option<PathBuf> {
-    let given = words.iter().rev().find_map(|it| it.to_str()?.strip_prefix(REPOSITORY_OPTION));
+/// The local repository of a command that runs in `dir`, by Maven's own order of precedence.
+fn repository(argv: &[OsString], dir: &Path) -> Option<PathBuf> {
+    let given = argv.iter().rev().find_map(|it| it.to_str()?.strip_prefix(REPOSITORY_OPTION));
     let configured = || {
         let config = dir.ancestors().map(|it| fs::read_to_string(it.join(".mvn/maven.config")));
         let texts = env::var("MAVEN_ARGS").ok().into_iter().chain(config.flatten().take(1));
         texts.chain(env::var("MAVEN_OPTS")).find_map(|text| {
-            let mut words = text.split_whitespace().rev();
-            words.find_map(|word| word.strip_prefix(REPOSITORY_OPTION)).map(PathBuf::from)
+            let mut argv = text.split_whitespace().rev();
+            argv.find_map(|arg| arg.strip_prefix(REPOSITORY_OPTION)).map(PathBuf::from)
         })
     };
     let usual = || {
@@ -59,23 +61,24 @@ fn repository(words: &[OsString], dir: &Path) -> Option<PathBuf> {
     Some(dir.join(given.map(PathBuf::from).or_else(configured).or_else(usual)?))
 }
 
-/// The directories of a repository from which one module may take its installed siblings.
+/// The directories in the repository from which one module may load its installed siblings.
 fn siblings(reactor: &Path, repository: &Path) -> Vec<PathBuf> {
     let dir = |text: &String| dir_of(Document::parse(text).ok()?.root_element());
     let dirs = poms_under(reactor).into_iter().skip(1).filter_map(|text| dir(&text));
     dirs.map(|inner| repository.join(inner)).collect()
 }
 
-/// The text of each `pom.xml` of the command's project, as it is in the user's tree.
+/// The text of each `pom.xml` of the command's project, as it is in the working tree.
 pub(super) fn poms(command: &TestCommand) -> Vec<String> {
-    let named = ["-f", "--file"].iter().find_map(|name| option(&command.words, name));
+    let named = ["-f", "--file"].iter().find_map(|name| option(&command.argv, name));
     let start = command.dir.join(named.unwrap_or_default());
     reactor(&start, command.root()).map(poms_under).unwrap_or_default()
 }
 
-/// That of the reactor comes first.
+/// The text of the reactor's `pom.xml`, followed by those of its modules.
 fn poms_under(reactor: &Path) -> Vec<String> {
-    let (mut pending, mut found) = (vec![reactor.to_owned()], Vec::new());
+    let mut pending = vec![reactor.to_owned()];
+    let mut found = Vec::new();
     while let Some(dir) = pending.pop().filter(|_| found.len() < MAX_MODULES) {
         let text = fs::read(dir.join("pom.xml")).unwrap_or_default();
         let text = etio_text::decode(&text);
@@ -87,7 +90,8 @@ fn poms_under(reactor: &Path) -> Vec<String> {
     found
 }
 
-/// A version that a property gives is not known here, so all versions count.
+/// A module's directory within a repository. If a property gives the version, it is unknown here,
+/// so the directory of all versions is returned.
 fn dir_of(project: Node) -> Option<PathBuf> {
     let parent = project.children().find(|node| node.has_tag_name("parent"));
     let inherited = |name| text_of(project, name).or_else(|| text_of(parent?, name));

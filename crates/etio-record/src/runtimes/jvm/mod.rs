@@ -1,15 +1,16 @@
-//! JUnit and TestNG on the JVM, by themselves or under Maven and Gradle.
+//! The runtime for JUnit and TestNG, run directly or under Maven or Gradle.
 
 mod agent;
-mod alterer;
 mod asm;
 mod catalog;
-mod changes;
 mod class;
 mod collector;
 mod dirs;
 mod downloads;
+mod info;
 mod maven;
+mod mutations;
+mod mutator;
 mod names;
 mod probes;
 mod requests;
@@ -18,152 +19,88 @@ mod steps;
 mod surefire;
 #[cfg(test)]
 mod tests;
+mod tool;
 
 use std::ffi::OsString;
 use std::io;
-use std::path::Path;
 use std::process::Command;
 
-use etio_sandbox::{BuildLayout, Role, View, WorkingCopy};
+use etio_sandbox::WorkingCopy;
 
-use self::agent::Agent;
-use self::catalog::SOURCE_ENDINGS;
-use self::names::Names;
+use self::agent::JvmProbe;
+use self::catalog::SOURCE_EXTENSIONS;
+use self::info::INFO;
+use self::names::JavaNames;
 use crate::adjustments::Relocation;
-use crate::advice::BuildAdvice;
-use crate::assembly::Assembly;
-use crate::doctor::Sample;
-use crate::probe::{Probe, Setting};
-use crate::runtime::{Facts, ProgramKind, ReportNames, Runtime};
-use crate::selection::{Chosen, Reported};
-use crate::sources::Roots;
-use crate::words::program_name;
-use crate::{Recording, Stepping, TestCommand};
-
-const FACTS: Facts = Facts {
-    runners: &["JUnit", "TestNG"],
-    can_run_unrecorded: true,
-    allows_trials: true,
-    stepping: Stepping::AtOnce,
-    probed_sources: &["java", "kt"],
-    compiled_sources: &["java", "kt"],
-    built_extensions: &["class"],
-    package_dirs: &[".cache/coursier", ".gradle", ".ivy2", ".m2"],
-    package_marks: &["caches/modules-2"],
-    load_errors: &[
-        r"\.java:\d+: error\b|COMPILATION ERROR|Compilation failed",
-        r"\b(NoClassDefFound|NoSuchMethod|NoSuchField|UnsupportedClassVersion)Error\b",
-    ],
-    builds: &[BuildAdvice {
-        is_nested: true,
-        ..BuildAdvice::new(0, "pom.xml", "mvn install -DskipTests")
-    }],
-    samples: &[Sample {
-        subject: "Java tests",
-        version: ["javac", "-version"],
-        files: &[("Trial.java", "class Trial { public static void main(String[] words) {} }")],
-        script: "javac Trial.java && java -cp . Trial",
-        arguments: None,
-        advice: "install a JDK, 8 or later; on Debian, default-jdk-headless",
-    }],
-    ..Facts::named("jvm")
-};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Tool {
-    Maven,
-    Gradle,
-    Java,
-}
-
-impl Tool {
-    fn of(words: &[OsString]) -> Option<Self> {
-        Self::named(program_name(words))
-    }
-
-    fn named(name: &str) -> Option<Self> {
-        match name {
-            "mvn" | "mvnw" => Some(Self::Maven),
-            "gradle" | "gradlew" => Some(Self::Gradle),
-            "java" => Some(Self::Java),
-            _ => None,
-        }
-    }
-}
+use crate::aggregator::Aggregator;
+use crate::command::TestCommand;
+use crate::launch::LaunchContext;
+use crate::probe::Probe;
+use crate::recording::Recording;
+use crate::runtime::{JunitNameResolver, Runtime};
+use crate::runtime_info::RuntimeInfo;
+use crate::selection::{JunitName, SelectedTest};
 
 pub(super) struct Jvm;
 
 impl Runtime for Jvm {
-    fn facts(&self) -> &'static Facts {
-        &FACTS
+    fn info(&self) -> &'static RuntimeInfo {
+        &INFO
     }
 
-    fn program_kind(&self, name: &str) -> Option<ProgramKind> {
-        Some(match Tool::named(name)? {
-            Tool::Maven | Tool::Gradle => ProgramKind::BuildTool,
-            Tool::Java => ProgramKind::Interpreter,
-        })
-    }
-
-    /// Every JVM says on standard error that it found the probe, so others' projects go without.
+    /// Every JVM announces the probe's options on standard error, so projects without JVM code get
+    /// no probe.
     fn probe(
         &self,
-        setting: &Setting,
-        assembly: &mut Assembly,
+        context: &LaunchContext,
+        aggregator: &mut Aggregator,
     ) -> io::Result<Option<Box<dyn Probe>>> {
-        if !setting.may_run(&Self, &SOURCE_ENDINGS) {
+        if !context.may_run(&INFO, &SOURCE_EXTENSIONS) {
             return Ok(None);
         }
         match agent::jar() {
-            Ok(jar) => return Ok(Some(Box::new(Agent::install(jar, setting)?))),
-            Err(error) => assembly.warn(format!("Java cannot be recorded: {error}")),
+            Ok(jar) => return Ok(Some(Box::new(JvmProbe::install(jar, context)?))),
+            Err(error) => aggregator.warn(format!("Java cannot be recorded: {error}")),
         }
         Ok(None)
     }
 
-    fn report_names(&self, command: &TestCommand) -> Option<ReportNames> {
-        if !command.is_of(self) && !command.may_run_anything() {
+    fn junit_name_resolver(&self, command: &TestCommand) -> Option<JunitNameResolver> {
+        if !command.belongs_to(&INFO) && !command.may_run_anything() {
             return None;
         }
-        let names = Names::new(Roots::at(command.root()));
-        let is_own = command.is_of(self) || names.has_sources();
-        let find = move |reported: &Reported| {
-            Some(Chosen { id: names.id_of(reported), file: String::new(), reported: None })
+        let names = JavaNames::new(command.roots());
+        let is_jvm_project = command.belongs_to(&INFO) || names.has_sources();
+        let find = move |reported: &JunitName| {
+            Some(SelectedTest { id: names.id_of(reported), file: String::new(), reported: None })
         };
-        is_own.then(|| Box::new(find) as _)
+        is_jvm_project.then(|| Box::new(find) as _)
     }
 
-    fn download_step(&self, words: &[OsString], _: &Recording) -> Option<Vec<OsString>> {
-        downloads::download_step(words)
+    fn download_step(&self, argv: &[OsString], _: &Recording) -> Option<Vec<OsString>> {
+        downloads::download_step(argv)
     }
 
     fn relocate(&self, relocation: &mut Relocation) -> io::Result<()> {
         let Relocation { copy, command, recording, adjustments, .. } = relocation;
-        if recording.runtimes.contains(&(&Self as &dyn Runtime))
-            || !recording.circumstances.class_path.is_empty()
-            || command.is_of(self)
+        if recording.has_runner_of(&INFO)
+            || !recording.metadata.class_path.is_empty()
+            || command.belongs_to(&INFO)
         {
             adjustments.options.push(("JAVA_TOOL_OPTIONS", options_in_copy(copy)));
         }
         Ok(())
     }
 
-    fn role_of(&self, path: &Path, name: &str, view: &View) -> Option<Role> {
-        dirs::role_of(path, name, view)
-    }
-
-    fn build_layout(&self, dir: &Path, view: &View) -> Option<&'static BuildLayout> {
-        dirs::layout_of(dir, view)
-    }
-
     fn recording_advice(&self, command: &TestCommand) -> Option<&'static str> {
-        command.is_of(self).then_some(
-            "etio follows JUnit and TestNG once the project compiles, with JAVA_TOOL_OPTIONS passed on",
+        command.belongs_to(&INFO).then_some(
+            "etio supports JUnit and TestNG once the project compiles, if JAVA_TOOL_OPTIONS \
+             reaches the JVM",
         )
     }
 }
 
-/// The JVM heeds neither HOME nor TMPDIR, and would share its statistics through `/tmp`.
+/// The JVM ignores HOME and TMPDIR, and would share its performance counters through `/tmp`.
 fn options_in_copy(copy: &WorkingCopy) -> String {
     let temporary = copy.temporary_dir();
     let mut options = format!(r#"-XX:-UsePerfData "-Djava.io.tmpdir={}""#, temporary.display());

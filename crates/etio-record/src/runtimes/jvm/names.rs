@@ -1,25 +1,25 @@
-//! From a test's names in JUnit XML back to its id.
+//! Translates a test's names in JUnit XML to its id.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::catalog::SOURCE_ENDINGS;
-use crate::selection::Reported;
+use super::catalog::SOURCE_EXTENSIONS;
+use crate::selection::JunitName;
 use crate::sources::Roots;
 
-pub(super) struct Names {
+pub(super) struct JavaNames {
     roots: Roots,
     /// The paths of the project's sources, by their names without the extension.
     sources: HashMap<String, Vec<String>>,
-    /// The text of those of a name, once it was needed.
+    /// The concatenated text of the sources with each name, read on demand.
     texts: RefCell<HashMap<String, String>>,
 }
 
-impl Names {
+impl JavaNames {
     pub(super) fn new(roots: Roots) -> Self {
         let mut sources: HashMap<_, Vec<_>> = HashMap::new();
-        for path in roots.files(&SOURCE_ENDINGS) {
+        for path in roots.files(&SOURCE_EXTENSIONS) {
             let stem = Path::new(&path).file_stem().unwrap_or_default().to_string_lossy();
             sources.entry(stem.into_owned()).or_default().push(path);
         }
@@ -30,7 +30,7 @@ impl Names {
         !self.sources.is_empty()
     }
 
-    pub(super) fn id_of(&self, reported: &Reported) -> String {
+    pub(super) fn id_of(&self, reported: &JunitName) -> String {
         let outermost = reported.class.split('$').next().unwrap_or_default();
         let stem = outermost.rsplit('.').next().unwrap_or_default();
         let read = || {
@@ -41,9 +41,9 @@ impl Names {
     }
 }
 
-/// A name that is for display may look like a method's. Unless the class's source has a method of that
-/// name, the whole class runs.
-fn id_in(Reported { class, name }: &Reported, source: &str) -> String {
+/// A display name may look like a method name. Unless the class's source declares such a method,
+/// the whole class is selected.
+fn id_in(JunitName { class, name }: &JunitName, source: &str) -> String {
     let method = name.split(['(', '[', '{']).next().unwrap_or_default();
     let is_declared = |(at, _): (usize, &str)| {
         let word_before = source[..at].split_whitespace().next_back().unwrap_or_default();
@@ -73,7 +73,7 @@ mod tests {
             ("add", "a.T"),
             ("[1] apple", "a.T"),
         ] {
-            let reported = Reported { class: "a.T".to_owned(), name: name.to_owned() };
+            let reported = JunitName { class: "a.T".to_owned(), name: name.to_owned() };
             assert_eq!(id_in(&reported, source), expected, "{name}");
         }
     }

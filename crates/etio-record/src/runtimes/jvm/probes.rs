@@ -1,14 +1,15 @@
-//! The instructions that go into the project's methods and into the test runners.
+//! The instrumentation that is inserted into the project's methods and into the test runners.
 
 use super::asm::{Asm, op};
-use super::class::{Class, ClassError, Header, Method, Pool, Result, Slot, Weave};
+use super::class::{Class, ClassError, Header, Method, Pool, Result, VerificationType, Weave};
 use super::steps;
 
 const PROBE: &str = "etio/probe/Probe";
 const CURSOR: &str = "etio/probe/Cursor";
 const HOOKS: &str = "etio/probe/Hooks";
 
-/// Classes of JUnit, TestNG and Surefire, with the methods that `Hooks.java` is told of.
+/// The classes of JUnit, TestNG and Surefire, each with the methods whose calls the probe is told
+/// of.
 pub(super) const HOOKED: [(&str, &[&str]); 12] = [
     (
         "org/junit/runner/notification/RunNotifier",
@@ -38,69 +39,76 @@ pub(super) const HOOKED: [(&str, &[&str]); 12] = [
 ];
 const SELECTED_AT: &str = "getFilteredChildren";
 
-/// Has a method count its calls as `function`, and flag each of `lines`, which are sorted, as it
-/// begins. A line that an exception cuts short so counts. With a `place`, it also tells its steps.
+/// Makes a method count its calls under the number `function`, and set a flag at the start of each
+/// of the sorted `lines`. So a line counts as covered even if an exception cuts it short. With
+/// `step_info`, the method also reports its steps.
 pub(super) fn probe(
     method: &mut Method,
     function: u32,
     lines: &[u32],
-    place: Option<&str>,
+    step_info: Option<&str>,
     header: Header,
     pool: &mut Pool,
 ) -> Result<()> {
-    let (code, is_initializer) = (&method.code, method.name == "<clinit>");
+    let code = &method.code;
+    let is_initializer = method.name == "<clinit>";
     code.max_locals.checked_add(4).ok_or(ClassError::TooLarge)?;
-    let [cursor, caller, flags, own] = [0, 1, 2, 3].map(|slot| code.max_locals + slot);
+    let [cursor, caller, flags, callee] = [0, 1, 2, 3].map(|slot| code.max_locals + slot);
     let context = pool.add_member(CURSOR, "context", "I")?;
     let source = if is_initializer { "beginLoad" } else { "cursor" };
     let mut prologue = Asm::default()
-        .pooled(op::INVOKE_STATIC, pool.add_member(PROBE, source, "()Letio/probe/Cursor;")?)
-        .op(op::DUPLICATE)
-        .local(op::STORE, cursor)
-        .op(op::DUPLICATE)
-        .pooled(op::GET_FIELD, context)
-        .local(op::STORE_INT, caller)
-        .pooled(op::CONSTANT, pool.add_integer(function)?)
+        .pooled(op::INVOKESTATIC, pool.add_member(PROBE, source, "()Letio/probe/Cursor;")?)
+        .op(op::DUP)
+        .local(op::ASTORE, cursor)
+        .op(op::DUP)
+        .pooled(op::GETFIELD, context)
+        .local(op::ISTORE, caller)
+        .pooled(op::LDC_W, pool.add_integer(function)?)
         .number(lines.len())
-        .pooled(op::INVOKE, pool.add_member(CURSOR, "enter", "(II)[Z")?)
-        .local(op::STORE, flags);
-    let (cursor_type, flags_type) = (pool.add_class(CURSOR)?, pool.add_class("[Z")?);
-    let locals = vec![Slot::Object(cursor_type), Slot::Integer, Slot::Object(flags_type)];
+        .pooled(op::INVOKEVIRTUAL, pool.add_member(CURSOR, "enter", "(II)[Z")?)
+        .local(op::ASTORE, flags);
+    let cursor_type = pool.add_class(CURSOR)?;
+    let flags_type = pool.add_class("[Z")?;
+    let locals = vec![
+        VerificationType::Object(cursor_type),
+        VerificationType::Integer,
+        VerificationType::Object(flags_type),
+    ];
     let mut weave = Weave { locals, ..Weave::default() };
-    let at_cursor = || Asm::default().local(op::LOAD, cursor);
-    let restore = |slot| at_cursor().local(op::LOAD_INT, slot).pooled(op::PUT_FIELD, context).0;
+    let at_cursor = || Asm::default().local(op::ALOAD, cursor);
+    let restore = |slot| at_cursor().local(op::ILOAD, slot).pooled(op::PUTFIELD, context).0;
 
     // The verifier allows no handler around a constructor's call of `super`. So a constructor
-    // has none, and whoever catches its exception sets the context right.
+    // cannot restore the calling context when it throws, and every handler restores it instead.
     if code.handlers().next().is_some() {
-        prologue = prologue.local(op::LOAD, cursor).pooled(op::GET_FIELD, context);
-        prologue = prologue.local(op::STORE_INT, own);
-        weave.locals.push(Slot::Integer);
-        weave.before.extend(code.handlers().map(|handler| (handler, restore(own))));
+        prologue = prologue.local(op::ALOAD, cursor).pooled(op::GETFIELD, context);
+        prologue = prologue.local(op::ISTORE, callee);
+        weave.locals.push(VerificationType::Integer);
+        weave.before.extend(code.handlers().map(|handler| (handler, restore(callee))));
     }
     for &[start, line] in &code.lines {
         if let Ok(flag) = lines.binary_search(&line.into()) {
-            let set = Asm::default().local(op::LOAD, flags).number(flag).op(op::ONE);
-            weave.before.entry(start.into()).or_default().extend(set.op(op::SET_FLAG).0);
+            let set = Asm::default().local(op::ALOAD, flags).number(flag).op(op::ICONST_1);
+            weave.before.entry(start.into()).or_default().extend(set.op(op::BASTORE).0);
         }
     }
     let leave = if is_initializer {
         let end = pool.add_member(PROBE, "endLoad", "(Letio/probe/Cursor;)V")?;
-        at_cursor().pooled(op::INVOKE_STATIC, end).0
+        at_cursor().pooled(op::INVOKESTATIC, end).0
     } else {
         restore(caller)
     };
     code.returns().for_each(|at| weave.before.entry(at).or_default().extend(&leave));
     weave.on_throw = (method.name != "<init>").then_some(leave);
     weave.prologue = prologue.0;
-    if let Some(place) = place {
-        steps::add(&mut weave, method, function, place, pool)?;
+    if let Some(step_info) = step_info {
+        steps::add(&mut weave, method, function, step_info, pool)?;
     }
-    method.weave(&weave, header, pool)
+    weave.apply(method, header, pool)
 }
 
-/// Has the named methods of a runner's class call `Hooks.java`. Objects come first among their
-/// parameters.
+/// Makes the named methods of a runner's class call the probe's hooks. Their object parameters must
+/// come first.
 pub(super) fn hook(class: &mut Class, names: &[&str]) -> Result<()> {
     let Class { methods, pool, header, .. } = class;
     for method in methods.iter_mut().filter(|it| names.contains(&&*it.name) && !it.is_static()) {
@@ -111,21 +119,21 @@ pub(super) fn hook(class: &mut Class, names: &[&str]) -> Result<()> {
             let takes = "(Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;";
             let list = pool.add_class(result.trim_start_matches('L').trim_end_matches(';'))?;
             let select = pool.add_member(HOOKS, "select", takes)?;
-            let call = Asm::default().local(op::LOAD, 0).pooled(op::INVOKE_STATIC, select);
-            let call = call.pooled(op::CAST, list).0;
+            let call = Asm::default().local(op::ALOAD, 0).pooled(op::INVOKESTATIC, select);
+            let call = call.pooled(op::CHECKCAST, list).0;
             weave.before.extend(method.code.returns().map(|at| (at, call.clone())));
         } else {
             let takes =
                 "(Ljava/lang/String;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;)V";
             let given = parameters.matches(';').count() as u16;
-            let named = Asm::default().pooled(op::CONSTANT, pool.add_string(&method.name)?);
+            let named = Asm::default().pooled(op::LDC_W, pool.add_string(&method.name)?);
             let call = (0..3).fold(named, |call, slot| {
-                if slot <= given { call.local(op::LOAD, slot) } else { call.op(op::NULL) }
+                if slot <= given { call.local(op::ALOAD, slot) } else { call.op(op::ACONST_NULL) }
             });
             weave.prologue =
-                call.pooled(op::INVOKE_STATIC, pool.add_member(HOOKS, "before", takes)?).0;
+                call.pooled(op::INVOKESTATIC, pool.add_member(HOOKS, "before", takes)?).0;
         }
-        method.weave(&weave, *header, pool)?;
+        weave.apply(method, *header, pool)?;
     }
     Ok(())
 }

@@ -1,16 +1,17 @@
-//! A test that its runner retries and then accepts has passed.
+//! Counts a test as passed if its runner retried it and then accepted it.
 
 use etio_runs::{Outcome, Runs, TestRun};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::detail;
 
-/// An id may also come twice because two tests share it, so a pass alone excuses no failure.
+/// An id may also appear twice because two tests share it, so a later pass alone does not excuse a
+/// failure.
 #[derive(Default)]
 pub(super) struct Retries {
-    /// For each id, the process and the outcome of each run of it.
+    /// The process and the outcome of each attempt, by test id.
     attempts: FxHashMap<String, Vec<(String, Outcome)>>,
-    /// Those that passed after an attempt that did not.
+    /// The tests that passed after an attempt that did not.
     late_passes: Vec<TestRun>,
     /// The processes in which Surefire runs failing tests again.
     retrying: FxHashSet<String>,
@@ -29,12 +30,13 @@ impl Retries {
         attempts.push((process.to_owned(), test.outcome));
     }
 
-    /// With `accepts_new_processes`, the runner has succeeded, and is one that retries in a new JVM.
+    /// `accepts_new_processes` says that the runner has succeeded, and is one that retries in a new
+    /// JVM.
     pub(super) fn apply(self, runs: &mut Runs, accepts_new_processes: bool) {
         for pass in self.late_passes {
             let attempts = &self.attempts[&pass.id];
-            let is_excused = |(place, (process, outcome)): (usize, &(String, Outcome))| {
-                let mut passes = attempts[place..].iter().filter(|it| it.1 == Outcome::Passed);
+            let is_excused = |(index, (process, outcome)): (usize, &(String, Outcome))| {
+                let mut passes = attempts[index..].iter().filter(|it| it.1 == Outcome::Passed);
                 let is_retry = |(later, _): &(String, Outcome)| match later == process {
                     true => self.retrying.contains(process),
                     false => accepts_new_processes,

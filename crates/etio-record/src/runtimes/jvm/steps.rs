@@ -1,4 +1,4 @@
-//! The further instructions that have a method tell `Steps.java` of its lines and values.
+//! The extra instrumentation that makes a method report its lines and values as steps.
 
 use super::asm::{Asm, op};
 use super::class::{Local, Method, Pool, Result, Weave};
@@ -20,50 +20,50 @@ enum Access {
 impl Access {
     fn of(instruction: &[u8]) -> Option<Self> {
         let (opcode, slot) = match *instruction {
-            [op::INCREMENT, slot, by] => return Some(Self::Increment { slot: slot.into(), by }),
-            [opcode @ op::GET_STATIC..=op::PUT_FIELD, high, low] => {
+            [op::IINC, slot, by] => return Some(Self::Increment { slot: slot.into(), by }),
+            [opcode @ op::GETSTATIC..=op::PUTFIELD, high, low] => {
                 return Some(Self::Field { opcode, member: u16::from_be_bytes([high, low]) });
             }
             [op::WIDE, opcode, high, low] => (opcode, u16::from_be_bytes([high, low])),
             [opcode, slot] => (opcode, slot.into()),
             [short @ FIRST_SHORT_LOAD..=0x2d] => {
-                let place = short - FIRST_SHORT_LOAD;
-                (op::LOAD_INT + place / 4, (place % 4).into())
+                let index = short - FIRST_SHORT_LOAD;
+                (op::ILOAD + index / 4, (index % 4).into())
             }
             [short @ FIRST_SHORT_STORE..=0x4e] => {
-                let place = short - FIRST_SHORT_STORE;
-                (op::STORE_INT + place / 4, (place % 4).into())
+                let index = short - FIRST_SHORT_STORE;
+                (op::ISTORE + index / 4, (index % 4).into())
             }
             _ => return None,
         };
         match opcode {
-            op::LOAD_INT..=op::LOAD => {
-                Some(Self::Load { slot, kind: TYPES[usize::from(opcode - op::LOAD_INT)] })
+            op::ILOAD..=op::ALOAD => {
+                Some(Self::Load { slot, kind: TYPES[usize::from(opcode - op::ILOAD)] })
             }
-            op::STORE_INT..=op::STORE => {
-                Some(Self::Store { slot, kind: TYPES[usize::from(opcode - op::STORE_INT)] })
+            op::ISTORE..=op::ASTORE => {
+                Some(Self::Store { slot, kind: TYPES[usize::from(opcode - op::ISTORE)] })
             }
             _ => None,
         }
     }
 }
 
-/// `place` is the JSON of the method as a [`SteppedFunction`](crate::SteppedFunction).
+/// `step_info` is the JSON of the method as a [`SteppedFunction`](crate::SteppedFunction).
 pub(super) fn add(
     weave: &mut Weave,
     method: &Method,
     number: u32,
-    place: &str,
+    step_info: &str,
     pool: &mut Pool,
 ) -> Result<()> {
     let code = &method.code;
     let number = pool.add_integer(number)?;
     let locals = code.locals(pool)?;
-    let mut writer = Writer { pool, number, locals: &locals, method };
+    let mut writer = StepWriter { pool, number, locals: &locals, method };
 
-    let place = writer.pool.add_string(place)?;
-    let call = Asm::default().pooled(op::CONSTANT, place);
-    weave.prologue.extend(writer.tell(call, "call", "(Ljava/lang/String;I)V")?);
+    let step_info = writer.pool.add_string(step_info)?;
+    let call = Asm::default().pooled(op::LDC_W, step_info);
+    weave.prologue.extend(writer.call_hook(call, "call", "(Ljava/lang/String;I)V")?);
     let mut slot = u16::from(!method.is_static());
     for kind in parameter_kinds(method.descriptor) {
         weave.prologue.extend(writer.variable(load(slot, kind), "write", slot, kind, 0)?);
@@ -71,11 +71,11 @@ pub(super) fn add(
     }
     let mut insert = |at: usize, bytes: Vec<u8>| weave.before.entry(at).or_default().extend(bytes);
     for handler in code.handlers() {
-        insert(handler, writer.tell(copy(OBJECT), "caught", "(Ljava/lang/Object;I)V")?);
+        insert(handler, writer.call_hook(copy(OBJECT), "caught", "(Ljava/lang/Object;I)V")?);
     }
     for &[start, line] in &code.lines {
-        let line = Asm::default().pooled(op::CONSTANT, writer.pool.add_integer(line.into())?);
-        insert(start.into(), writer.tell(line, "line", "(II)V")?);
+        let line = Asm::default().pooled(op::LDC_W, writer.pool.add_integer(line.into())?);
+        insert(start.into(), writer.call_hook(line, "line", "(II)V")?);
     }
     for &(at, instruction) in &code.instructions {
         if let Some(access) = Access::of(instruction) {
@@ -84,53 +84,55 @@ pub(super) fn add(
     }
     let result = method.descriptor.rsplit(|&byte| byte == b')').next().unwrap_or_default();
     let leave = match result.first().copied().unwrap_or(b'V') {
-        b'V' => writer.tell(Asm::default(), "leave", "(I)V")?,
+        b'V' => writer.call_hook(Asm::default(), "leave", "(I)V")?,
         kind => {
             let value = writer.boxed(copy(kind), kind)?;
-            writer.tell(value, "back", "(Ljava/lang/Object;I)V")?
+            writer.call_hook(value, "back", "(Ljava/lang/Object;I)V")?
         }
     };
     code.returns().for_each(|at| insert(at, leave.clone()));
     if let Some(on_throw) = &mut weave.on_throw {
-        on_throw.extend(writer.tell(copy(OBJECT), "thrown", "(Ljava/lang/Object;I)V")?);
+        on_throw.extend(writer.call_hook(copy(OBJECT), "thrown", "(Ljava/lang/Object;I)V")?);
     }
     Ok(())
 }
 
-struct Writer<'w, 'a> {
+struct StepWriter<'w, 'a> {
     pool: &'w mut Pool<'a>,
-    /// The constant with the method's number.
+    /// The pool index of the constant that holds the method's number.
     number: u16,
     locals: &'w [Local],
     method: &'w Method<'w>,
 }
 
-impl Writer<'_, '_> {
-    /// Calls a method of `Steps.java` with what `start` pushes, and the method's number.
-    fn tell(&mut self, start: Asm, name: &str, descriptor: &str) -> Result<Vec<u8>> {
+impl StepWriter<'_, '_> {
+    /// Calls a step hook of the probe with the values that `start` pushes, and the method's number.
+    fn call_hook(&mut self, start: Asm, name: &str, descriptor: &str) -> Result<Vec<u8>> {
         let hook = self.pool.add_member(STEPS, name, descriptor)?;
-        Ok(start.pooled(op::CONSTANT, self.number).pooled(op::INVOKE_STATIC, hook).0)
+        Ok(start.pooled(op::LDC_W, self.number).pooled(op::INVOKESTATIC, hook).0)
     }
 
-    /// Each value is taken before the instruction, since a jump may lead to the one after it.
+    /// Each value is reported before the instruction, since code after it would also run on a jump
+    /// to the next one.
     fn access(&mut self, access: Access, at: usize, next: usize) -> Result<Vec<u8>> {
         match access {
             Access::Load { slot, kind } => self.variable(load(slot, kind), "read", slot, kind, at),
             Access::Store { slot, kind } => self.variable(copy(kind), "write", slot, kind, next),
             Access::Increment { slot, by } => {
-                let sum = load(slot, b'I').op(op::PUSH_BYTE).op(by).op(op::ADD_INT);
+                let sum = load(slot, b'I').op(op::BIPUSH).op(by).op(op::IADD);
                 let read = self.variable(load(slot, b'I'), "read", slot, b'I', at)?;
                 Ok([read, self.variable(sum, "write", slot, b'I', at)?].concat())
             }
             Access::Field { opcode, member } => {
-                let (class, name) =
-                    (self.pool.member_class(member)?, self.pool.member_name(member)?);
+                let class = self.pool.member_class(member)?;
+                let name = self.pool.member_name(member)?;
                 let kind = self.pool.member_type(member)?.bytes().next().unwrap_or(OBJECT);
                 let (value, hook) = match opcode {
-                    // The compiler's own fields, such as `this$0`, mean nothing to a reader.
+                    // Fields that the compiler generates, such as `this$0`, mean nothing to a
+                    // reader.
                     _ if name.contains('$') => return Ok(Vec::new()),
-                    op::GET_STATIC => (Asm::default().pooled(opcode, member), "read"),
-                    op::GET_FIELD => (copy(OBJECT).pooled(opcode, member), "read"),
+                    op::GETSTATIC => (Asm::default().pooled(opcode, member), "read"),
+                    op::GETFIELD => (copy(OBJECT).pooled(opcode, member), "read"),
                     _ => (copy(kind), "write"),
                 };
                 let class = class.rsplit(['/', '$']).next().unwrap_or_default();
@@ -139,7 +141,7 @@ impl Writer<'_, '_> {
         }
     }
 
-    /// `this` is left out, since it may not be built yet, and its fields are read one by one.
+    /// `this` is left out, since it may be uninitialized, and its fields are reported one by one.
     fn variable(
         &mut self,
         value: Asm,
@@ -162,8 +164,8 @@ impl Writer<'_, '_> {
     }
 
     fn named(&mut self, value: Asm, hook: &str, name: &str, kind: u8) -> Result<Vec<u8>> {
-        let value = self.boxed(value, kind)?.pooled(op::CONSTANT, self.pool.add_string(name)?);
-        self.tell(value, hook, "(Ljava/lang/Object;Ljava/lang/String;I)V")
+        let value = self.boxed(value, kind)?.pooled(op::LDC_W, self.pool.add_string(name)?);
+        self.call_hook(value, hook, "(Ljava/lang/Object;Ljava/lang/String;I)V")
     }
 
     fn boxed(&mut self, value: Asm, kind: u8) -> Result<Asm> {
@@ -176,9 +178,9 @@ impl Writer<'_, '_> {
             b'D' => ("Double", 'D'),
             _ => return Ok(value),
         };
-        let (class, descriptor) =
-            (format!("java/lang/{class}"), format!("({takes})Ljava/lang/{class};"));
-        Ok(value.pooled(op::INVOKE_STATIC, self.pool.add_member(&class, "valueOf", &descriptor)?))
+        let descriptor = format!("({takes})Ljava/lang/{class};");
+        let class = format!("java/lang/{class}");
+        Ok(value.pooled(op::INVOKESTATIC, self.pool.add_member(&class, "valueOf", &descriptor)?))
     }
 }
 
@@ -186,17 +188,17 @@ fn is_wide(kind: u8) -> bool {
     matches!(kind, b'J' | b'D')
 }
 
-/// Of the value on top of the stack.
+/// Duplicates the value on top of the stack.
 fn copy(kind: u8) -> Asm {
-    Asm::default().op(if is_wide(kind) { op::DUPLICATE_TWO } else { op::DUPLICATE })
+    Asm::default().op(if is_wide(kind) { op::DUP2 } else { op::DUP })
 }
 
 fn load(slot: u16, kind: u8) -> Asm {
     let form = TYPES.iter().position(|&it| it == kind).unwrap_or(0);
-    Asm::default().local(op::LOAD_INT + form as u8, slot)
+    Asm::default().local(op::ILOAD + form as u8, slot)
 }
 
-/// The first letter of each parameter's type, which for an array is that of an object.
+/// The first letter of each parameter's type. An array counts as an object.
 fn parameter_kinds(descriptor: &[u8]) -> Vec<u8> {
     let mut letters = descriptor.iter().copied().skip(1).take_while(|&byte| byte != b')');
     let mut kinds = Vec::new();

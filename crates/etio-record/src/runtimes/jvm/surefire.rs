@@ -1,14 +1,16 @@
-//! The options that spare Surefire and Failsafe the classes which hold no chosen test.
+//! The options that make Surefire and Failsafe skip the classes that have no selected test.
 //!
-//! Each plugin's property replaces the includes of all of its executions. A test would then run in the
-//! wrong phase or with the wrong settings. So where the build is not plain, only the probe selects.
+//! A plugin's property replaces the includes of all its executions, so a test could run in the
+//! wrong phase or with the wrong settings. If the build is customised, only the probe selects
+//! tests.
 
 use roxmltree::{Document, Node};
 
 const SUREFIRE: &str = "maven-surefire-plugin";
 const FAILSAFE: &str = "maven-failsafe-plugin";
 
-/// `poms` are the texts of all modules, and `classes` the outermost ones of the chosen tests.
+/// `poms` are the texts of all modules, and `classes` are the outermost classes of the selected
+/// tests.
 pub(super) fn options(poms: &[String], classes: &[&str], order: Option<&str>) -> Vec<String> {
     // A failure in one module or phase must not keep the tests of the next from running.
     let mut options = vec!["-Dmaven.test.failure.ignore=true".to_owned()];
@@ -16,11 +18,11 @@ pub(super) fn options(poms: &[String], classes: &[&str], order: Option<&str>) ->
         options.extend(order.map(|order| format!("-D{plugin}.runOrder={order}")));
     }
     let poms = Vec::from_iter(poms.iter().filter_map(|text| Document::parse(text).ok()));
-    let most = |plugin, tag| poms.iter().map(|pom| count(pom, plugin, tag)).max().unwrap_or(0);
-    let is_plain = most(SUREFIRE, "execution") == 0
-        && most(FAILSAFE, "execution") <= 1
-        && ["includes", "includesFile"].iter().all(|tag| most(FAILSAFE, tag) == 0)
-        && [SUREFIRE, FAILSAFE].iter().all(|plugin| most(plugin, "suiteXmlFiles") == 0);
+    let max_count = |plugin, tag| poms.iter().map(|pom| count(pom, plugin, tag)).max().unwrap_or(0);
+    let is_plain = max_count(SUREFIRE, "execution") == 0
+        && max_count(FAILSAFE, "execution") <= 1
+        && ["includes", "includesFile"].iter().all(|tag| max_count(FAILSAFE, tag) == 0)
+        && [SUREFIRE, FAILSAFE].iter().all(|plugin| max_count(plugin, "suiteXmlFiles") == 0);
     if !is_plain {
         return options;
     }
@@ -30,7 +32,7 @@ pub(super) fn options(poms: &[String], classes: &[&str], order: Option<&str>) ->
         options.push(format!("-Dtest={}", patterns(&unit)));
         &["-DskipITs", "-Dsurefire.failIfNoSpecifiedTests=false"]
     } else {
-        // Surefire stays as it is, since it may be the one that runs them.
+        // Surefire is not restricted, since it may be the plugin that runs these classes.
         options.push(format!("-Dit.test={}", patterns(&integration)));
         // Failsafe 3 has a new name for the property.
         &["-Dit.failIfNoSpecifiedTests=false", "-Dfailsafe.failIfNoSpecifiedTests=false"]
@@ -39,7 +41,7 @@ pub(super) fn options(poms: &[String], classes: &[&str], order: Option<&str>) ->
     options
 }
 
-/// How often the settings of a plugin have this element.
+/// How often this element occurs in the configuration of a plugin.
 fn count(pom: &Document, plugin: &str, tag: &str) -> usize {
     let is_its_name = |node: &Node| {
         node.has_tag_name("artifactId") && node.text().is_some_and(|text| text.trim() == plugin)
@@ -48,7 +50,7 @@ fn count(pom: &Document, plugin: &str, tag: &str) -> usize {
     plugins.flat_map(|it| it.descendants()).filter(|node| node.has_tag_name(tag)).count()
 }
 
-/// By Failsafe's default includes.
+/// Whether Failsafe's default includes match the class.
 fn is_integration_test(class: &str) -> bool {
     let name = class.rsplit('.').next().unwrap_or(class);
     name.starts_with("IT") || name.ends_with("IT") || name.ends_with("ITCase")

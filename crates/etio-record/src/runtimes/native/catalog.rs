@@ -1,4 +1,4 @@
-//! The plans of one recording.
+//! Makes and keeps the instrumentation plans of one recording.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -6,55 +6,58 @@ use std::{fs, io};
 
 use etio_symbols::Module;
 
-use super::plan::{Plan, Planner, Runner};
+use super::plan::{Harness, Plan, Planner};
 use super::toolchain::Flavor;
-use crate::Detail;
-use crate::sources::{Remarks, Roots};
+use crate::detail::Detail;
+use crate::sources::{Diagnostics, Roots};
 use crate::steps::MAX_STEPS;
 
-pub(crate) struct Catalog {
+/// The thread that answers the probe adds plans here, while the session reads them.
+pub(crate) struct PlanCatalog {
     roots: Roots,
     detail: Detail,
-    /// Whether each thread also keeps its blocks in their order.
+    /// Whether each thread also records its blocks in order.
     pub(super) keeps_steps: bool,
     pub(super) plans: Vec<Arc<Plan>>,
-    /// Whether any program had the probe in it.
-    pub(crate) was_asked: bool,
-    pub(crate) remarks: Remarks,
+    /// Whether any program contained the probe.
+    pub(crate) saw_probe: bool,
+    pub(crate) diagnostics: Diagnostics,
 }
 
-impl Catalog {
+impl PlanCatalog {
     pub(crate) fn new(roots: Roots, detail: Detail) -> Self {
         Self {
             roots,
             detail,
             keeps_steps: false,
             plans: Vec::new(),
-            was_asked: false,
-            remarks: Remarks::default(),
+            saw_probe: false,
+            diagnostics: Diagnostics::default(),
         }
     }
 
     pub(crate) fn saw_runner(&self) -> bool {
-        self.plans.iter().any(|plan| plan.runner != Runner::None)
+        self.plans.iter().any(|plan| plan.runner != Harness::None)
     }
 
-    /// The probe waits until the file is there. An empty one tells it to record nothing.
+    /// Writes the plan for a module to `file`, for which the probe waits. An empty file tells the
+    /// probe to record nothing.
     pub(crate) fn serve(&mut self, version: &[u8], module: &Path, site: Option<u64>, file: &Path) {
         if file.exists() {
             return;
         }
-        self.was_asked = true;
+        self.saw_probe = true;
         let name = module.strip_prefix(&self.roots.root).unwrap_or(module).display().to_string();
         let bytes =
             self.plan(version, module, site.unwrap_or(0), &name).unwrap_or_else(|problem| {
-                self.remarks.warn(format!("{name} is not recorded: {problem}"));
+                self.diagnostics.warn(format!("{name} is not recorded: {problem}"));
                 Vec::new()
             });
-        let draft = file.with_extension("draft");
-        if let Err(error) = fs::write(&draft, bytes).and_then(|()| fs::rename(&draft, file)) {
-            self.remarks.warn(format!("{name} is not recorded: {error}"));
-            let _: io::Result<_> = fs::remove_file(draft).and(fs::File::create(file));
+        let temporary = file.with_extension("draft");
+        if let Err(error) = fs::write(&temporary, bytes).and_then(|()| fs::rename(&temporary, file))
+        {
+            self.diagnostics.warn(format!("{name} is not recorded: {error}"));
+            let _: io::Result<_> = fs::remove_file(temporary).and(fs::File::create(file));
         }
     }
 
@@ -67,32 +70,39 @@ impl Catalog {
     ) -> Result<Vec<u8>, String> {
         let flavor =
             [Flavor::C, Flavor::Rust].into_iter().find(|it| it.version().as_bytes() == version);
-        let flavor = flavor
-            .ok_or("it has another etio's probe; build it with what `etio flags c` prints now")?;
+        let flavor = flavor.ok_or(
+            "it was built for another version of etio; rebuild it with the flags that `etio \
+                 flags c` prints now",
+        )?;
         let stored = self.roots.locate(path).ok_or("its file is gone")?;
         let module = Module::open(&stored).map_err(|error| error.to_string())?;
-        let mut planner = Planner::survey(&module, site, flavor == Flavor::Rust, &self.roots);
+        let mut planner = Planner::scan(&module, site, flavor == Flavor::Rust, &self.roots);
         planner.plan.first_site =
             self.plans.last().map_or(0, |it| it.first_site + it.sites.len() as u32);
-        let most_steps = if self.keeps_steps { MAX_STEPS } else { 0 };
-        let bytes = planner.to_bytes(self.plans.len(), self.detail, most_steps);
+        let max_steps = if self.keeps_steps { MAX_STEPS } else { 0 };
+        let bytes = planner.to_bytes(self.plans.len(), self.detail, max_steps);
         let plan = planner.plan;
         let problem = if module.is_stripped() {
             Some("it is stripped; leave out -s and `strip`".to_owned())
         } else if !module.has_lines() {
             Some("it has no line tables; leave out -g0 and --strip-debug".to_owned())
-        } else if plan.instances.is_empty() && plan.runner == Runner::None && plan.stray.is_none() {
+        } else if plan.instances.is_empty()
+            && plan.runner == Harness::None
+            && plan.external_source.is_none()
+        {
             let root = self.roots.root.display();
             Some(format!("its line tables name no source under {root}; compile it there, with -g"))
         } else {
             None
         };
-        self.remarks.warnings.extend(problem.map(|it| format!("{name} is not recorded: {it}")));
-        self.remarks
-            .strays
-            .extend(plan.stray.iter().map(|file| format!("a build of {file} from your own tree")));
+        self.diagnostics.warnings.extend(problem.map(|it| format!("{name} is not recorded: {it}")));
+        self.diagnostics.external_code.extend(
+            plan.external_source
+                .iter()
+                .map(|file| format!("a build of {file} from your working tree")),
+        );
         if let Some(file) = plan.files.iter().find(|file| self.roots.is_older(path, file)) {
-            self.remarks.stale(&self.roots, file);
+            self.diagnostics.stale(&self.roots, file);
         }
         self.plans.push(plan.into());
         Ok(bytes)

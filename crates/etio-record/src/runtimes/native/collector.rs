@@ -1,4 +1,4 @@
-//! Follows the native processes of a command, and reads their sheets.
+//! Tracks the native processes of a command, and reads their coverage buffers.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -12,37 +12,39 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Deserializer};
 
 use super::Invocation;
-use super::catalog::Catalog;
+use super::catalog::PlanCatalog;
+use super::coverage_buffer::CoverageBuffer;
 use super::plan::Plan;
 use super::resolver::Resolver;
-use super::sheet::Sheet;
 use super::steps::StepReader;
-use crate::assembly::{Assembly, Tables};
-use crate::desk::locked;
+use crate::aggregator::{Aggregator, Tables};
+use crate::lock::locked;
 use crate::outline::Outlines;
-use crate::probe::Ran;
+use crate::process_coverage::ProcessCoverage;
 use crate::watchdog::Timer;
 
-/// The verdicts come last, so past this much of a process's output the front goes.
-const MAX_PRINTED: usize = 64 << 20;
+/// Past this size the oldest output of a process is dropped, because the results come last.
+const MAX_OUTPUT_BYTES: usize = 64 << 20;
 
-/// `report.c` writes these.
+/// An event of the native probe, and the process that sent it.
 #[derive(Deserialize)]
-pub(crate) struct Report {
+pub(crate) struct NativeReport {
     process: String,
     #[serde(flatten)]
-    event: Event,
+    event: NativeEvent,
 }
 
-/// A test goes by its token.
+/// Each `test` field is a token.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Event {
-    Sheet {
+enum NativeEvent {
+    #[serde(rename = "sheet")]
+    CoverageBuffer {
         test: String,
         text: String,
     },
-    /// With a name it is GoogleTest's. It is `within` a test of CTest.
+    /// A test began. If `text` has a name, the test is GoogleTest's. `within` is the token of the
+    /// enclosing test of CTest or Meson.
     Began {
         test: String,
         within: String,
@@ -74,123 +76,141 @@ enum Event {
     },
 }
 
-/// Written with one character for each byte.
+/// Bytes that the probe writes as a JSON string, with one character for each byte.
 struct Bytes(Vec<u8>);
 
-pub(crate) struct Collector {
+pub(crate) struct NativeCollector {
     dir: PathBuf,
     pub(super) resolver: Resolver,
-    /// The sheets that are not read yet, by token.
-    pub(crate) sheets: BTreeMap<String, Vec<PathBuf>>,
-    /// Of the sheets that are read, by token, if the probe keeps steps.
+    /// The paths of the unread coverage buffers, by token.
+    pub(crate) buffers: BTreeMap<String, Vec<PathBuf>>,
+    /// The steps from the buffers that have been read, by token, if the probe records steps.
     pub(super) steps: BTreeMap<String, StepReader>,
-    pub(crate) processes: Vec<Process>,
+    pub(crate) processes: Vec<HarnessProcess>,
     by_name: FxHashMap<String, usize>,
-    pub(crate) launches: Vec<Launch>,
+    pub(crate) launches: Vec<LaunchedCommand>,
 }
 
-/// One with a test runner in it.
+/// A process that contains a test harness.
 #[derive(Default)]
-pub(crate) struct Process {
-    pub(crate) tests: Vec<Test>,
+pub(crate) struct HarnessProcess {
+    pub(crate) tests: Vec<StartedTest>,
     pub(crate) out: Vec<u8>,
     pub(crate) errors: Vec<u8>,
     pub(crate) within: String,
     pub(crate) is_googletest: bool,
-    /// From 1, under a runner that starts a failing test again. Only the last attempt counts.
+    /// The attempt, counted from 1, under a runner that retries failing tests. Only the last
+    /// attempt counts.
     pub(crate) attempt: u32,
     pub(crate) invocation: Option<Invocation>,
-    /// Of a Rust test program.
+    /// The plan, if this is a Rust test program.
     pub(super) plan: Option<Arc<Plan>>,
 }
 
-pub(crate) struct Test {
+pub(crate) struct StartedTest {
     pub(crate) token: String,
     pub(crate) name: Option<String>,
     pub(crate) function: Option<u32>,
     pub(crate) timer: Timer,
-    /// What it ran and in how many milliseconds, once it has ended.
-    pub(crate) ended: Option<(Ran, u64)>,
+    /// The test's coverage and its duration in milliseconds, once it has ended.
+    pub(crate) ended: Option<(ProcessCoverage, u64)>,
 }
 
 /// A command that CTest or Meson started.
-pub(crate) struct Launch {
+pub(crate) struct LaunchedCommand {
     pub(crate) token: String,
     pub(crate) dir: PathBuf,
-    pub(crate) words: Vec<String>,
+    pub(crate) argv: Vec<String>,
     pub(crate) timer: Timer,
 }
 
-impl Collector {
-    pub(crate) fn new(dir: PathBuf, catalog: Arc<Mutex<Catalog>>, outlines: Outlines) -> Self {
-        let (sheets, processes, by_name, launches) = Default::default();
+impl NativeCollector {
+    pub(crate) fn new(dir: PathBuf, catalog: Arc<Mutex<PlanCatalog>>, outlines: Outlines) -> Self {
         Self {
             dir,
             resolver: Resolver::new(catalog, outlines),
-            sheets,
+            buffers: BTreeMap::new(),
             steps: BTreeMap::new(),
-            processes,
-            by_name,
-            launches,
+            processes: Vec::new(),
+            by_name: FxHashMap::default(),
+            launches: Vec::new(),
         }
     }
 
-    pub(crate) fn take(&mut self, Report { process, event }: Report, assembly: &mut Assembly) {
+    pub(crate) fn handle_event(
+        &mut self,
+        NativeReport { process, event }: NativeReport,
+        aggregator: &mut Aggregator,
+    ) {
         match event {
-            Event::Sheet { test, text } => {
-                self.sheets.entry(test).or_default().push(self.dir.join(text))
+            NativeEvent::CoverageBuffer { test, text } => {
+                self.buffers.entry(test).or_default().push(self.dir.join(text))
             }
-            Event::Began { test, within, text } => {
+            NativeEvent::Began { test, within, text } => {
                 let name = without_colors(&text.text()).lines().next().map(str::to_owned);
                 let timer =
                     Timer::start(process.split('-').next().and_then(|pid| pid.parse().ok()));
                 let process = self.process(process);
-                (process.within, process.is_googletest) = (within, name.is_some());
-                process.tests.push(Test { token: test, name, function: None, timer, ended: None });
+                process.within = within;
+                process.is_googletest = name.is_some();
+                process.tests.push(StartedTest {
+                    token: test,
+                    name,
+                    function: None,
+                    timer,
+                    ended: None,
+                });
             }
-            Event::Program { attempt, text } => {
+            NativeEvent::Program { attempt, text } => {
                 self.process(process.clone()).attempt = attempt;
-                if let [dir, program, _, arguments @ ..] = &text.words()[..] {
-                    let words = [std::slice::from_ref(program), arguments].concat();
-                    self.process(process).invocation = Some(Invocation { dir: dir.into(), words });
+                if let [dir, program, _, arguments @ ..] = &text.argv()[..] {
+                    let argv = [std::slice::from_ref(program), arguments].concat();
+                    self.process(process).invocation = Some(Invocation { dir: dir.into(), argv });
                 }
             }
-            Event::Entered { test, plan, offset } => {
+            NativeEvent::Entered { test, plan, offset } => {
                 if let Some(plan) = self.resolver.plan(plan) {
-                    self.name_test(process, &test, plan, offset, &mut assembly.tables);
+                    self.name_test(process, &test, plan, offset, &mut aggregator.tables);
                 }
             }
-            Event::Ended { test: token } => {
-                let ran = self.ran(&token, &mut assembly.tables);
+            NativeEvent::Ended { test: token } => {
+                let coverage = self.coverage(&token, &mut aggregator.tables);
                 if let Some(test) =
                     self.process(process).tests.iter_mut().rfind(|it| it.token == token)
                 {
-                    test.ended = Some((ran, test.timer.milliseconds()));
+                    test.ended = Some((coverage, test.timer.milliseconds()));
                 }
             }
-            Event::Printed { is_error, text } => {
+            NativeEvent::Printed { is_error, text } => {
                 let process = self.process(process);
                 let printed = if is_error { &mut process.errors } else { &mut process.out };
-                if printed.len() > MAX_PRINTED {
-                    printed.drain(..MAX_PRINTED / 2);
+                if printed.len() > MAX_OUTPUT_BYTES {
+                    printed.drain(..MAX_OUTPUT_BYTES / 2);
                 }
                 printed.extend(text.0);
             }
-            // Each process below the one that CTest started reports it.
-            Event::Launched { test, .. }
+            // Every descendant of the process that CTest started reports the same launch.
+            NativeEvent::Launched { test, .. }
                 if self.launches.iter().rev().any(|it| it.token == test) => {}
-            Event::Launched { test, pid, text } => {
-                let mut words = text.words().into_iter();
-                let (dir, timer) =
-                    (words.next().unwrap_or_default().into(), Timer::start(Some(pid)));
-                self.launches.push(Launch { token: test, dir, words: words.collect(), timer });
+            NativeEvent::Launched { test, pid, text } => {
+                let mut argv = text.argv().into_iter();
+                let dir = argv.next().unwrap_or_default().into();
+                let timer = Timer::start(Some(pid));
+                self.launches.push(LaunchedCommand {
+                    token: test,
+                    dir,
+                    argv: argv.collect(),
+                    timer,
+                });
             }
-            Event::Lost { error } => assembly.warn(lost(io::Error::from_raw_os_error(error))),
+            NativeEvent::Lost { error } => {
+                aggregator.warn(lost(io::Error::from_raw_os_error(error)))
+            }
         }
     }
 
-    /// Drops the test programs that another runner's test started, since they are a part of that test.
-    /// It tells whether any are left.
+    /// Drops the test programs that another runner's test started, since they are part of that
+    /// test. Returns whether any programs are left.
     pub(super) fn keep_own_tests(&mut self) -> bool {
         let is_launched = |token: &str| self.launches.iter().any(|launch| launch.token == token);
         self.processes.retain(|process| process.within.is_empty() || is_launched(&process.within));
@@ -202,8 +222,8 @@ impl Collector {
         in_processes.max(self.launches.len()) as u64
     }
 
-    /// Sheets outlast their process, so one that hangs is simply killed.
-    pub(crate) fn patrol(&mut self, child: &Child, timeout: Duration) {
+    /// Coverage buffers outlast their process, so a process that hangs can simply be killed.
+    pub(crate) fn enforce_timeouts(&mut self, child: &Child, timeout: Duration) {
         for process in &mut self.processes {
             let oldest = process.tests.iter_mut().find(|test| test.ended.is_none());
             oldest.into_iter().for_each(|test| test.timer.enforce_at_once(child, timeout));
@@ -215,34 +235,41 @@ impl Collector {
         }
     }
 
-    /// Reads and removes the sheets with this token.
-    pub(crate) fn ran(&mut self, token: &str, tables: &mut Tables) -> Ran {
-        let (mut ran, mut traces, mut telling) = (Ran::default(), Vec::new(), None::<Sheet>);
-        let tells = |sheet: &Sheet| (sheet.signal.is_some(), !sheet.stack.is_empty());
-        for path in self.sheets.remove(token).unwrap_or_default() {
-            let read = Sheet::read(&path).map_err(|error| tables.warn(lost(error)));
-            let Ok(sheet) = read else { continue };
+    /// Reads and removes the coverage buffers with this token.
+    pub(crate) fn coverage(&mut self, token: &str, tables: &mut Tables) -> ProcessCoverage {
+        let mut coverage = ProcessCoverage::default();
+        let mut traces = Vec::new();
+        let mut most_informative = None::<CoverageBuffer>;
+        let informativeness =
+            |buffer: &CoverageBuffer| (buffer.signal.is_some(), !buffer.stack.is_empty());
+        for path in self.buffers.remove(token).unwrap_or_default() {
+            let read = CoverageBuffer::read(&path).map_err(|error| tables.warn(lost(error)));
+            let Ok(buffer) = read else { continue };
             if locked(&self.resolver.catalog).keeps_steps {
                 let steps = self.steps.entry(token.to_owned()).or_default();
-                steps.add(&path, &sheet, &mut self.resolver, tables);
+                steps.add(&path, &buffer, &mut self.resolver, tables);
             }
             let _ = std::fs::remove_file(path);
-            traces.push(self.resolver.trace(&sheet, tables));
-            ran.has_exited |= sheet.has_exited;
-            if telling.as_ref().is_none_or(|best| tells(&sheet) > tells(best)) {
-                telling = Some(sheet);
+            traces.push(self.resolver.trace(&buffer, tables));
+            coverage.has_exited |= buffer.has_exited;
+            if most_informative
+                .as_ref()
+                .is_none_or(|best| informativeness(&buffer) > informativeness(best))
+            {
+                most_informative = Some(buffer);
             }
         }
-        if let Some(sheet) = telling {
-            (ran.signal, ran.has_panicked) = (sheet.signal, !sheet.stack.is_empty());
-            ran.stack = self.resolver.stack(&sheet, tables);
+        if let Some(buffer) = most_informative {
+            coverage.signal = buffer.signal;
+            coverage.has_panicked = !buffer.stack.is_empty();
+            coverage.stack = self.resolver.stack(&buffer, tables);
         }
-        Ran { trace: Trace::merged(traces, tables.runs.calls), ..ran }
+        ProcessCoverage { trace: Trace::merged(traces, tables.runs.calls), ..coverage }
     }
 
-    fn process(&mut self, name: String) -> &mut Process {
+    fn process(&mut self, name: String) -> &mut HarnessProcess {
         let index = *self.by_name.entry(name).or_insert_with(|| {
-            self.processes.push(Process::default());
+            self.processes.push(HarnessProcess::default());
             self.processes.len() - 1
         });
         &mut self.processes[index]
@@ -257,7 +284,10 @@ impl Collector {
         offset: u32,
         tables: &mut Tables,
     ) {
-        let function = self.resolver.host(&plan, offset, tables).map(|host| host.function);
+        let function = self
+            .resolver
+            .source_function(&plan, offset, tables)
+            .map(|source_function| source_function.function);
         let process = self.process(process);
         process.plan = Some(plan);
         let test = process.tests.iter_mut().rfind(|test| test.token == token);
@@ -270,7 +300,7 @@ impl Collector {
 }
 
 fn lost(cause: io::Error) -> String {
-    format!("the probe lost a thread's record: {cause}")
+    format!("the coverage of a thread was lost: {cause}")
 }
 
 impl Bytes {
@@ -278,7 +308,7 @@ impl Bytes {
         String::from_utf8_lossy(&self.0).into_owned()
     }
 
-    fn words(&self) -> Vec<String> {
+    fn argv(&self) -> Vec<String> {
         self.text().split_terminator('\0').map(str::to_owned).collect()
     }
 }
@@ -298,15 +328,16 @@ mod tests {
     use crate::sources::Roots;
 
     #[test]
-    fn a_sheet_that_cannot_be_read_is_a_warning() {
+    fn an_unreadable_coverage_buffer_gives_a_warning() {
         let scratch = ScratchDir::new().unwrap();
         let root = || scratch.path().to_owned();
-        let catalog = Catalog::new(Roots::at(&root()), Detail::default());
+        let roots = Roots::at(&root(), crate::runtimes::registry());
+        let catalog = PlanCatalog::new(roots.clone(), Detail::default());
         let mut collector =
-            Collector::new(root(), Mutex::new(catalog).into(), Outlines::new(Roots::at(&root())));
-        collector.sheets.insert("test".to_owned(), vec![root().join("gone")]);
+            NativeCollector::new(root(), Mutex::new(catalog).into(), Outlines::new(roots));
+        collector.buffers.insert("test".to_owned(), vec![root().join("gone")]);
         let mut tables = Tables::default();
-        collector.ran("test", &mut tables);
-        assert!(tables.runs.warnings[0].contains("lost a thread's record"));
+        collector.coverage("test", &mut tables);
+        assert!(tables.runs.warnings[0].contains("coverage of a thread was lost"));
     }
 }

@@ -1,6 +1,7 @@
-//! From the blocks that a thread ran, in order, to calls and lines. `probe.h` declares the layout.
+//! Turns the sequence of blocks that a thread ran into calls and lines. The probe's header file
+//! declares the layout.
 //!
-//! No hook tells of a return in Rust. So a block ends all calls whose frames lie below its own.
+//! In Rust, no hook reports a return. So a block ends all calls whose frames lie below its own.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -10,18 +11,17 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::coverage_buffer::CoverageBuffer;
 use super::plan::Plan;
 use super::resolver::Resolver;
-use super::sheet::Sheet;
-use crate::assembly::Tables;
-use crate::steps::MAX_STEPS;
-use crate::{Step, SteppedFunction, Steps};
+use crate::aggregator::Tables;
+use crate::steps::{MAX_STEPS, Step, SteppedFunction, Steps};
 
 const BLOCK_BYTES: usize = 16;
 
 struct Block {
     site: u32,
-    /// The place in the caller's code that its function returns to.
+    /// The address in the caller to which the block's function returns.
     returns_to: u32,
     frame: u64,
 }
@@ -29,9 +29,9 @@ struct Block {
 struct Frame {
     address: u64,
     plan: Arc<Plan>,
-    /// Its number among the functions of the runs.
+    /// The function's number in the runs.
     function: u32,
-    /// The part of its current block whose lines are not yet among the steps.
+    /// The part of the current block whose lines are not yet among the steps.
     rest: Range<u32>,
 }
 
@@ -40,30 +40,33 @@ struct Frame {
 pub(super) struct StepReader {
     steps: Vec<Step>,
     functions: Vec<SteppedFunction>,
-    /// By a plan's first site and the index of an instance.
+    /// Indices into `functions`, by a plan's first site and the index of an instance.
     numbers: FxHashMap<(u32, usize), u32>,
-    is_cut: bool,
+    is_truncated: bool,
 }
 
 impl StepReader {
-    /// `path` is that of the sheet.
+    /// `path` is the path of the coverage buffer.
     pub(super) fn add(
         &mut self,
         path: &Path,
-        sheet: &Sheet,
+        buffer: &CoverageBuffer,
         resolver: &mut Resolver,
         tables: &mut Tables,
     ) {
-        let Ok((blocks, is_full)) = read(path).inspect_err(|_| self.is_cut = true) else { return };
+        let Ok((blocks, is_full)) = read(path).inspect_err(|_| self.is_truncated = true) else {
+            return;
+        };
         let mut frames: Vec<Frame> = Vec::new();
         for Block { site, returns_to, frame: address } in blocks {
-            if self.is_cut || self.steps.len() >= MAX_STEPS {
-                self.is_cut = true;
+            if self.is_truncated || self.steps.len() >= MAX_STEPS {
+                self.is_truncated = true;
                 return;
             }
             let Some((plan, range)) = resolver.code_of(site) else { continue };
             let instance = plan.instance_at(range.start);
-            let Some((instance, host)) = instance.zip(resolver.host(&plan, range.start, tables))
+            let Some((instance, source_function)) =
+                instance.zip(resolver.source_function(&plan, range.start, tables))
             else {
                 continue;
             };
@@ -77,13 +80,14 @@ impl StepReader {
                 self.steps.push(Step::Leave);
             }
             match frames.last_mut() {
-                Some(own) if own.address == address => {
-                    self.run_up_to(u32::MAX, own, tables);
-                    own.rest = range;
+                Some(current) if current.address == address => {
+                    self.run_up_to(u32::MAX, current, tables);
+                    current.rest = range;
                 }
                 caller => {
                     if let Some(caller) = caller {
-                        // A call from a library's code is taken for one of the block's first line.
+                        // A call from library code is attributed to the first line of the caller's
+                        // block.
                         let is_direct = (caller.rest.start..=caller.rest.end).contains(&returns_to);
                         let end = if is_direct { returns_to } else { caller.rest.start + 1 };
                         self.run_up_to(end, caller, tables);
@@ -91,34 +95,40 @@ impl StepReader {
                     let next = self.functions.len() as u32;
                     let number = *self.numbers.entry((plan.first_site, instance)).or_insert(next);
                     if number == next {
-                        let function = tables.runs.function(host.function);
-                        let suffix = if host.is_closure { ".<closure>" } else { "" };
+                        let function = tables.runs.function(source_function.function);
+                        let suffix = if source_function.is_closure { ".<closure>" } else { "" };
                         self.functions.push(SteppedFunction {
-                            file: tables.runs.file_of(host.function).path.clone(),
+                            file: tables.runs.file_of(source_function.function).path.clone(),
                             name: format!("{}{suffix}", function.name),
                             line: function.span.first,
                             is_test: function.is_test,
                         });
                     }
                     self.steps.push(Step::Call(number));
-                    frames.push(Frame { address, plan, function: host.function, rest: range });
+                    frames.push(Frame {
+                        address,
+                        plan,
+                        function: source_function.function,
+                        rest: range,
+                    });
                 }
             }
         }
-        self.is_cut |= is_full;
+        self.is_truncated |= is_full;
         if let (Some(_), Some(last), Some((_, address))) =
-            (sheet.signal, frames.last_mut(), sheet.stack.first())
+            (buffer.signal, frames.last_mut(), buffer.stack.first())
         {
             self.run_up_to(address + 1, last, tables);
             frames.iter_mut().for_each(|frame| frame.rest.end = 0);
         }
-        while let Some(mut ended) = frames.pop().filter(|_| !self.is_cut) {
+        while let Some(mut ended) = frames.pop().filter(|_| !self.is_truncated) {
             self.run_up_to(u32::MAX, &mut ended, tables);
             self.steps.push(Step::Leave);
         }
     }
 
-    /// A line from elsewhere came by a macro, and is left out.
+    /// Adds the frame's lines up to an address. Lines outside the function come from macros, and
+    /// are left out.
     fn run_up_to(&mut self, end: u32, frame: &mut Frame, tables: &Tables) {
         let end = end.min(frame.rest.end);
         if frame.rest.start >= end {
@@ -127,9 +137,9 @@ impl StepReader {
         let span = tables.runs.function(frame.function).span;
         let path = &tables.runs.file(span.file).path;
         for row in frame.plan.rows(&(frame.rest.start..end)) {
-            let is_own =
+            let is_in_function =
                 frame.plan.files[row.file] == *path && (span.first..=span.last).contains(&row.line);
-            if is_own && self.steps.last() != Some(&Step::Line(row.line)) {
+            if is_in_function && self.steps.last() != Some(&Step::Line(row.line)) {
                 self.steps.push(Step::Line(row.line));
             }
         }
@@ -137,14 +147,14 @@ impl StepReader {
     }
 
     pub(super) fn finish(self) -> Steps {
-        let Self { steps, functions, is_cut, .. } = self;
-        Steps { steps, functions, is_whole: !is_cut, ..Steps::default() }
+        let Self { steps, functions, is_truncated, .. } = self;
+        Steps { steps, functions, is_complete: !is_truncated, ..Steps::default() }
     }
 }
 
-/// It also tells whether the probe ran out of room. The file is removed.
-fn read(sheet: &Path) -> io::Result<(Vec<Block>, bool)> {
-    let path = sheet.with_added_extension("steps");
+/// Reads and removes the file of blocks. The second value says whether the probe ran out of room.
+fn read(buffer: &Path) -> io::Result<(Vec<Block>, bool)> {
+    let path = buffer.with_added_extension("steps");
     let mut file = File::open(&path)?;
     std::fs::remove_file(path)?;
     let mut header = [[0; 4]; 2];

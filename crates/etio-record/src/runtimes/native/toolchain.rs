@@ -1,32 +1,17 @@
-//! Builds the native probe, and says how to compile with it.
+//! Builds the native probe, and gives the flags for compiling with it.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::toolchain::{self, ToolchainError, sources};
+use include_dir::{Dir, include_dir};
 
-const SOURCES: &[(&str, &str)] = &sources![
-    "probe/":
-    "death.c",
-    "gcc.specs",
-    "googletest.c",
-    "hooks.c",
-    "launcher.c",
-    "libtest.c",
-    "modules.c",
-    "probe.c",
-    "probe.h",
-    "recorder.c",
-    "report.c",
-    "rustc-wrapper",
-    "silence.c",
-    "steps.c",
-    "tests.c",
-];
+use crate::toolchain::{self, ProbeFile, ToolchainError, probe_files};
 
-/// One shared library serves all of a C program. Rust programs each have the probe linked in.
+static PROBE_DIR: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/runtimes/native/probe");
+
+/// All modules of a C program use one shared library. Each Rust program links the probe statically.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Flavor {
     C,
@@ -39,21 +24,21 @@ impl Flavor {
     }
 
     pub(super) fn version(self) -> String {
-        format!("{}-{}", self.name(), toolchain::digest(SOURCES))
+        format!("{}-{}", self.name(), toolchain::digest(&probe_sources()))
     }
 
     fn built(self) -> Result<PathBuf, ToolchainError> {
         if !cfg!(target_os = "linux") {
             return Err(ToolchainError::Platform);
         }
-        toolchain::built(self.name(), SOURCES, |dir| {
-            let run = |program: &str, words: &[&str]| {
-                toolchain::run(Command::new(program).args(words).current_dir(dir), "gcc or clang")
+        toolchain::built(self.name(), &probe_sources(), |dir| {
+            let run = |program: &str, argv: &[&str]| {
+                toolchain::run(Command::new(program).args(argv).current_dir(dir), "gcc or clang")
             };
             let version = format!("-DETIO_VERSION=\"{}\"", self.version());
             let common =
                 ["-std=gnu11", "-O2", "-fPIC", "-fno-stack-protector", &version, "probe.c"];
-            let own: &[&str] = match self {
+            let specific: &[&str] = match self {
                 Self::C => &[
                     "-shared",
                     "-static-libgcc",
@@ -67,7 +52,7 @@ impl Flavor {
             };
             let compiler =
                 ["cc", "gcc", "clang"].into_iter().find(|name| run(name, &["--version"]).is_ok());
-            run(compiler.unwrap_or("cc"), &[&common, own].concat())?;
+            run(compiler.unwrap_or("cc"), &[&common, specific].concat())?;
             if self == Self::Rust {
                 run("ar", &["crs", "libetio_probe.a", "probe.o"])?;
             }
@@ -76,7 +61,8 @@ impl Flavor {
     }
 }
 
-/// What gcc and clang both take, to compile and to link. The spec file has gcc drop clang's part.
+/// The flags for compiling and linking, which both gcc and clang accept. The spec file makes gcc
+/// drop those for clang.
 pub fn c_flags() -> Result<Vec<String>, ToolchainError> {
     let dir = Flavor::C.built()?;
     let is_plain = |path: &&str| path.chars().all(|c| c.is_alphanumeric() || "/._-+@".contains(c));
@@ -94,4 +80,12 @@ pub fn c_flags() -> Result<Vec<String>, ToolchainError> {
 
 pub(crate) fn rustc_wrapper() -> Result<PathBuf, ToolchainError> {
     Ok(Flavor::Rust.built()?.join("rustc-wrapper"))
+}
+
+fn probe_sources() -> Vec<ProbeFile> {
+    probe_files(&PROBE_DIR, |name| {
+        name.ends_with(".c")
+            || name.ends_with(".h")
+            || matches!(name, "gcc.specs" | "rustc-wrapper")
+    })
 }

@@ -1,24 +1,25 @@
-//! The project's own packages that were installed as copies, as `file:` dependencies may be.
+//! Refreshes the project's own packages that were installed as copies, as `file:` dependencies may
+//! be.
 //!
-//! Such a copy would be today's at every revision, so a commit that changed the package could not be
-//! found, and the one that began to use it would be blamed.
+//! Such a copy would have the working tree's code at every revision. A commit that changed the
+//! package could then not be found, and the commit that began to use it would be blamed.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::packages::manifest;
-use crate::Checkout;
+use crate::checkout::Checkout;
 use crate::sources::Roots;
 
-/// It takes a package's directory and its copy. The copy keeps the packages that were installed for it.
-/// Its files are removed first, since they may be hard links.
+/// A script that takes a package's directory and its copy. The copy keeps its own `node_modules`.
+/// Its other files are removed first, since they may be hard links.
 const REFRESH: &str = r#"
 find "$1/" -mindepth 1 -maxdepth 1 ! -name node_modules -exec rm -rf {} + || exit
 [ ! -d "$0" ] ||
     find "$0/" -mindepth 1 -maxdepth 1 ! -name node_modules -exec sh -c 'cp -RL "$@" "$0"' "$1" {} +
 "#;
 
-/// Both directories are from the root.
+/// Both directories are relative to the root.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct InstalledCopy {
     source: PathBuf,
@@ -26,14 +27,14 @@ pub(super) struct InstalledCopy {
 }
 
 impl InstalledCopy {
-    /// Gives the copy the files of the revision.
+    /// The command that fills the copy with the revision's files.
     pub(super) fn step(&self, checkout: &Checkout) -> Vec<OsString> {
         let dirs = [&self.source, &self.installed].map(|it| checkout.root().join(it).into());
         ["/bin/sh", "-c", REFRESH].map(OsString::from).into_iter().chain(dirs).collect()
     }
 }
 
-/// In the user's own tree.
+/// Finds the copies in the user's working tree.
 pub(super) fn find(roots: &Roots) -> Vec<InstalledCopy> {
     let root = &roots.root;
     let mut copies = Vec::new();
@@ -52,7 +53,8 @@ pub(super) fn find(roots: &Roots) -> Vec<InstalledCopy> {
     copies
 }
 
-/// If the package in `dir` depends on one of the project's, and does not get it by a link.
+/// Returns the copy, if this dependency of the package in `dir` is part of the project and is not
+/// installed as a link.
 fn copy_of(name: &str, version: &str, dir: &Path, root: &Path) -> Option<InstalledCopy> {
     let path = version.strip_prefix("file:").or(version.starts_with('.').then_some(version))?;
     let source = dir.join(path).canonicalize().ok().filter(|it| it.is_dir())?;

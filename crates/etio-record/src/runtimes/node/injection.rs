@@ -1,4 +1,4 @@
-//! Gets the probe into Node through `NODE_OPTIONS`, so nothing is installed.
+//! Injects the probe into Node through `NODE_OPTIONS`, so that nothing needs to be installed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
@@ -7,89 +7,40 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
 
+use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 
-use super::copies::{self, InstalledCopy};
 use super::packages::is_in_package;
-use super::settings::Settings;
-use super::{builds, linters};
-use crate::assembly::Assembly;
+use super::settings::NodeSettings;
+use super::state::NodeState;
+use super::{builds, copies, linters};
+use crate::aggregator::Aggregator;
 use crate::events::Event;
+use crate::launch::{CommandExit, LaunchContext};
 use crate::paths::{on_path, prepend, variable};
-use crate::probe::{Exit, Probe, Setting};
-use crate::toolchain::sources;
+use crate::probe::Probe;
+use crate::toolchain::{ProbeFile, probe_files, unpack};
 
-const SOURCES: &[(&str, &str)] = &sources![
-    "probe/":
-    "absence-edits.cjs",
-    "absence.cjs",
-    "accesses.cjs",
-    "catalog.cjs",
-    "children.cjs",
-    "clock.cjs",
-    "coverage.cjs",
-    "edits.cjs",
-    "events.cjs",
-    "failures.cjs",
-    "instrument.cjs",
-    "leniency.cjs",
-    "loaders.cjs",
-    "module-hooks.mjs",
-    "names.cjs",
-    "parser.cjs",
-    "preload.cjs",
-    "recorder.cjs",
-    "runners/c8.cjs",
-    "runners/jest-circus.cjs",
-    "runners/jest-jasmine.cjs",
-    "runners/jest.cjs",
-    "runners/mocha.cjs",
-    "runners/node-test.cjs",
-    "runners/type-checks.cjs",
-    "runners/vitest-arguments.cjs",
-    "runners/vitest.cjs",
-    "scripts.cjs",
-    "selection.cjs",
-    "session.cjs",
-    "settings.cjs",
-    "source-map.cjs",
-    "stacks.cjs",
-    "step-edits.cjs",
-    "stepper.cjs",
-    "transform.cjs",
-    "values.cjs",
-];
+static PROBE_DIR: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/runtimes/node/probe");
 const SHIM: &str = include_str!("probe/shim");
 
-/// What later launches take from the user's own run.
-#[derive(Default)]
-pub(super) struct Remembered {
-    /// Mocha's files that define tests, and no hook for the tests of other files.
-    pub(super) independent_files: BTreeSet<String>,
-    /// Whether a compiler's output ran in place of the sources.
-    pub(super) is_compiled: bool,
-    /// The outputs that were built before the command began.
-    pub(super) prebuilt: BTreeSet<String>,
-    pub(super) copies: Vec<InstalledCopy>,
-}
-
-/// The probe's own events. Paths are from the root.
+/// The events that only the Node probe reports. Paths are relative to the root.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum OwnEvent {
-    /// So many more tests are to run.
+enum NodeEvent {
+    /// This many more tests will run.
     Planned(u64),
     Independent(String),
-    /// A file ran whose source map leads to others.
+    /// A file ran whose source map points to other files.
     Built {
         output: String,
         sources: Vec<String>,
     },
-    /// A file ran without probes.
+    /// A file ran without instrumentation.
     Opaque(String),
 }
 
-pub(super) struct Injection {
+pub(super) struct NodeProbe {
     dir: PathBuf,
     has_shim: bool,
     planned: u64,
@@ -99,22 +50,21 @@ pub(super) struct Injection {
     opaque_files: BTreeSet<String>,
 }
 
-impl Injection {
-    pub(super) fn install(setting: &Setting) -> io::Result<Self> {
-        // Tools for coverage and compilers pass over what is in a directory of this name.
-        let dir = setting.dir.join("node_modules/etio");
-        fs::create_dir_all(dir.join("runners"))?;
-        for (path, text) in SOURCES {
-            fs::write(dir.join(path), text)?;
+impl NodeProbe {
+    pub(super) fn install(context: &LaunchContext) -> io::Result<Self> {
+        // Coverage tools and compilers ignore files in `node_modules`.
+        let dir = context.dir.join("node_modules/etio");
+        for (path, content) in probe_sources() {
+            unpack(&dir.join(path), content)?;
         }
-        fs::write(dir.join("settings.json"), serde_json::to_vec(&Settings::new(setting))?)?;
-        let has_shim = needs_shim(setting);
+        fs::write(dir.join("settings.json"), serde_json::to_vec(&NodeSettings::new(context))?)?;
+        let has_shim = needs_shim(context);
         if has_shim {
             let shim = dir.join("bin/node");
             fs::create_dir(dir.join("bin"))?;
             fs::write(&shim, SHIM)?;
             fs::set_permissions(shim, fs::Permissions::from_mode(0o700))?;
-            linters::write_stand_ins(&dir.join("linters"))?;
+            linters::write_stubs(&dir.join("linters"))?;
         }
         Ok(Self {
             dir,
@@ -127,12 +77,12 @@ impl Injection {
     }
 }
 
-impl Probe for Injection {
-    fn equip(&mut self, command: &mut Command, setting: &Setting) {
+impl Probe for NodeProbe {
+    fn inject(&mut self, command: &mut Command, context: &LaunchContext) {
         let options = node_options(&self.dir, variable(command, "NODE_OPTIONS"));
         command.env("NODE_OPTIONS", options);
         let Some(mut path) = variable(command, "PATH").filter(|_| self.has_shim) else { return };
-        if !setting.chosen.is_empty() {
+        if !context.selected.is_empty() {
             path.push(":");
             path.push(self.dir.join("linters"));
             command.env("PATH", path);
@@ -140,47 +90,53 @@ impl Probe for Injection {
         prepend(command, "PATH", &self.dir.join("bin"));
     }
 
-    fn take(
+    fn handle_event(
         &mut self,
         process: &str,
         json: &[u8],
-        assembly: &mut Assembly,
+        aggregator: &mut Aggregator,
     ) -> serde_json::Result<()> {
         match serde_json::from_slice(json)? {
-            OwnEvent::Planned(tests) => {
+            NodeEvent::Planned(tests) => {
                 self.planned += tests;
-                assembly.take(process, Event::Planned { tests: self.planned });
+                aggregator.handle_event(process, Event::Planned { tests: self.planned });
             }
-            OwnEvent::Independent(file) => drop(self.independent_files.insert(file)),
-            OwnEvent::Built { output, sources } => drop(self.built.insert(output, sources)),
-            OwnEvent::Opaque(file) => drop(self.opaque_files.insert(file)),
+            NodeEvent::Independent(file) => drop(self.independent_files.insert(file)),
+            NodeEvent::Built { output, sources } => drop(self.built.insert(output, sources)),
+            NodeEvent::Opaque(file) => drop(self.opaque_files.insert(file)),
         }
         Ok(())
     }
 
-    fn finish(self: Box<Self>, _: Exit, setting: &Setting, assembly: &mut Assembly) {
+    fn finish(
+        self: Box<Self>,
+        _: CommandExit,
+        context: &LaunchContext,
+        aggregator: &mut Aggregator,
+    ) {
         if let Some(file) = self.opaque_files.first() {
             let others = match self.opaque_files.len() - 1 {
                 0 => String::new(),
                 count => format!(" and {count} more"),
             };
-            assembly.warn(format!(
+            aggregator.warn(format!(
                 "the lines of {file}{others} are not recorded; a tool that transforms a file must \
                  give it an inline source map"
             ));
         }
-        builds::check(&self.built, setting, assembly);
-        let earlier = setting.rerun.and_then(|rerun| rerun.earlier.memory.get::<Remembered>());
-        let copies = earlier.map_or_else(|| copies::find(&setting.roots), |it| it.copies.clone());
-        // What runs in an installed copy gets no probes.
+        builds::check(&self.built, context, aggregator);
+        let earlier =
+            context.rerun.and_then(|rerun| rerun.earlier.runtime_state.get::<NodeState>());
+        let copies = earlier.map_or_else(|| copies::find(&context.roots), |it| it.copies.clone());
+        // Code in an installed copy is not instrumented.
         if !copies.is_empty() {
-            assembly.take("", Event::LinesUnknown {});
+            aggregator.handle_event("", Event::LinesUnknown {});
         }
-        if assembly.memory.get::<Remembered>().is_none() {
-            let prebuilt = builds::prebuilt(&self.built, setting, &assembly.tables.runs);
-            assembly.memory.insert(Remembered {
+        if aggregator.runtime_state.get::<NodeState>().is_none() {
+            let prebuilt = builds::prebuilt(&self.built, context, &aggregator.tables.runs);
+            aggregator.runtime_state.insert(NodeState {
                 independent_files: self.independent_files,
-                is_compiled: self.built.keys().any(|output| setting.roots.is_file(output)),
+                is_compiled: self.built.keys().any(|output| context.roots.is_file(output)),
                 prebuilt,
                 copies,
             });
@@ -188,7 +144,7 @@ impl Probe for Injection {
     }
 }
 
-/// The probe comes first, so that it sees code after every other tool has transformed it.
+/// The probe is loaded first, so that it sees code after every other tool has transformed it.
 fn node_options(dir: &Path, given: Option<OsString>) -> OsString {
     let preload = dir.join("preload.cjs");
     let quoted = preload.to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
@@ -197,12 +153,22 @@ fn node_options(dir: &Path, given: Option<OsString>) -> OsString {
     options
 }
 
-/// A script may set NODE_OPTIONS anew. A build of another kind might keep the shim's path for later.
-fn needs_shim(setting: &Setting) -> bool {
-    let Setting { command, .. } = setting;
+/// A script may overwrite NODE_OPTIONS, which a shim for `node` undoes. Other kinds of projects get
+/// no shim, since their builds might remember its path.
+fn needs_shim(context: &LaunchContext) -> bool {
+    let LaunchContext { command, .. } = context;
     command.may_run_anything() && on_path("node").is_some() && is_in_package(command)
 }
 
+fn probe_sources() -> Vec<ProbeFile> {
+    probe_files(&PROBE_DIR, |name| {
+        // `replace-packages.cjs` is a script that npm runs, and no part of the probe.
+        (name.ends_with(".cjs") || name.ends_with(".mjs"))
+            && !name.contains(".test.")
+            && !name.contains(".config.")
+            && name != "replace-packages.cjs"
+    })
+}
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,6 +1,8 @@
-//! Today's tests need not suit an old revision's rules of style, so its linters end at once.
+//! Disables linters in reruns, since backported tests need not follow an old revision's style
+//! rules.
 //!
-//! The probe ends those that are installed. An old script may also name one that no longer is.
+//! The probe ends the linters that are installed. An old script may also name one that is no longer
+//! installed, and gets a stub from here.
 
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
@@ -20,14 +22,14 @@ pub(super) const LINTERS: &[&str] = &[
     "xo",
 ];
 
-/// For a test that starts it, the program is still missing.
-const STAND_IN: &str = "#!/bin/sh\n[ -z \"$ETIO_TEST\" ] || exit 127\n";
+/// The stub succeeds, except for a test that starts it, which must still find the program missing.
+const STUB: &str = "#!/bin/sh\n[ -z \"$ETIO_TEST\" ] || exit 127\n";
 
-/// Makes a directory that is to come last on PATH.
-pub(super) fn write_stand_ins(dir: &Path) -> io::Result<()> {
+/// Creates a directory of stubs, which must come last on PATH.
+pub(super) fn write_stubs(dir: &Path) -> io::Result<()> {
     let script = dir.join("etio-linter");
     fs::create_dir(dir)?;
-    fs::write(&script, STAND_IN)?;
+    fs::write(&script, STUB)?;
     fs::set_permissions(&script, fs::Permissions::from_mode(0o700))?;
     LINTERS.iter().try_for_each(|name| symlink(&script, dir.join(name)))
 }

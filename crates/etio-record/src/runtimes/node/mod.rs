@@ -1,130 +1,75 @@
-//! JavaScript and TypeScript on Node.js, under Jest, Vitest, Mocha and `node:test`.
+//! The runtime for JavaScript and TypeScript on Node.js, under Jest, Vitest, Mocha and `node:test`.
 
 mod builds;
 mod copies;
 mod dependencies;
+mod info;
 mod injection;
 mod linters;
 mod names;
 mod packages;
 mod settings;
+mod state;
 
 use std::ffi::OsString;
 use std::io;
-use std::path::Path;
 use std::sync::LazyLock;
 
 use etio_runs::Failure;
-use etio_sandbox::{Role, View};
 use regex::Regex;
 
 use self::dependencies::Modules;
-use self::injection::{Injection, Remembered};
-use crate::advice::BuildAdvice;
-use crate::assembly::Assembly;
-use crate::doctor::Sample;
+use self::info::{IMPORT_ERROR, INFO, SOURCE_EXTENSIONS};
+use self::injection::NodeProbe;
+use self::state::NodeState;
+use crate::aggregator::Aggregator;
+use crate::checkout::Checkout;
+use crate::command::TestCommand;
+use crate::launch::LaunchContext;
 use crate::packages::PackageManager;
-use crate::probe::{Probe, Setting};
-use crate::runtime::{Facts, ProgramKind, ReportNames, Runtime};
-use crate::{Checkout, Recording, Stepping, TestCommand};
-
-/// Within `node_modules`.
-const CACHES: [&str; 5] = [".cache", ".tmp", ".vite", ".vite-temp", ".vitest"];
-const SOURCES: [&str; 8] = ["cjs", "cts", "js", "jsx", "mjs", "mts", "ts", "tsx"];
-
-/// How Node, the runners and the compiler say that a module or one of its names is absent.
-const IMPORT_ERROR: &str = concat!(
-    r"Cannot find (module|package)|ERR_MODULE_NOT_FOUND|Could not locate module",
-    r"|Failed to (load url|resolve import)|does not provide an export named",
-    r"|Named export '.*' not found|\bTS\d{4,5}: ",
-);
-
-const FACTS: Facts = Facts {
-    runners: &["Jest", "Vitest", "Mocha", "node:test"],
-    can_run_unrecorded: true,
-    stepping: Stepping::AtOnce,
-    probed_sources: &SOURCES,
-    package_dirs: &[".bun", ".cache/ms-playwright", ".cache/node", ".cache/yarn", ".npm"],
-    library_dirs: &["node_modules"],
-    load_errors: &[IMPORT_ERROR],
-    missing_names: &[r"^TypeError: .*is not a (function|constructor)"],
-    offline_variables: &[
-        ("npm_config_fetch_retries", "0"),
-        // pnpm would download the version of itself that each revision names.
-        ("npm_config_manage_package_manager_versions", "false"),
-        ("npm_config_update_notifier", "false"),
-    ],
-    builds: &[BuildAdvice {
-        text: "\"build\":",
-        ..BuildAdvice::new(4, "package.json", "npm run build")
-    }],
-    lock_files: &[
-        ("package-lock.json", "npm ci"),
-        ("pnpm-lock.yaml", "pnpm install --frozen-lockfile"),
-        ("yarn.lock", "yarn install --frozen-lockfile"),
-    ],
-    samples: &[Sample {
-        subject: "JavaScript tests",
-        version: ["node", "--version"],
-        files: &[
-            ("trial.js", "exports.one = () => 1;\n"),
-            ("trial.test.js", "require('node:test')('one', require('./trial').one);\n"),
-        ],
-        script: "node --test",
-        arguments: None,
-        advice: "install Node.js 18 or later",
-    }],
-    ..Facts::named("node")
-};
+use crate::probe::Probe;
+use crate::recording::Recording;
+use crate::runtime::{JunitNameResolver, Runtime};
+use crate::runtime_info::RuntimeInfo;
 
 pub(super) struct Node;
 
 impl Runtime for Node {
-    fn facts(&self) -> &'static Facts {
-        &FACTS
+    fn info(&self) -> &'static RuntimeInfo {
+        &INFO
     }
 
-    fn program_kind(&self, name: &str) -> Option<ProgramKind> {
-        match name {
-            "node" | "npm" | "npx" | "pnpm" | "ts-node" | "tsx" | "yarn" => {
-                Some(ProgramKind::ScriptRunner)
-            }
-            "jest" | "mocha" | "vitest" => Some(ProgramKind::Interpreter),
-            _ => None,
-        }
-    }
-
-    fn probe(&self, setting: &Setting, _: &mut Assembly) -> io::Result<Option<Box<dyn Probe>>> {
-        if !setting.may_run(&Self, &SOURCES) {
+    fn probe(
+        &self,
+        context: &LaunchContext,
+        _: &mut Aggregator,
+    ) -> io::Result<Option<Box<dyn Probe>>> {
+        if !context.may_run(&INFO, &SOURCE_EXTENSIONS) {
             return Ok(None);
         }
-        Ok(Some(Box::new(Injection::install(setting)?)))
+        Ok(Some(Box::new(NodeProbe::install(context)?)))
     }
 
     fn complete(&self, command: &TestCommand, recording: &mut Recording) {
-        if recording.runtimes.contains(&(self as &dyn Runtime)) {
+        if recording.has_runner_of(&INFO) {
             recording.runs.versions.extend(packages::versions(command));
         }
     }
 
-    fn report_names(&self, command: &TestCommand) -> Option<ReportNames> {
+    fn junit_name_resolver(&self, command: &TestCommand) -> Option<JunitNameResolver> {
         let dir = command.dir.clone();
         let root = command.root().to_owned();
         Some(Box::new(move |reported| names::find(reported, &dir, &root)))
     }
 
-    fn is_compiled(&self, recording: &Recording) -> bool {
-        recording.memory.get::<Remembered>().is_some_and(|it| it.is_compiled)
-    }
-
     fn build_steps(&self, earlier: &Recording, checkout: &Checkout) -> Vec<Vec<OsString>> {
-        let Some(remembered) = earlier.memory.get::<Remembered>() else { return Vec::new() };
-        let copying = remembered.copies.iter().map(|copy| copy.step(checkout));
-        copying.chain(builds::steps(&remembered.prebuilt, checkout)).collect()
+        let Some(state) = earlier.runtime_state.get::<NodeState>() else { return Vec::new() };
+        let copying = state.copies.iter().map(|copy| copy.step(checkout));
+        copying.chain(builds::steps(&state.prebuilt, checkout)).collect()
     }
 
-    fn may_meet_own_coverage(&self, command: &TestCommand) -> bool {
-        command.is_of(self) || command.may_run_anything() && packages::is_in_package(command)
+    fn may_have_own_coverage(&self, command: &TestCommand) -> bool {
+        command.belongs_to(&INFO) || command.may_run_anything() && packages::is_in_package(command)
     }
 
     fn package_manager(
@@ -132,16 +77,9 @@ impl Runtime for Node {
         command: &TestCommand,
         recording: &Recording,
     ) -> Option<Box<dyn PackageManager>> {
-        let has_run = recording.runtimes.contains(&(self as &dyn Runtime));
+        let has_run = recording.has_runner_of(&INFO);
         let may_have_run = recording.runtimes.is_empty() && command.may_run_anything();
         Some(Box::new((has_run || may_have_run).then(|| Modules::of(command, recording))??))
-    }
-
-    fn role_of(&self, path: &Path, name: &str, _: &View) -> Option<Role> {
-        if CACHES.contains(&name) && path.parent().is_some_and(|it| it.ends_with("node_modules")) {
-            return Some(Role::Cache);
-        }
-        (name == "node_modules").then_some(Role::Packages { is_relocatable: true })
     }
 
     fn is_import_error(&self, failure: &Failure) -> bool {
@@ -155,9 +93,9 @@ impl Runtime for Node {
     }
 
     fn recording_advice(&self, command: &TestCommand) -> Option<&'static str> {
-        command.is_of(self).then_some(
-            "etio follows Jest, Vitest, Mocha and node:test on Node.js 18 or later, with \
-             NODE_OPTIONS passed on, and not into a browser",
+        command.belongs_to(&INFO).then_some(
+            "etio supports Jest, Vitest, Mocha and node:test on Node.js 18 or later, if \
+             NODE_OPTIONS reaches the tests and they do not run in a browser",
         )
     }
 }
@@ -167,7 +105,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_tools_words_for_an_absent_import_are_known() {
+    fn the_import_error_of_each_tool_is_recognised() {
         for (kind, message, expected) in [
             ("Error", "Cannot find module '../tax' from 'test/cart.test.js'", true),
             ("Error", "Failed to load url ../tax (resolved id: ../tax) in /p/a.test.ts", true),

@@ -1,24 +1,27 @@
-//! From the names in JUnit XML back to the probe's ids.
+//! Translates the names in JUnit XML to the probe's test ids.
 //!
-//! Only Vitest's report names the file. The probe matches the titles of the others as it runs.
+//! Only Vitest's report names the file. For other runners, the probe matches the titles while it
+//! runs.
 
 use std::path::Path;
 
-use super::SOURCES;
-use crate::selection::{Chosen, Reported};
+use super::info::SOURCE_EXTENSIONS;
+use crate::selection::{JunitName, SelectedTest};
 
-/// The class is a file of tests, and the name its titles. A file that does not load is in both.
-pub(super) fn find(reported: &Reported, dir: &Path, root: &Path) -> Option<Chosen> {
-    let Reported { class, name } = reported;
+/// Expects a test file as the class, and the titles as the name. A file that does not load appears
+/// as both.
+pub(super) fn find(reported: &JunitName, dir: &Path, root: &Path) -> Option<SelectedTest> {
+    let JunitName { class, name } = reported;
     let path = dir.join(class);
-    let is_source = SOURCES.iter().any(|it| path.extension() == Some(it.as_ref()));
+    let is_source = SOURCE_EXTENSIONS.iter().any(|it| path.extension() == Some(it.as_ref()));
     if !is_source || !path.is_file() {
         return None;
     }
     let file = path.strip_prefix(root).ok()?.to_str()?.to_owned();
     let id = if name == class { file.clone() } else { format!("{file} > {name}") };
-    // Another reporter may put the file there too, and join the titles in its own way.
-    Some(Chosen { id, file, reported: Some(reported.clone()) })
+    // The reported names are kept, since another reporter may also give the file but join the
+    // titles differently.
+    Some(SelectedTest { id, file, reported: Some(reported.clone()) })
 }
 
 #[cfg(test)]
@@ -38,8 +41,8 @@ mod tests {
             ("cart.test.ts", "cart.test.ts", Some("web/cart.test.ts")),
             ("cart adds to a.ts", "cart adds to a.ts", None),
         ] {
-            let reported = Reported { class: class.into(), name: name.into() };
-            let id = find(&reported, &dir, root.path()).map(|chosen| chosen.id);
+            let reported = JunitName { class: class.into(), name: name.into() };
+            let id = find(&reported, &dir, root.path()).map(|selected| selected.id);
             assert_eq!(id.as_deref(), expected);
         }
     }

@@ -1,4 +1,4 @@
-//! What `package.json` files tell of the project and of its installed packages.
+//! Reads the `package.json` files of the project and of its installed packages.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -6,19 +6,20 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::TestCommand;
+use crate::command::TestCommand;
 
-/// That of the package in this directory.
+/// The manifest of the package in this directory.
 pub(super) fn manifest(dir: &Path) -> Option<Value> {
     serde_json::from_slice(&fs::read(dir.join("package.json")).ok()?).ok()
 }
 
-/// Whether the working directory lies in a package of the project.
+/// Whether the command's directory lies in a package of the project.
 pub(super) fn is_in_package(command: &TestCommand) -> bool {
     command.dirs_up_to_root().any(|dir| dir.join("package.json").is_file())
 }
 
-/// Of the packages that the working directory can import. The nearest of one name stands.
+/// The versions of the packages that the command's directory can import. For each name, the nearest
+/// wins.
 pub(super) fn versions(command: &TestCommand) -> BTreeMap<String, String> {
     let mut versions = BTreeMap::new();
     for dir in command.dirs_up_to_root() {
@@ -38,7 +39,7 @@ fn entries(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-/// A directory such as `@babel` holds packages, and is none itself.
+/// Expands a scope directory such as `@babel` into the packages in it.
 fn unscoped(dir: PathBuf) -> Vec<PathBuf> {
     let is_scope = dir.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"@"));
     if is_scope { entries(&dir).collect() } else { vec![dir] }

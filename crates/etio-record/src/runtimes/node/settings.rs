@@ -1,85 +1,88 @@
-//! What the probe is told of a launch.
+//! The settings of the Node probe for one launch.
 
 use std::borrow::Cow;
 
 use serde::Serialize;
 
-use super::injection::Remembered;
 use super::linters::LINTERS;
-use crate::Rerun;
-use crate::probe::Setting;
-use crate::selection::Chosen;
+use super::state::NodeState;
+use crate::launch::LaunchContext;
+use crate::rerun::Rerun;
+use crate::selection::SelectedTest;
 use crate::steps::MAX_STEPS;
 
-/// What `settings.cjs` reads.
+/// The content of `settings.json`.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Settings<'a> {
+pub(super) struct NodeSettings<'a> {
     root: Cow<'a, str>,
-    /// The user's own tree. In a rerun, `root` is that of a checkout.
+    /// The user's working tree. In a rerun, `root` is the root of a checkout instead.
     origin: Cow<'a, str>,
     is_rerun: bool,
-    is_lenient: bool,
+    #[serde(rename = "isLenient")]
+    stubs_missing_imports: bool,
     forbids_new_snapshots: bool,
     records_lines: bool,
     is_timed: bool,
     counts_lines: bool,
-    /// The command's own coverage runs as it would without etio, since its thresholds may fail it.
+    /// Whether the command's own coverage tool runs as usual, since its thresholds may be what
+    /// fails the command.
     keeps_coverage: bool,
     finds_all_tests: bool,
-    /// In milliseconds.
+    /// The time limit of a test, in milliseconds.
     timeout: u128,
     max_contexts: usize,
     stepped: Option<&'a str>,
     max_steps: usize,
-    chosen: Vec<Test<'a>>,
+    #[serde(rename = "chosen")]
+    selected: Vec<SelectedTestJson<'a>>,
     skipped: Vec<&'a str>,
     independent_files: Vec<&'a String>,
     linters: &'static [&'static str],
 }
 
 #[derive(Serialize)]
-struct Test<'a> {
+struct SelectedTestJson<'a> {
     id: &'a str,
     file: &'a str,
-    /// Its class and its name in JUnit XML.
+    /// The test's class and name in JUnit XML.
     reported: Option<(&'a str, &'a str)>,
 }
 
-impl<'a> Settings<'a> {
-    pub(super) fn new(setting: &'a Setting) -> Self {
-        let rerun = setting.rerun;
-        let remembered = rerun.and_then(|rerun| rerun.earlier.memory.get::<Remembered>());
-        let test = |chosen: &'a Chosen| Test {
-            id: &chosen.id,
-            file: &chosen.file,
-            reported: chosen.reported.as_ref().map(|it| (&*it.class, &*it.name)),
+impl<'a> NodeSettings<'a> {
+    pub(super) fn new(context: &'a LaunchContext) -> Self {
+        let rerun = context.rerun;
+        let state = rerun.and_then(|rerun| rerun.earlier.runtime_state.get::<NodeState>());
+        let test = |selected: &'a SelectedTest| SelectedTestJson {
+            id: &selected.id,
+            file: &selected.file,
+            reported: selected.reported.as_ref().map(|it| (&*it.class, &*it.name)),
         };
         Self {
-            root: setting.roots.root.to_string_lossy(),
-            origin: setting.command.root().to_string_lossy(),
+            root: context.roots.root.to_string_lossy(),
+            origin: context.command.root().to_string_lossy(),
             is_rerun: rerun.is_some(),
-            is_lenient: rerun.is_some_and(|rerun| rerun.is_lenient),
+            stubs_missing_imports: rerun.is_some_and(|rerun| rerun.stubs_missing_imports),
             forbids_new_snapshots: rerun.is_some_and(may_be_about_snapshots),
-            is_timed: setting.is_timed(),
-            counts_lines: setting.counts_lines(),
+            is_timed: context.is_timed(),
+            counts_lines: context.counts_lines(),
             records_lines: rerun.is_none_or(|rerun| !rerun.wants_only_outcomes),
-            keeps_coverage: setting.reruns_as_whole().unwrap_or(setting.chosen.is_empty()),
+            keeps_coverage: context.reruns_as_whole().unwrap_or(context.selected.is_empty()),
             finds_all_tests: rerun.is_none_or(|rerun| rerun.finds_all_tests),
-            timeout: setting.timeout().as_millis(),
-            max_contexts: setting.command.detail.most_contexts,
-            stepped: setting.stepped(),
+            timeout: context.timeout().as_millis(),
+            max_contexts: context.command.detail.max_contexts,
+            stepped: context.stepped(),
             max_steps: MAX_STEPS,
-            chosen: setting.chosen.iter().map(test).collect(),
-            skipped: setting.skipped.iter().map(|test| &*test.id).collect(),
-            independent_files: remembered.iter().flat_map(|it| &it.independent_files).collect(),
+            selected: context.selected.iter().map(test).collect(),
+            skipped: context.skipped.iter().map(|test| &*test.id).collect(),
+            independent_files: state.iter().flat_map(|it| &it.independent_files).collect(),
             linters: LINTERS,
         }
     }
 }
 
-/// Such a test would pass at a revision that lacks its snapshot, by writing it. Any other test may
-/// need to write one that is new today.
+/// A test that fails on a snapshot would pass at a revision that lacks the snapshot, by writing it.
+/// Any other test may need to write a snapshot that only the working tree has.
 fn may_be_about_snapshots(rerun: Rerun) -> bool {
     let mut failures = rerun.tests.iter().filter_map(|test| test.failure.as_ref());
     rerun.earlier.has_no_runner()

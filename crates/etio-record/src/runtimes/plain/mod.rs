@@ -1,12 +1,13 @@
-//! Commands for which etio has no probe, and what it knows of their tools all the same.
+//! What etio knows about the tools of languages for which it has no probe.
 
-use crate::TestCommand;
-use crate::runtime::{Facts, ProgramKind, Runtime};
+use crate::command::TestCommand;
+use crate::runtime::Runtime;
+use crate::runtime_info::{ProgramKind, RuntimeInfo};
 
 const CONTAINER_PROGRAMS: [&str; 7] =
     ["apptainer", "docker", "docker-compose", "nerdctl", "podman", "podman-compose", "singularity"];
 
-const FACTS: Facts = Facts {
+static INFO: RuntimeInfo = RuntimeInfo {
     native_sources: &["f", "f90", "zig"],
     package_dirs: &[".cache/bazel", ".cache/huggingface", ".cache/torch", ".gem", ".nuget"],
     load_errors: &[
@@ -15,23 +16,25 @@ const FACTS: Facts = Facts {
         r"\berror CS\d+|\bLoadError\b",
     ],
     lock_files: &[("Gemfile.lock", "bundle install")],
-    ..Facts::named("plain")
+    program_kind,
+    ..RuntimeInfo::named("plain")
 };
 
 pub(super) struct Plain;
 
 impl Runtime for Plain {
-    fn facts(&self) -> &'static Facts {
-        &FACTS
-    }
-
-    fn program_kind(&self, name: &str) -> Option<ProgramKind> {
-        CONTAINER_PROGRAMS.contains(&name).then_some(ProgramKind::Container)
+    fn info(&self) -> &'static RuntimeInfo {
+        &INFO
     }
 
     fn recording_advice(&self, command: &TestCommand) -> Option<&'static str> {
-        command
-            .is_of(self)
-            .then_some("no probe can get into a container; for more, run etio inside it")
+        command.belongs_to(&INFO).then_some(
+            "etio cannot record coverage inside a container; to get it, run etio in the \
+                 container",
+        )
     }
+}
+
+fn program_kind(name: &str) -> Option<ProgramKind> {
+    CONTAINER_PROGRAMS.contains(&name).then_some(ProgramKind::Container)
 }

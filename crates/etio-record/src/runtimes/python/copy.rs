@@ -1,4 +1,5 @@
-//! Python environments that a set-up or a wrapper can install into.
+//! Gives a copy of the project a Python environment that a setup command or a wrapper can install
+//! into.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -14,22 +15,23 @@ use crate::paths::{on_path, without_dots};
 const MAX_SCRIPT_SIZE: u64 = 1 << 20;
 const PROJECT_FILES: [&str; 4] = ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"];
 const SCRIPTS: [&str; 4] = ["pip", "pip3", "pytest", "py.test"];
-/// As in `python -m tox`.
+/// Wrappers that may be started as a module, as in `python -m tox`.
 const WRAPPERS: [&str; 7] = ["hatch", "nox", "pdm", "pipenv", "poetry", "tox", "uv"];
 
 pub(super) fn adjust(relocation: &mut Relocation) -> io::Result<()> {
     let Relocation { copy, command, recording, may_install, adjustments } = relocation;
-    let is_wrapper = command.words.get(2).is_some_and(|it| WRAPPERS.iter().any(|name| it == name));
+    let is_wrapper = command.argv.get(2).is_some_and(|it| WRAPPERS.iter().any(|name| it == name));
     if !(*may_install || is_wrapper || command.may_run_anything()) {
         return Ok(());
     }
-    let (dir, root) = (&command.dir, command.root());
-    let recorded = recording.circumstances.interpreter.as_deref().map(without_dots);
+    let dir = &command.dir;
+    let root = command.root();
+    let recorded = recording.metadata.interpreter.as_deref().map(without_dots);
     let is_project = |dir: &Path| PROJECT_FILES.iter().any(|name| dir.join(name).exists());
     if recorded.is_none() && !is_project(dir) && !is_project(root) {
         return Ok(());
     }
-    // tox and nox make their own in the copy.
+    // tox and nox create their own environments in the copy.
     let recorded = recorded.filter(|it| !it.iter().any(|part| part == ".tox" || part == ".nox"));
     let used = recorded.as_deref().and_then(environment_of);
     let active = env::var_os("VIRTUAL_ENV").map(PathBuf::from);
@@ -46,9 +48,10 @@ pub(super) fn adjust(relocation: &mut Relocation) -> io::Result<()> {
         (None, None) => None,
     };
     let Some(substitute) = substitute else { return Ok(()) };
-    // Poetry and its like would make a new, empty environment for a project in a new place.
+    // Poetry and similar tools would create a new, empty environment for a project at a new path.
     adjustments.variables.push(("VIRTUAL_ENV", substitute.clone().into()));
-    // A script may activate the user's own environment by its path. Installers then heed these.
+    // A script may activate the user's environment by its path. These variables still direct
+    // installers to the copy.
     if !substitute.starts_with(copy.path_of(root)) {
         let python = substitute.join("bin/python");
         adjustments
@@ -63,7 +66,8 @@ fn environment_of(python: &Path) -> Option<PathBuf> {
     python.ancestors().nth(2).filter(|it| it.join("pyvenv.cfg").exists()).map(Path::to_owned)
 }
 
-/// Scripts name their environment, and editable installs their project.
+/// Rewrites the paths in an environment. Its scripts name the environment, and editable installs
+/// name their project.
 fn relocate(environment: &Path, copy: &mut WorkingCopy) -> io::Result<()> {
     copy.substitute(environment, &copy.path_of(environment));
     let entries = |dir: PathBuf| fs::read_dir(dir).into_iter().flatten().flatten();
@@ -88,28 +92,28 @@ fn relocate(environment: &Path, copy: &mut WorkingCopy) -> io::Result<()> {
     Ok(())
 }
 
-/// For an interpreter with no virtual environment, such as conda's: one that sees all its packages.
-/// pip installs there, and leaves the others alone.
+/// For an interpreter without a virtual environment, such as conda's, creates one that sees all its
+/// packages. pip then installs there, and leaves the user's packages alone.
 fn layer_over(python: &Path, copy: &mut WorkingCopy) -> io::Result<Option<PathBuf>> {
     let layer = copy.private_dir().join("python");
-    let own_python = layer.join("bin/python");
-    let words = ["-I", "-B", "-m", "venv", "--system-site-packages", "--without-pip"];
-    if !Command::new(python).args(words).arg(&layer).output().is_ok_and(|it| it.status.success()) {
+    let layer_python = layer.join("bin/python");
+    let argv = ["-I", "-B", "-m", "venv", "--system-site-packages", "--without-pip"];
+    if !Command::new(python).args(argv).arg(&layer).output().is_ok_and(|it| it.status.success()) {
         return Ok(None);
     }
-    copy.substitute(python, &own_python);
+    copy.substitute(python, &layer_python);
     for name in SCRIPTS {
-        let Some(own) =
+        let Some(original) =
             Some(python.with_file_name(name)).filter(|it| it.exists()).or(on_path(name))
         else {
             continue;
         };
-        let script = fs::read_to_string(&own).unwrap_or_default();
+        let script = fs::read_to_string(&original).unwrap_or_default();
         if let Some((_, body)) = script.split_once('\n').filter(|it| it.0.contains("python")) {
             let substitute = layer.join("bin").join(name);
-            fs::write(&substitute, format!("#!{}\n{body}", own_python.display()))?;
-            fs::set_permissions(&substitute, own.metadata()?.permissions())?;
-            copy.substitute(&own, &substitute);
+            fs::write(&substitute, format!("#!{}\n{body}", layer_python.display()))?;
+            fs::set_permissions(&substitute, original.metadata()?.permissions())?;
+            copy.substitute(&original, &substitute);
         }
     }
     Ok(Some(layer))

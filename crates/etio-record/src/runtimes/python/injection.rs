@@ -1,54 +1,26 @@
-//! Gets the probe into Python through `PYTHONPATH`, so nothing is installed.
+//! Injects the probe into Python through `PYTHONPATH`, so that nothing needs to be installed.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, UNIX_EPOCH};
 use std::{fs, io};
 
+use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 
-use super::Python;
-use super::settings::Settings;
-use crate::assembly::Assembly;
+use super::info::INFO;
+use super::settings::PythonSettings;
+use super::state::PythonState;
+use crate::aggregator::Aggregator;
+use crate::launch::{CommandExit, LaunchContext};
 use crate::paths::{on_path, prepend, variable};
-use crate::probe::{Exit, Probe, Setting};
-use crate::runtime::Runtime;
-use crate::toolchain::sources;
+use crate::probe::Probe;
+use crate::toolchain::{ProbeFile, probe_files, unpack};
 
-const SOURCES: &[(&str, &str)] = &sources![
-    "probe/":
-    "sitecustomize.py",
-    "etio_probe/__init__.py",
-    "etio_probe/accesses.py",
-    "etio_probe/boot.py",
-    "etio_probe/catalog.py",
-    "etio_probe/changes.py",
-    "etio_probe/children.py",
-    "etio_probe/clock.py",
-    "etio_probe/copies.py",
-    "etio_probe/doctests.py",
-    "etio_probe/events.py",
-    "etio_probe/failures.py",
-    "etio_probe/imports.py",
-    "etio_probe/leniency.py",
-    "etio_probe/paths.py",
-    "etio_probe/pure_tracer.py",
-    "etio_probe/pytest_adapter.py",
-    "etio_probe/redirect.py",
-    "etio_probe/session.py",
-    "etio_probe/settings.py",
-    "etio_probe/stepper.py",
-    "etio_probe/surroundings.py",
-    "etio_probe/tracer.py",
-    "etio_probe/trials.py",
-    "etio_probe/unittest_adapter.py",
-    "etio_probe/values.py",
-];
+static PROBE_DIR: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/runtimes/python/probe/etio_probe");
 
+const START_SCRIPT: &[u8] = include_bytes!("probe/sitecustomize.py");
 const HOOK: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/_etio_hook.so"));
 
 const BYTECODE_DIR: &str = "etio_probe/__pycache__";
@@ -56,88 +28,83 @@ const SOURCE_TIME: Duration = Duration::from_secs(1_000_000_000);
 
 const SHIM: &str = include_str!("probe/shim");
 const SHIMMED: [&str; 4] = ["python", "python3", "pytest", "py.test"];
-/// Such a build would keep the path of a shim for later, when it is gone.
-const CONFIGURED_BY: [&str; 4] = ["CMakeLists.txt", "configure", "configure.ac", "meson.build"];
+/// A build with one of these files would remember the path of a shim, which is later gone.
+const CONFIGURE_SCRIPTS: [&str; 4] = ["CMakeLists.txt", "configure", "configure.ac", "meson.build"];
 
-/// What later launches take from the user's own run.
-#[derive(Default)]
-pub(super) struct Remembered {
-    /// The project's top-level modules, each with the directory that it was imported from.
-    pub(super) modules: BTreeMap<String, String>,
-    /// The probe as that run compiled it, by the names of the files.
-    bytecode: Vec<(OsString, Vec<u8>)>,
-}
-
-/// The probe's only event of its own.
+/// The one event that only the Python probe reports.
 #[derive(Deserialize)]
 struct Imported {
     module: String,
     directory: String,
 }
 
-pub(super) struct Injection {
+pub(super) struct PythonProbe {
     shims: Option<PathBuf>,
-    remembered: Remembered,
+    state: PythonState,
 }
 
-impl Injection {
-    pub(super) fn install(setting: &Setting) -> io::Result<Self> {
-        let dir = &setting.dir;
+impl PythonProbe {
+    pub(super) fn install(context: &LaunchContext) -> io::Result<Self> {
+        let dir = &context.dir;
         fs::create_dir_all(dir.join(BYTECODE_DIR))?;
-        for (path, text) in SOURCES {
-            let mut file = fs::File::create(dir.join(path))?;
-            file.write_all(text.as_bytes())?;
-            // Bytecode holds the time of its source.
-            file.set_modified(UNIX_EPOCH + SOURCE_TIME)?;
+        write_source(&dir.join("sitecustomize.py"), START_SCRIPT)?;
+        for (path, content) in probe_sources() {
+            write_source(&dir.join("etio_probe").join(path), content)?;
         }
-        let earlier = setting.rerun.and_then(|rerun| rerun.earlier.memory.get::<Remembered>());
+        let earlier =
+            context.rerun.and_then(|rerun| rerun.earlier.runtime_state.get::<PythonState>());
         for (name, bytes) in earlier.iter().flat_map(|it| &it.bytecode) {
             fs::write(dir.join(BYTECODE_DIR).join(name), bytes)?;
         }
         fs::write(dir.join("_etio_hook.so"), HOOK)?;
-        fs::write(dir.join("settings"), Settings::new(setting).to_bytes())?;
-        let shims = needs_shims(setting).then(|| write_shims(dir)).transpose()?;
-        Ok(Self { shims, remembered: Remembered::default() })
+        fs::write(dir.join("settings"), PythonSettings::new(context).to_bytes())?;
+        let shims = needs_shims(context).then(|| write_shims(dir)).transpose()?;
+        Ok(Self { shims, state: PythonState::default() })
     }
 }
 
-impl Probe for Injection {
-    fn equip(&mut self, command: &mut Command, setting: &Setting) {
-        prepend(command, "PYTHONPATH", &setting.dir);
+impl Probe for PythonProbe {
+    fn inject(&mut self, command: &mut Command, context: &LaunchContext) {
+        prepend(command, "PYTHONPATH", &context.dir);
         if let Some(shims) = self.shims.as_ref().filter(|_| variable(command, "PATH").is_some()) {
             prepend(command, "PATH", shims);
         }
     }
 
-    fn take(&mut self, _: &str, json: &[u8], _: &mut Assembly) -> serde_json::Result<()> {
+    fn handle_event(&mut self, _: &str, json: &[u8], _: &mut Aggregator) -> serde_json::Result<()> {
         let Imported { module, directory } = serde_json::from_slice(json)?;
-        self.remembered.modules.insert(module, directory);
+        self.state.modules.insert(module, directory);
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>, _: Exit, setting: &Setting, assembly: &mut Assembly) {
-        if setting.rerun.is_none() {
-            // What cannot be read is compiled again.
-            let entries = fs::read_dir(setting.dir.join(BYTECODE_DIR));
+    fn finish(
+        mut self: Box<Self>,
+        _: CommandExit,
+        context: &LaunchContext,
+        aggregator: &mut Aggregator,
+    ) {
+        if context.rerun.is_none() {
+            // Errors are ignored, since bytecode that cannot be read is simply compiled again.
+            let entries = fs::read_dir(context.dir.join(BYTECODE_DIR));
             let entries = entries.into_iter().flatten().flatten();
             let files = entries.filter_map(|it| Some((it.file_name(), fs::read(it.path()).ok()?)));
-            self.remembered.bytecode = files.collect();
-            assembly.memory.insert(self.remembered);
+            self.state.bytecode = files.collect();
+            aggregator.runtime_state.insert(self.state);
         }
     }
 }
 
-/// A script or a makefile may set PYTHONPATH anew.
-fn needs_shims(setting: &Setting) -> bool {
-    let Setting { command, roots, .. } = setting;
-    let may_run_python = || match setting.rerun {
-        Some(rerun) => rerun.earlier.runtimes.contains(&(&Python as &dyn Runtime)),
+/// A script or a makefile may overwrite PYTHONPATH, which shims for the interpreter undo.
+fn needs_shims(context: &LaunchContext) -> bool {
+    let LaunchContext { command, roots, .. } = context;
+    let may_run_python = || match context.rerun {
+        Some(rerun) => rerun.earlier.has_runner_of(&INFO),
         None => roots.files(&["py"]).next().is_some(),
     };
     command.may_run_anything()
-        && command.driver.is_none()
+        && command.cases.is_none()
         && may_run_python()
-        && !CONFIGURED_BY.iter().any(|name| roots.versioned.join(name).exists())
+        && !CONFIGURE_SCRIPTS.iter().any(|name| roots.versioned.join(name).exists())
 }
 
 fn write_shims(dir: &Path) -> io::Result<PathBuf> {
@@ -149,4 +116,15 @@ fn write_shims(dir: &Path) -> io::Result<PathBuf> {
         std::os::unix::fs::symlink("../shim", shims.join(name))?;
     }
     Ok(shims)
+}
+
+fn probe_sources() -> Vec<ProbeFile> {
+    probe_files(&PROBE_DIR, |name| name.ends_with(".py") && !name.starts_with("test_"))
+}
+
+/// Bytecode records the modification time of its source. With a fixed time, the bytecode of the
+/// first launch stays valid for later ones.
+fn write_source(path: &Path, content: &[u8]) -> io::Result<()> {
+    unpack(path, content)?;
+    fs::File::options().write(true).open(path)?.set_modified(UNIX_EPOCH + SOURCE_TIME)
 }

@@ -1,116 +1,61 @@
-//! pytest and unittest, on CPython.
+//! The runtime for pytest and unittest on CPython.
 
 mod copy;
+mod info;
 mod injection;
 mod names;
 mod packages;
 mod settings;
+mod state;
 
 use std::ffi::OsString;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use etio_runs::{Failure, TestRun};
-use etio_sandbox::{Role, View};
 
-use self::injection::Injection;
-use self::names::Names;
+use self::info::INFO;
+use self::injection::PythonProbe;
+use self::names::PythonNames;
 use crate::adjustments::Relocation;
-use crate::advice::BuildAdvice;
-use crate::assembly::Assembly;
-use crate::doctor::Sample;
+use crate::aggregator::Aggregator;
+use crate::argv::{before_separator, joined, program_name};
+use crate::command::TestCommand;
+use crate::launch::LaunchContext;
 use crate::packages::PackageManager;
-use crate::probe::{Probe, Setting};
-use crate::runtime::{Facts, ProgramKind, ReportNames, Runtime};
-use crate::words::{joined, own_words, program_name};
-use crate::{Recording, Stepping, TestCommand};
-
-const FACTS: Facts = Facts {
-    runners: &["pytest", "unittest"],
-    allows_trials: true,
-    can_run_unrecorded: true,
-    stepping: Stepping::AtOnce,
-    probed_sources: &["py"],
-    native_sources: &["pxd", "pxi", "pyx"],
-    package_dirs: &[
-        ".cache/pip",
-        ".cache/pypoetry",
-        ".cache/uv",
-        ".eggs",
-        "dist-packages",
-        "share/uv",
-        "site-packages",
-    ],
-    package_marks: &["pyvenv.cfg", "conda-meta"],
-    load_errors: &[r"\b(ModuleNotFound|Import|Syntax|Indentation)Error\b|No module named"],
-    missing_names: &[
-        r"^AttributeError: (module|type object|'\w+' object) .*has no attribute",
-        r"^TypeError: .*(unexpected keyword argument|positional arguments?)",
-    ],
-    // Bytecode that is kept elsewhere would not be seen to be stale.
-    unset_variables: &["PYTHONPYCACHEPREFIX"],
-    offline_variables: &[("PIP_RETRIES", "0"), ("UV_HTTP_RETRIES", "0")],
-    builds: &[
-        BuildAdvice { text: "maturin", ..BuildAdvice::new(1, "pyproject.toml", "maturin develop") },
-        BuildAdvice {
-            text: "ext_modules",
-            ..BuildAdvice::new(1, "setup.py", "python setup.py build_ext --inplace")
-        },
-        BuildAdvice::new(3, "pyproject.toml", "pip install -e ."),
-        BuildAdvice::new(3, "setup.py", "pip install -e ."),
-    ],
-    lock_files: &[
-        ("uv.lock", "uv sync --active"),
-        ("poetry.lock", "poetry install"),
-        ("pdm.lock", "pdm sync"),
-        ("Pipfile.lock", "pipenv sync"),
-    ],
-    samples: &[Sample {
-        subject: "Python tests",
-        version: ["python3", "--version"],
-        files: &[(
-            "test_trial.py",
-            "import unittest\nclass T(unittest.TestCase):\n def test(self): pass\n",
-        )],
-        script: "python3 -m unittest",
-        arguments: None,
-        advice: "install Python 3.8 or later",
-    }],
-    ..Facts::named("python")
-};
+use crate::probe::Probe;
+use crate::recording::Recording;
+use crate::runtime::{JunitNameResolver, Runtime};
+use crate::runtime_info::RuntimeInfo;
 
 pub(super) struct Python;
 
 impl Runtime for Python {
-    fn facts(&self) -> &'static Facts {
-        &FACTS
+    fn info(&self) -> &'static RuntimeInfo {
+        &INFO
     }
 
-    fn program_kind(&self, name: &str) -> Option<ProgramKind> {
-        let is_own = matches!(name, "pytest" | "py.test") || name.starts_with("python");
-        is_own.then_some(ProgramKind::Interpreter)
-    }
-
-    fn probe(&self, setting: &Setting, _: &mut Assembly) -> io::Result<Option<Box<dyn Probe>>> {
-        // With a runner, the probe is still what selects the tests.
-        if setting.rerun.is_some_and(|it| it.is_without_probe && it.earlier.is_unfollowed()) {
+    fn probe(
+        &self,
+        context: &LaunchContext,
+        _: &mut Aggregator,
+    ) -> io::Result<Option<Box<dyn Probe>>> {
+        // If there is a runner, even a run without instrumentation needs the probe to select the
+        // tests.
+        if context.rerun.is_some_and(|it| it.is_without_probe && it.earlier.lacks_per_test_data()) {
             return Ok(None);
         }
-        Ok(Some(Box::new(Injection::install(setting)?)))
+        Ok(Some(Box::new(PythonProbe::install(context)?)))
     }
 
-    fn report_names(&self, command: &TestCommand) -> Option<ReportNames> {
-        let names =
-            (command.is_of(self) || command.may_run_anything()).then(|| Names::new(command))?;
+    fn junit_name_resolver(&self, command: &TestCommand) -> Option<JunitNameResolver> {
+        let names = (command.belongs_to(&INFO) || command.may_run_anything())
+            .then(|| PythonNames::new(command))?;
         Some(Box::new(move |reported| names.find(reported)))
     }
 
-    fn is_compiled(&self, _: &Recording) -> bool {
-        false
-    }
-
-    fn download_step(&self, words: &[OsString], _: &Recording) -> Option<Vec<OsString>> {
-        download_step(words)
+    fn download_step(&self, argv: &[OsString], _: &Recording) -> Option<Vec<OsString>> {
+        download_step(argv)
     }
 
     fn package_manager(
@@ -125,15 +70,6 @@ impl Runtime for Python {
         copy::adjust(relocation)
     }
 
-    fn role_of(&self, path: &Path, name: &str, _: &View) -> Option<Role> {
-        if matches!(name, ".nox" | ".tox") {
-            return Some(Role::BuildOutput { is_relocatable: false });
-        }
-        let is_bytecode =
-            name == "__pycache__" || path.parent().is_some_and(|it| it.ends_with("__pycache__"));
-        is_bytecode.then(|| Role::Bytecode { source: source_of_bytecode(path, name) })
-    }
-
     fn is_import_error(&self, failure: &Failure) -> bool {
         matches!(&*failure.kind, "ImportError" | "ModuleNotFoundError")
     }
@@ -143,9 +79,9 @@ impl Runtime for Python {
     }
 
     fn recording_advice(&self, command: &TestCommand) -> Option<&'static str> {
-        command.is_of(self).then_some(
-            "etio follows pytest and unittest on Python 3.8 or later, with PYTHONPATH passed on \
-             and without -I, -E or -S",
+        command.belongs_to(&INFO).then_some(
+            "etio supports pytest and unittest on Python 3.8 or later, if PYTHONPATH reaches \
+             the tests and Python runs without -I, -E or -S",
         )
     }
 
@@ -170,43 +106,36 @@ impl Runtime for Python {
 
     fn install_advice(&self, command: &TestCommand, path: &Path) -> Option<String> {
         let name = path.file_name()?.to_str()?;
-        let pins = ["requirements", "constraints"].iter().any(|word| name.contains(word));
+        let pins = ["requirements", "constraints"].iter().any(|part| name.contains(part));
         if pins && name.ends_with(".txt") {
             let absolute = command.root().join(path);
             let path = absolute.strip_prefix(&command.dir).ok()?;
             return Some(format!("pip install -r {}", path.display()));
         }
-        let is_heeded = name == "uv.lock" && program_name(&command.words) == "uv";
-        FACTS.install_command(path).filter(|_| !is_heeded)
+        let is_respected = name == "uv.lock" && program_name(&command.argv) == "uv";
+        INFO.install_command(path).filter(|_| !is_respected)
     }
 }
 
-fn download_step(words: &[OsString]) -> Option<Vec<OsString>> {
-    let tool = match words {
+fn download_step(argv: &[OsString]) -> Option<Vec<OsString>> {
+    let tool = match argv {
         [_, flag, module, ..] if flag == "-m" => module.to_str()?,
-        _ => program_name(words),
+        _ => program_name(argv),
     };
     match tool {
-        "nox" => Some(joined(own_words(words), &["--install-only"])),
-        "tox" => Some(joined(own_words(words), &["--notest"])),
-        "uv" if words.get(1).is_some_and(|it| it == "run") => {
-            Some(joined(&words[..1], &["sync", "--inexact"]))
+        "nox" => Some(joined(before_separator(argv), &["--install-only"])),
+        "tox" => Some(joined(before_separator(argv), &["--notest"])),
+        "uv" if argv.get(1).is_some_and(|it| it == "run") => {
+            Some(joined(&argv[..1], &["sync", "--inexact"]))
         }
         _ => None,
     }
 }
 
-/// Python takes bytecode for fresh if its source has the same size and the same second.
-fn source_of_bytecode(path: &Path, name: &str) -> Option<PathBuf> {
-    let (module, tags) = name.split_once('.')?;
-    // With a further dot in front of the interpreter's tag, the module's name is not certain.
-    tags.starts_with("cpython-").then_some(path.parent()?.with_file_name(format!("{module}.py")))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::words::split;
+    use crate::argv::split;
 
     #[test]
     fn only_a_wrapper_has_a_step_that_downloads() {

@@ -1,43 +1,49 @@
-//! What the probe is told of a launch.
+//! The settings of the Python probe for one launch.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use super::injection::Remembered;
 use super::names::is_of_another_runtime;
-use crate::probe::Setting;
-use crate::selection::Chosen;
+use super::state::PythonState;
+use crate::command::TestCommand;
+use crate::detail::Detail;
+use crate::launch::LaunchContext;
+use crate::mutation::MutantRequest;
+use crate::recording::Recording;
+use crate::registry::Registry;
+use crate::rerun::Rerun;
+use crate::selection::SelectedTest;
 use crate::steps::MAX_STEPS;
-use crate::{Detail, Recording, Rerun, TestCommand, Trial};
 
-/// What `settings.py` reads.
-pub(super) struct Settings<'a> {
+/// The content of the file `settings`.
+pub(super) struct PythonSettings<'a> {
     root: &'a Path,
     tracer: &'static str,
     detail: Detail,
-    trials: &'a [Trial<'a>],
+    mutants: &'a [MutantRequest<'a>],
     stepped: Option<&'a str>,
-    /// The id and file of each test to run. With none, all run.
-    tests: &'a [Chosen],
-    skipped: &'a [Chosen],
-    /// The directories, from the root, that may have been installed.
+    /// The id and file of each test to run. If this is empty, all tests run.
+    tests: &'a [SelectedTest],
+    skipped: &'a [SelectedTest],
+    /// The directories, relative to the root, that may have been installed as a project.
     projects: Vec<String>,
     /// What was recorded before, if this is a rerun.
     earlier: Option<&'a Recording>,
-    /// In seconds since 1970.
+    /// When the checkout was opened, in seconds since 1970.
     scratch_time: f64,
-    /// The user's own tree. In a rerun, `root` is that of a checkout.
+    /// The user's working tree. In a rerun, `root` is the root of a checkout instead.
     origin: &'a Path,
-    is_lenient: bool,
+    stubs_missing_imports: bool,
     is_timed: bool,
     counts_lines: bool,
     finds_all_tests: bool,
+    registry: Registry,
 }
 
-impl<'a> Settings<'a> {
-    pub(super) fn new(setting: &'a Setting) -> Self {
-        let Setting { command, rerun, chosen: tests, .. } = *setting;
+impl<'a> PythonSettings<'a> {
+    pub(super) fn new(context: &'a LaunchContext) -> Self {
+        let LaunchContext { command, rerun, selected: tests, .. } = *context;
         let TestCommand { is_native, detail, .. } = *command;
         let inner = command.dir.strip_prefix(command.root()).unwrap_or(Path::new(""));
         let projects = inner.ancestors().map(|it| it.join("").to_string_lossy().into()).collect();
@@ -45,55 +51,56 @@ impl<'a> Settings<'a> {
         let scratch_time = began.unwrap_or_default().as_secs_f64();
         let earlier = rerun.map(|rerun| rerun.earlier);
         let origin = command.root();
-        let is_lenient = rerun.is_some_and(|rerun| rerun.is_lenient);
-        let trials = rerun.map_or(&[][..], |rerun| rerun.trials);
+        let stubs_missing_imports = rerun.is_some_and(|rerun| rerun.stubs_missing_imports);
+        let mutants = rerun.map_or(&[][..], |rerun| rerun.mutants);
         let tracer = match rerun {
             Some(Rerun { wants_only_outcomes: true, .. }) => "none",
             _ if is_native => "native",
             _ => "pure",
         };
         Self {
-            root: &setting.roots.root,
+            root: &context.roots.root,
             tracer,
             detail,
-            trials,
-            stepped: setting.stepped(),
+            mutants,
+            stepped: context.stepped(),
             tests,
-            skipped: &setting.skipped,
+            skipped: &context.skipped,
             projects,
             earlier,
             scratch_time,
             origin,
-            is_lenient,
-            is_timed: setting.is_timed(),
-            counts_lines: setting.counts_lines(),
+            stubs_missing_imports,
+            registry: command.registry,
+            is_timed: context.is_timed(),
+            counts_lines: context.counts_lines(),
             finds_all_tests: rerun.is_none_or(|rerun| rerun.finds_all_tests),
         }
     }
 
     pub(super) fn to_bytes(&self) -> Vec<u8> {
-        let most_contexts = self.detail.most_contexts.to_string();
+        let max_contexts = self.detail.max_contexts.to_string();
         let single_calls = self.detail.single_calls().to_string();
         let scratch_time = self.scratch_time.to_string();
         let max_steps = MAX_STEPS.to_string();
-        let place = |Trial { line, change, file, .. }: &Trial| {
-            format!("{line}:{}:{file}", change.map(|it| it.to_string()).unwrap_or_default())
+        let mutant_key = |MutantRequest { line, mutation, file, .. }: &MutantRequest| {
+            format!("{line}:{}:{file}", mutation.map(|it| it.to_string()).unwrap_or_default())
         };
-        let places = Vec::from_iter(self.trials.iter().map(place));
-        let mut words: Vec<&[u8]> = Vec::new();
-        let mut add = |kind: &'static str, key, value| words.extend([kind.as_bytes(), key, value]);
+        let mutant_keys = Vec::from_iter(self.mutants.iter().map(mutant_key));
+        let mut fields: Vec<&[u8]> = Vec::new();
+        let mut add = |kind: &'static str, key, value| fields.extend([kind.as_bytes(), key, value]);
         add("option", b"root", self.root.as_os_str().as_bytes());
-        add("option", b"most-contexts", most_contexts.as_bytes());
+        add("option", b"most-contexts", max_contexts.as_bytes());
         add("option", b"single-calls", single_calls.as_bytes());
-        for (trial, place) in self.trials.iter().zip(&places) {
-            add("trial", trial.test.as_bytes(), place.as_bytes());
+        for (mutant, mutant_key) in self.mutants.iter().zip(&mutant_keys) {
+            add("trial", mutant.test.as_bytes(), mutant_key.as_bytes());
         }
         if let Some(test) = self.stepped {
             add("stepped", test.as_bytes(), max_steps.as_bytes());
         }
         add("option", b"tracer", self.tracer.as_bytes());
         add("option", b"scratch-time", scratch_time.as_bytes());
-        for Chosen { id, file, .. } in self.tests {
+        for SelectedTest { id, file, .. } in self.tests {
             add("test", id.as_bytes(), file.as_bytes());
         }
         for test in self.skipped {
@@ -102,14 +109,15 @@ impl<'a> Settings<'a> {
         for project in &self.projects {
             add("project", project.as_bytes(), b"");
         }
-        for (option, seed) in self.earlier.iter().flat_map(|it| &it.circumstances.seeds) {
+        for (option, seed) in self.earlier.iter().flat_map(|it| &it.metadata.seeds) {
             add("seed", option.as_bytes(), seed.as_bytes());
         }
-        // The runner must then succeed, or a script would not go on to the one whose tests are wanted.
+        // If only another runner's tests are wanted, pytest must succeed without running any, or a
+        // script would stop before that runner.
         let has_other_runner = self.earlier.is_some_and(|earlier| earlier.runtimes.len() > 1);
         if has_other_runner
             && !self.tests.is_empty()
-            && self.tests.iter().all(|test| is_of_another_runtime(&test.file))
+            && self.tests.iter().all(|test| is_of_another_runtime(&test.file, self.registry))
         {
             add("option", b"run-nothing", b"");
         }
@@ -122,18 +130,20 @@ impl<'a> Settings<'a> {
         if self.counts_lines {
             add("option", b"count-lines", b"");
         }
-        if self.is_lenient {
+        if self.stubs_missing_imports {
             add("option", b"lenient", b"");
         }
-        if let Some(Recording { memory, cases, .. }) = self.earlier {
+        if let Some(Recording { runtime_state, case_keys, .. }) = self.earlier {
             add("option", b"origin", self.origin.as_os_str().as_bytes());
-            for (id, text) in self.tests.iter().filter_map(|test| cases.get_key_value(&test.id)) {
+            for (id, text) in self.tests.iter().filter_map(|test| case_keys.get_key_value(&test.id))
+            {
                 add("case", id.as_bytes(), text.split('\0').next().unwrap_or_default().as_bytes());
             }
-            for (name, dir) in memory.get::<Remembered>().iter().flat_map(|it| &it.modules) {
+            for (name, dir) in runtime_state.get::<PythonState>().iter().flat_map(|it| &it.modules)
+            {
                 add("module", name.as_bytes(), dir.as_bytes());
             }
         }
-        words.join(&0)
+        fields.join(&0)
     }
 }

@@ -11,17 +11,17 @@ use etio_sandbox::View;
 use walkdir::{DirEntry, WalkDir};
 
 use super::xml::Document;
-use crate::Checkout;
+use crate::checkout::Checkout;
 use crate::paths::without_dots;
-use crate::roles::holds_libraries;
 use crate::sources::Roots;
 
-/// The root element of a report is within so many bytes.
+/// The root element of a report begins within this many bytes.
 const HEAD_BYTES: u64 = 4096;
 const MAX_REPORT_BYTES: u64 = 256 << 20;
-/// A file server's clock may be ahead by this much. A file from later was not written just now.
+/// A file server's clock may be ahead by this much. A file with a later time was not written by
+/// this launch.
 const CLOCK_SKEW: Duration = Duration::from_secs(5);
-/// XML that tests write or copy there is their data.
+/// XML that tests write or copy into these directories is test data.
 const DATA_DIRS: [&str; 7] = [
     "__fixtures__",
     "__snapshots__",
@@ -31,24 +31,26 @@ const DATA_DIRS: [&str; 7] = [
     "test_data",
     "testdata",
 ];
-/// Meson always writes a report, and its test programs are for the native probe.
+/// Meson always writes a report, but the native runtime handles its tests.
 const OTHER_DIRS: [&str; 2] = [".git", "meson-logs"];
 
-/// All paths are absolute, and as they are in the user's own run.
-pub(super) struct Search<'a> {
+/// All paths are absolute, as they are in the user's own run.
+pub(super) struct ReportSearch<'a> {
     pub(super) root: &'a Path,
     pub(super) roots: Roots,
     pub(super) checkout: Option<&'a Checkout>,
-    /// Each file from before the launch is older.
+    /// Every file from before the launch is older than this.
     pub(super) began: SystemTime,
 }
 
-/// The XML files among the words of a command, also within an option or a line for a shell.
-pub(super) fn named_files(words: &[OsString], dir: &Path) -> BTreeSet<PathBuf> {
+/// The XML files that a command names, also within an option or a shell command line.
+pub(super) fn named_files(argv: &[OsString], dir: &Path) -> BTreeSet<PathBuf> {
     let mut files = BTreeSet::new();
-    for word in words.iter().filter_map(|word| word.to_str()) {
-        let values = word.split(['=', ':', ',']);
-        let parts = word.split(|sign: char| sign.is_whitespace() || "=:,;<>&|'\"".contains(sign));
+    for arg in argv.iter().filter_map(|arg| arg.to_str()) {
+        let values = arg.split(['=', ':', ',']);
+        let parts = arg.split(|character: char| {
+            character.is_whitespace() || "=:,;<>&|'\"".contains(character)
+        });
         let names = values.chain(parts).filter(|name| is_xml(name.as_ref()));
         files.extend(names.map(|name| without_dots(&dir.join(name))));
     }
@@ -59,13 +61,14 @@ fn is_xml(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml"))
 }
 
-impl Search<'_> {
-    /// The new reports at these files, and beneath these directories.
+impl ReportSearch<'_> {
+    /// The new reports at these paths, which may be files or directories.
     pub(super) fn at(&self, paths: &BTreeSet<PathBuf>) -> Vec<(PathBuf, Document)> {
         paths.iter().flat_map(|path| self.beneath(path)).collect()
     }
 
-    /// Those anywhere in the project, but for test data and copies of the project's own files.
+    /// The new reports anywhere in the project, except test data and copies of the project's own
+    /// files.
     pub(super) fn in_project(&self) -> Vec<(PathBuf, Document)> {
         let mut found = self.beneath(self.root);
         found.retain(|(path, _)| {
@@ -90,7 +93,7 @@ impl Search<'_> {
             entry.depth() == 0
                 || !entry.file_type().is_dir()
                 || !OTHER_DIRS.iter().any(|name| entry.file_name() == *name)
-                    && !holds_libraries(entry.path(), &View::default())
+                    && !self.roots.registry.holds_libraries(entry.path(), &View::default())
         };
         let report = |entry: DirEntry| {
             let is_named = entry.depth() == 0;
@@ -113,7 +116,7 @@ impl Search<'_> {
     }
 }
 
-/// `None` for other XML.
+/// Reads a file if it is JUnit XML.
 fn text_of_report(stored: &Path) -> Option<String> {
     stored.is_file().then_some(())?;
     let mut file = File::open(stored).ok()?;
@@ -134,13 +137,13 @@ mod tests {
 
     #[test]
     fn a_command_names_its_report_in_many_ways() {
-        for (word, expected) in [
+        for (arg, expected) in [
             ("out/my report.xml", "/p/out/my report.xml"),
             ("--log-junit=../r.xml", "/r.xml"),
             ("--gtest_output=xml:/tmp/r.xml", "/tmp/r.xml"),
             ("bats -F junit test >r.XML; echo", "/p/r.XML"),
         ] {
-            assert!(named_files(&[word.into()], "/p".as_ref()).contains(Path::new(expected)));
+            assert!(named_files(&[arg.into()], "/p".as_ref()).contains(Path::new(expected)));
         }
     }
 
@@ -162,7 +165,12 @@ mod tests {
         write("tests/fixtures/made.xml", "<testsuite name='made'/>");
         write("build/config.xml", "<phpunit><testsuites/></phpunit>");
         write(".out/new.xml", "<?xml version='1.0'?>\n<!-- new -->\n<testsuites/>");
-        let search = Search { root, roots: Roots::at(root), checkout: None, began };
+        let search = ReportSearch {
+            root,
+            roots: Roots::at(root, crate::runtimes::registry()),
+            checkout: None,
+            began,
+        };
         let names = Vec::from_iter(search.in_project().into_iter().map(|it| it.1.name));
         assert_eq!(names, [".out/new.xml"]);
         assert!(search.at(&[root.join("stale.xml")].into()).is_empty());

@@ -1,4 +1,4 @@
-//! Chooses what one launch runs, and which of its reports to believe.
+//! Chooses what one launch runs, and which of its reports to trust.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
@@ -8,73 +8,76 @@ use std::time::Duration;
 
 use etio_runs::{Outcome, Runs, SourceFile, TestRun};
 
-use super::entry::{Format, Listing};
-use super::files::{Search, named_files};
+use super::files::{ReportSearch, named_files};
+use super::listing::{Format, Listing};
 use super::sources::{TestFiles, holds_tests};
-use super::template::Values;
-use super::xml::Document;
-use super::{tap, xml};
-use crate::probe::Setting;
-use crate::reader::Reader;
-use crate::recording::Source;
-use crate::{Recording, Rerun, TestCommand};
+use super::tap;
+use super::xml::{self, Document};
+use crate::command::TestCommand;
+use crate::launch::LaunchContext;
+use crate::reader::OutcomeReader;
+use crate::recording::{OutcomeSource, Recording};
+use crate::rerun::Rerun;
+use crate::template::Values;
 
-/// A launch is taken to cost at least this much beside its tests.
+/// A launch is assumed to cost at least this much, besides its tests.
 const MIN_START_UP: Duration = Duration::from_secs(1);
 
 /// What the user's own run reported.
-struct Known {
+struct RecordedReport {
     listing: Listing,
-    /// The files of JUnit XML.
+    /// The JUnit XML files that were read.
     paths: BTreeSet<PathBuf>,
-    /// For each test that the template can run alone, the command for that.
+    /// The command for each test that the template can run alone.
     commands: HashMap<String, Vec<OsString>>,
 }
 
-struct Found {
+struct FoundReport {
     listing: Listing,
     paths: BTreeSet<PathBuf>,
 }
 
 pub(super) struct ReportReader<'a> {
     command: &'a TestCommand,
-    search: Search<'a>,
-    /// For a rerun of some tests.
-    again: Option<(Rerun<'a>, &'a Known)>,
-    /// The command for the first of them, if the others are left for further launches.
-    alone: Option<&'a Vec<OsString>>,
+    search: ReportSearch<'a>,
+    /// The request and the first run's report, if this is a rerun of some tests.
+    rerun_of: Option<(Rerun<'a>, &'a RecordedReport)>,
+    /// The command for the first of those tests, if the others are left for later launches.
+    single_test_argv: Option<&'a Vec<OsString>>,
 }
 
 impl<'a> ReportReader<'a> {
-    pub(super) fn new(setting: &Setting<'a>) -> io::Result<Self> {
-        let rerun = setting.rerun.filter(|rerun| !rerun.tests.is_empty());
-        let again = rerun.and_then(|rerun| Some((rerun, rerun.earlier.memory.get::<Known>()?)));
-        let alone = again
+    pub(super) fn new(context: &LaunchContext<'a>) -> io::Result<Self> {
+        let rerun = context.rerun.filter(|rerun| !rerun.tests.is_empty());
+        let rerun_of = rerun
+            .and_then(|rerun| Some((rerun, rerun.earlier.runtime_state.get::<RecordedReport>()?)));
+        let single_test_argv = rerun_of
             .filter(|(rerun, _)| !rerun.runs_whole_command)
-            .filter(|(rerun, _)| rerun.first_test_leads || is_quicker_one_by_one(rerun))
+            .filter(|(rerun, _)| rerun.first_test_decides || is_faster_one_by_one(rerun))
             .and_then(|(rerun, known)| known.commands.get(&rerun.tests[0].id));
-        let search = Search {
-            root: setting.command.root(),
-            roots: setting.roots.clone(),
-            checkout: setting.rerun.map(|rerun| rerun.checkout),
+        let search = ReportSearch {
+            root: context.command.root(),
+            roots: context.roots.clone(),
+            checkout: context.rerun.map(|rerun| rerun.checkout),
             began: etio_sandbox::next_file_time()?,
         };
-        Ok(Self { command: setting.command, search, again, alone })
+        Ok(Self { command: context.command, search, rerun_of, single_test_argv })
     }
 
-    /// The likeliest first. Each is read only if those before it were of no use.
-    fn reports(&self, printed: &str, has_succeeded: bool) -> impl Iterator<Item = Found> {
-        let TestCommand { words, dir, reporting, .. } = self.command;
-        let known = self.again.map(|(_, known)| known);
+    /// The candidate reports, most likely first. Each is read only if the earlier ones were of no
+    /// use.
+    fn reports(&self, printed: &str, has_succeeded: bool) -> impl Iterator<Item = FoundReport> {
+        let TestCommand { argv, dir, reporting, .. } = self.command;
+        let known = self.rerun_of.map(|(_, known)| known);
         let of_files = move |files: Vec<(PathBuf, Document)>| {
             let (paths, documents): (_, Vec<_>) = files.into_iter().unzip();
-            Found { listing: xml::read(&documents, has_succeeded), paths }
+            FoundReport { listing: xml::read(&documents, has_succeeded), paths }
         };
-        let of_output = |listing| Found { listing, paths: BTreeSet::new() };
+        let of_output = |listing| FoundReport { listing, paths: BTreeSet::new() };
         let named = move || {
             let mut paths = match &reporting.path {
                 Some(path) => BTreeSet::from([dir.join(path)]),
-                None => named_files(self.alone.unwrap_or(words), dir),
+                None => named_files(self.single_test_argv.unwrap_or(argv), dir),
             };
             paths.extend(known.iter().flat_map(|known| known.paths.iter().cloned()));
             Some(of_files(self.search.at(&paths)))
@@ -83,9 +86,10 @@ impl<'a> ReportReader<'a> {
         let printed_tap = move || tap::read(printed, expects_tap).map(of_output);
         let printed_xml =
             move || Some(of_output(xml::read(&xml::printed_documents(printed), has_succeeded)));
-        // A command that succeeds may have written a failure for its own tests to read.
-        let is_credible =
-            move |found: &Found| known.is_some() || !has_succeeded || !found.listing.has_failure();
+        // A command that succeeds may have written a failing report as data for its own tests.
+        let is_credible = move |found: &FoundReport| {
+            known.is_some() || !has_succeeded || !found.listing.has_failure()
+        };
         let anywhere = move || Some(of_files(self.search.in_project())).filter(is_credible);
         let others = std::iter::once_with(printed_tap)
             .chain(std::iter::once_with(printed_xml))
@@ -94,11 +98,12 @@ impl<'a> ReportReader<'a> {
         std::iter::once_with(named).chain(others).flatten()
     }
 
-    /// The whole command stays the one test unless a report explains how it ended.
+    /// Reads the report of a full run. The whole command stays the only test unless a report
+    /// explains how it ended.
     fn read_all(&self, printed: &str, recording: &mut Recording) {
         let has_code = !recording.runs.functions.is_empty();
         let outcome = recording.runs.tests[0].outcome;
-        // Ranking needs the lines that a probe saw, and those are known only for the whole command.
+        // Fault localization needs coverage, which is known only for the whole command.
         if outcome == Outcome::Skipped || has_code && !self.command.may_go_unrecorded {
             return;
         }
@@ -112,13 +117,13 @@ impl<'a> ReportReader<'a> {
         warnings.extend(gaps.iter().map(|gap| format!("{gap}, so some tests may not have run")));
         match found {
             Some(found) if has_succeeded || found.listing.has_failure() => {
-                recording.is_whole = gaps.is_empty() && outcome != Outcome::TimedOut;
+                recording.is_complete = gaps.is_empty() && outcome != Outcome::TimedOut;
                 if outcome == Outcome::TimedOut {
                     let text =
                         "the command ran out of time; the tests that it had reported are kept";
                     warnings.push(text.to_owned());
                 }
-                self.adopt(found, recording);
+                self.apply_report(found, recording);
             }
             Some(_) => {
                 warnings.push("the command failed, but no test in its report did".to_owned())
@@ -129,12 +134,12 @@ impl<'a> ReportReader<'a> {
         }
     }
 
-    fn adopt(&self, Found { listing, paths }: Found, recording: &mut Recording) {
+    fn apply_report(&self, FoundReport { listing, paths }: FoundReport, recording: &mut Recording) {
         let files = TestFiles::new(&self.search.roots, &self.command.dir);
         let runs = &mut recording.runs;
         let numbers = add_test_files(runs, files.all());
         let mut commands = HashMap::new();
-        let mut unfit = None;
+        let mut unselectable = None;
         runs.tests.clear();
         for entry in listing.tests() {
             let path = files.of(entry);
@@ -143,51 +148,58 @@ impl<'a> ReportReader<'a> {
             runs.tests.push(TestRun { file, ..entry.run.clone() });
             let Some(template) = &self.command.reporting.template else { continue };
             let argument = path.map(|path| files.argument(&path)).unwrap_or_default();
-            let name = if entry.namesakes == 1 { &*entry.name } else { "" };
+            let name = if entry.same_key_count == 1 { &*entry.name } else { "" };
             let values = Values { name, class: &entry.class, file: &argument.to_string_lossy() };
             match template.fill(&values) {
-                Ok(words) => drop(commands.insert(entry.run.id.clone(), words)),
+                Ok(argv) => drop(commands.insert(entry.run.id.clone(), argv)),
                 Err(placeholder) if entry.run.outcome.is_failure() => {
-                    unfit.get_or_insert((&entry.run.id, placeholder));
+                    unselectable.get_or_insert((&entry.run.id, placeholder));
                 }
                 Err(_) => {}
             }
         }
-        runs.warnings.extend(unfit.map(|(id, placeholder)| {
+        runs.warnings.extend(unselectable.map(|(id, placeholder)| {
             format!(
                 "the report has no {{{placeholder}}} that selects {id}, so the whole command runs"
             )
         }));
-        spread_time(&mut runs.tests, recording.circumstances.duration);
-        recording.source = Source::Reports;
-        recording.memory.insert(Known { listing, paths, commands });
+        spread_time(&mut runs.tests, recording.metadata.duration);
+        recording.source = OutcomeSource::Reports;
+        recording.runtime_state.insert(RecordedReport { listing, paths, commands });
     }
 
-    /// A test that no report has is absent, whatever the exit status.
-    fn read_again(&self, rerun: Rerun, known: &Known, printed: &str, recording: &mut Recording) {
+    /// Reads the report of a rerun. A test that no report has is left out, whatever the exit
+    /// status.
+    fn read_again(
+        &self,
+        rerun: Rerun,
+        known: &RecordedReport,
+        printed: &str,
+        recording: &mut Recording,
+    ) {
         let mut wanted = Vec::from_iter(rerun.tests.iter().map(|test| &*test.id));
-        if self.alone.is_some() {
-            recording.circumstances.is_by_template = true;
+        if self.single_test_argv.is_some() {
+            recording.metadata.is_by_template = true;
             recording.deferred = wanted.drain(1..).map(str::to_owned).collect();
         }
         let tests = &mut recording.runs.tests;
         let reports = self.reports(printed, tests[0].outcome == Outcome::Passed);
         let mut results = reports.map(|found| found.listing.results_of(&known.listing, &wanted));
         let results = results.find(|results| !results.is_empty()).unwrap_or_default();
-        // The time-out of the whole command tells why a test is absent.
+        // A timeout of the whole command is kept, since it explains why a test is missing.
         tests.retain(|whole| whole.outcome == Outcome::TimedOut);
         tests.extend(results);
-        recording.source = Source::Reports;
+        recording.source = OutcomeSource::Reports;
     }
 }
 
-impl Reader for ReportReader<'_> {
-    fn words(&self) -> Option<Vec<OsString>> {
-        self.alone.cloned()
+impl OutcomeReader for ReportReader<'_> {
+    fn argv(&self) -> Option<Vec<OsString>> {
+        self.single_test_argv.cloned()
     }
 
     fn read(&self, printed: &str, recording: &mut Recording) {
-        match self.again {
+        match self.rerun_of {
             Some((rerun, known)) => self.read_again(rerun, known, printed, recording),
             None => self.read_all(printed, recording),
         }
@@ -195,15 +207,15 @@ impl Reader for ReportReader<'_> {
 }
 
 /// Whether a launch for each of the tests takes less time than the whole command.
-fn is_quicker_one_by_one(Rerun { earlier, tests, .. }: &Rerun) -> bool {
+fn is_faster_one_by_one(Rerun { earlier, tests, .. }: &Rerun) -> bool {
     let time = |test: &TestRun| Duration::from_millis(test.milliseconds);
-    let whole = earlier.circumstances.duration;
+    let whole = earlier.metadata.duration;
     let start_up = whole.saturating_sub(earlier.runs.tests.iter().map(time).sum());
     let each = tests.iter().map(|test| time(test) + start_up.max(MIN_START_UP));
     tests.len() == 1 || each.sum::<Duration>() < whole
 }
 
-/// Where the report has no times, each test gets an equal part of the command's.
+/// If the report has no times, each test gets an equal share of the command's duration.
 fn spread_time(tests: &mut [TestRun], whole: Duration) {
     let whole = whole.as_millis() as u64;
     let is_untimed = tests.iter().all(|test| test.milliseconds == 0);
@@ -213,7 +225,7 @@ fn spread_time(tests: &mut [TestRun], whole: Duration) {
     }
 }
 
-/// Gives the number of each file of the runs.
+/// Marks the paths as test files, and returns the number of each file of the runs.
 fn add_test_files<'p>(
     runs: &mut Runs,
     paths: impl Iterator<Item = &'p String>,

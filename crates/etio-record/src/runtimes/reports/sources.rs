@@ -1,25 +1,26 @@
-//! Which of the project's files a reported test is in.
+//! Finds the project file that holds a reported test.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use etio_text::Purpose;
 
-use super::entry::Entry;
-use crate::sources::{Roots, Whose};
+use super::listing::ReportedTest;
+use crate::sources::{Owner, Roots};
 
-/// Those of tests, whatever the file is called.
+/// The extensions that only test files have. `Purpose` does not look at extensions to find tests.
 const TEST_EXTENSIONS: [&str; 3] = ["bats", "feature", "phpt"];
 const MAX_SEARCHED_WORDS: usize = 500;
 
 pub(super) struct TestFiles<'a> {
     roots: &'a Roots,
     dir: &'a Path,
-    /// The paths of all files of tests, by their file names.
+    /// The paths of all test files, by file name.
     by_name: HashMap<String, Vec<String>>,
 }
 
-/// A linter's report names the product's files, and those must not be laid over old revisions.
+/// A linter's report names production files, which must not be backported to old revisions as
+/// tests.
 pub(super) fn holds_tests(path: &str) -> bool {
     let extension = path.rsplit_once('.').map_or("", |it| it.1);
     Purpose::of(path) == Purpose::Test
@@ -45,29 +46,30 @@ impl<'a> TestFiles<'a> {
         self.by_name.values().flatten()
     }
 
-    /// From the root. It is the one that the report gives, or else its class, or else the first file
-    /// of tests in its failure.
-    pub(super) fn of(&self, entry: &Entry) -> Option<String> {
+    /// The test's file, relative to the root. It is the file that the report gives, or else the
+    /// test's class, or else the first test file that its failure mentions.
+    pub(super) fn of(&self, entry: &ReportedTest) -> Option<String> {
         let given = entry.file.as_deref().and_then(|file| self.at(file));
-        let is_separator = |sign: char| sign.is_whitespace() || "()[]:,'\"`".contains(sign);
+        let is_separator =
+            |character: char| character.is_whitespace() || "()[]:,'\"`".contains(character);
         let words = entry.details.split(is_separator).take(MAX_SEARCHED_WORDS);
         let mut names = entry.file.as_deref().into_iter().chain([&*entry.class]).chain(words);
-        given.or_else(|| names.find_map(|name| self.ending_in(name)))
+        given.or_else(|| names.find_map(|name| self.with_suffix(name)))
     }
 
     fn at(&self, path: &str) -> Option<String> {
-        match self.roots.whose(&self.dir.join(path)) {
-            Whose::Project(path) if self.roots.is_file(&path) => Some(path),
+        match self.roots.owner_of(&self.dir.join(path)) {
+            Owner::Project(path) if self.roots.is_file(&path) => Some(path),
             _ => None,
         }
     }
 
-    fn ending_in(&self, end: &str) -> Option<String> {
-        let namesakes = self.by_name.get(file_name(end))?;
-        let fitting = Vec::from_iter(namesakes.iter().filter(|it| Path::new(it).ends_with(end)));
+    fn with_suffix(&self, end: &str) -> Option<String> {
+        let same_named = self.by_name.get(file_name(end))?;
+        let fitting = Vec::from_iter(same_named.iter().filter(|it| Path::new(it).ends_with(end)));
         match fitting[..] {
             [only] => Some(only.clone()),
-            _ => self.at(end).filter(|path| namesakes.contains(path)),
+            _ => self.at(end).filter(|path| same_named.contains(path)),
         }
     }
 

@@ -1,19 +1,19 @@
-//! The tests in the JUnit XML of one launch.
+//! Reads the tests in the JUnit XML of one launch.
 
 use std::collections::{HashMap, HashSet};
 
 use etio_runs::Outcome;
 
-use super::entry::{Entry, Format, Listing};
-use crate::import::junit::{self, Case};
+use super::listing::{Format, Listing, ReportedTest};
+use crate::junit::{self, JunitCase};
 
 pub(super) struct Document {
-    /// For messages.
+    /// How messages refer to the document.
     pub(super) name: String,
     pub(super) text: String,
 }
 
-/// Those that stand among other output, each from the start of a line.
+/// Finds the XML documents among other output. Each must begin at the start of a line.
 pub(super) fn printed_documents(printed: &str) -> Vec<Document> {
     let mut documents = Vec::new();
     let mut lines = printed.lines();
@@ -37,14 +37,14 @@ fn after_prolog(line: &str) -> &str {
     line.strip_prefix("<?xml").and_then(|rest| rest.split_once("?>")).map_or(line, |it| it.1)
 }
 
-/// A document that is cut off gives no test, and one that was copied counts once.
+/// A truncated document gives no tests, and a duplicate counts once.
 pub(super) fn read(documents: &[Document], has_succeeded: bool) -> Listing {
     let mut cases = Vec::new();
     let mut gaps = Vec::new();
     let mut seen = HashSet::new();
     for Document { name, text } in documents.iter().filter(|it| seen.insert(&it.text)) {
         match junit::cases(text) {
-            Ok(own) => cases.extend(own),
+            Ok(parsed) => cases.extend(parsed),
             Err(problem) => gaps.push(format!("cannot read {name}, since {problem}")),
         }
     }
@@ -55,17 +55,17 @@ pub(super) fn read(documents: &[Document], has_succeeded: bool) -> Listing {
 }
 
 /// Some runners list each attempt at a test that they retry.
-fn drop_failed_attempts(cases: &mut Vec<Case>) {
+fn drop_failed_attempts(cases: &mut Vec<JunitCase>) {
     let last: HashMap<_, _> = cases.iter().map(|it| (it.run.id.clone(), it.run.outcome)).collect();
     cases.retain(|case| !case.run.outcome.is_failure() || last[&case.run.id] != Outcome::Passed);
 }
 
-fn entry_of(case: Case) -> Entry {
-    Entry {
+fn entry_of(case: JunitCase) -> ReportedTest {
+    ReportedTest {
         class: case.source_class.unwrap_or(case.class),
         file: case.file,
         details: case.details,
-        ..Entry::new(case.run, case.name)
+        ..ReportedTest::new(case.run, case.name)
     }
 }
 

@@ -1,10 +1,12 @@
-//! The statements of a `CMakeLists.txt`.
+//! Parses the statements of a `CMakeLists.txt`.
 
-use super::statement::{Kind, LogicalLine, Slot, Statement, first_string, logical_lines};
+use super::statement::{
+    InsertionPoint, LogicalLine, Statement, StatementKind, first_string, logical_lines,
+};
 
 pub(super) fn statements(text: &str) -> Vec<Statement<'_>> {
     let mut statements = Vec::from_iter(logical_lines(text, '"').into_iter().map(statement));
-    // What a function holds takes effect only where it is called.
+    // The body of a function or a macro takes effect only where it is called, so it is dropped.
     let mut depth = 0;
     statements.retain(|statement| {
         depth += i32::from(matches!(&*statement.command, "function" | "macro"));
@@ -20,14 +22,14 @@ fn statement(LogicalLine { span, code, words }: LogicalLine) -> Statement {
     let argument = |number: usize| words.get(number).copied().unwrap_or_default();
     let has_flags = ["COMPILE_", "_STANDARD"].iter().any(|key| code.contains(key));
     let (kind, name) = match &*command {
-        "add_executable" => (Kind::Program, argument(1)),
-        "add_test" => (Kind::Test, test_name(code, &words)),
+        "add_executable" => (StatementKind::Program, argument(1)),
+        "add_test" => (StatementKind::Test, test_name(code, &words)),
         "target_compile_definitions" | "target_compile_features" | "target_compile_options" => {
-            (Kind::Flags, argument(1))
+            (StatementKind::Flags, argument(1))
         }
-        "set_target_properties" if has_flags => (Kind::Flags, argument(1)),
-        "set_property" if has_flags => (Kind::Flags, argument(2)),
-        "set_property" => (Kind::Property, argument(2)),
+        "set_target_properties" if has_flags => (StatementKind::Flags, argument(1)),
+        "set_property" if has_flags => (StatementKind::Flags, argument(2)),
+        "set_property" => (StatementKind::Property, argument(2)),
         "add_dependencies"
         | "catch_discover_tests"
         | "doctest_discover_tests"
@@ -37,26 +39,26 @@ fn statement(LogicalLine { span, code, words }: LogicalLine) -> Statement {
         | "target_include_directories"
         | "target_link_directories"
         | "target_link_libraries"
-        | "target_sources" => (Kind::Property, argument(1)),
-        "gtest_add_tests" if argument(1) == "TARGET" => (Kind::Property, argument(2)),
-        "gtest_add_tests" => (Kind::Property, argument(1)),
-        "set" => (Kind::List, argument(1)),
-        "list" if argument(1) == "APPEND" => (Kind::List, argument(2)),
-        "add_subdirectory" => (Kind::Dir, argument(1)),
-        "find_package" => (Kind::Package, argument(1)),
-        "enable_testing" => (Kind::Prelude, ""),
+        | "target_sources" => (StatementKind::Property, argument(1)),
+        "gtest_add_tests" if argument(1) == "TARGET" => (StatementKind::Property, argument(2)),
+        "gtest_add_tests" => (StatementKind::Property, argument(1)),
+        "set" => (StatementKind::List, argument(1)),
+        "list" if argument(1) == "APPEND" => (StatementKind::List, argument(2)),
+        "add_subdirectory" => (StatementKind::Dir, argument(1)),
+        "find_package" => (StatementKind::Package, argument(1)),
+        "enable_testing" => (StatementKind::TestSupport, ""),
         "include" if matches!(argument(1), "CTest" | "Catch" | "GoogleTest") => {
-            (Kind::Prelude, argument(1))
+            (StatementKind::TestSupport, argument(1))
         }
-        "foreach" => (Kind::Loop, argument(1)),
-        "if" | "while" => (Kind::Condition, argument(1)),
-        "else" | "elseif" => (Kind::Alternative, ""),
-        "endforeach" | "endif" | "endwhile" => (Kind::End, ""),
-        // The project's own function for adding a test.
-        own if own.contains("test") => (Kind::Test, test_name(code, &words)),
-        _ => (Kind::Other, ""),
+        "foreach" => (StatementKind::Loop, argument(1)),
+        "if" | "while" => (StatementKind::Condition, argument(1)),
+        "else" | "elseif" => (StatementKind::Alternative, ""),
+        "endforeach" | "endif" | "endwhile" => (StatementKind::End, ""),
+        // This is presumably the project's own function for adding a test.
+        function if function.contains("test") => (StatementKind::Test, test_name(code, &words)),
+        _ => (StatementKind::Other, ""),
     };
-    let slot = code.ends_with(')').then(|| Slot {
+    let slot = code.ends_with(')').then(|| InsertionPoint {
         at: span.start + code.len() - 1,
         before: " ",
         after: "",

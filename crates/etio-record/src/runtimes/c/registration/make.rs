@@ -1,13 +1,13 @@
-//! The statements of a makefile, or of Automake's.
+//! Parses the statements of a makefile or a `Makefile.am`.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::statement::{Kind, Slot, Statement, words};
+use super::statement::{InsertionPoint, Statement, StatementKind, words};
 
-/// A variable and its operator.
+/// Captures a variable and its assignment operator.
 static ASSIGNMENT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^\s*([\w.-]+)\s*([:+?]?=)").expect("the pattern is valid"));
 
@@ -27,7 +27,7 @@ pub(super) fn statements(text: &str) -> Vec<Statement<'_>> {
     statements
 }
 
-/// A backslash at its end joins a line to the next.
+/// The ranges of the logical lines. A backslash at the end of a line joins it to the next.
 fn joined_lines(text: &str) -> Vec<Range<usize>> {
     let mut spans = Vec::new();
     let mut start = 0;
@@ -48,31 +48,34 @@ fn statement(code: &str, span: Range<usize>) -> Statement<'_> {
     let (kind, command, name) = match (assignment, code.split_once(':')) {
         (Some([variable, operator]), _) => match variable.rsplit_once('_') {
             Some((program, "SOURCES")) if program != program.to_uppercase() => {
-                (Kind::Program, "SOURCES", program)
+                (StatementKind::Program, "SOURCES", program)
             }
             Some((program, key @ ("DEPENDENCIES" | "LDADD" | "LDFLAGS"))) => {
-                (Kind::Property, key, program)
+                (StatementKind::Property, key, program)
             }
             Some((program, key @ ("CFLAGS" | "CPPFLAGS" | "CXXFLAGS"))) => {
-                (Kind::Flags, key, program)
+                (StatementKind::Flags, key, program)
             }
-            _ => (Kind::List, operator, variable),
+            _ => (StatementKind::List, operator, variable),
         },
         _ if ["if", "ifdef", "ifeq", "ifndef", "ifneq", "define"].contains(&first) => {
-            (Kind::Condition, first, "")
+            (StatementKind::Condition, first, "")
         }
-        _ if first == "else" => (Kind::Alternative, first, ""),
-        _ if first == "endif" || first == "endef" => (Kind::End, first, ""),
+        _ if first == "else" => (StatementKind::Alternative, first, ""),
+        _ if first == "endif" || first == "endef" => (StatementKind::End, first, ""),
         (_, Some((target, rest))) => match target.trim() {
-            target if rest.contains('=') => (Kind::Flags, ":=", target),
-            target @ ("check" | "test" | "tests") => (Kind::List, ":", target),
-            target if target.contains('%') || target.starts_with('.') => (Kind::Other, ":", target),
-            target => (Kind::Program, ":", target),
+            target if rest.contains('=') => (StatementKind::Flags, ":=", target),
+            target @ ("check" | "test" | "tests") => (StatementKind::List, ":", target),
+            target if target.contains('%') || target.starts_with('.') => {
+                (StatementKind::Other, ":", target)
+            }
+            target => (StatementKind::Program, ":", target),
         },
-        _ => (Kind::Other, "", ""),
+        _ => (StatementKind::Other, "", ""),
     };
-    // What follows a semicolon is a recipe, and what follows a bar is no input.
+    // A recipe follows a semicolon, and order-only prerequisites follow a bar, so items go before
+    // both.
     let end = code.find([';', '|']).unwrap_or(code.len());
-    let slot = Some(Slot { at: span.start + end, before: " ", after: "" });
+    let slot = Some(InsertionPoint { at: span.start + end, before: " ", after: "" });
     Statement { words: words(code).collect(), slot, ..Statement::new(kind, command, name, span) }
 }

@@ -1,10 +1,12 @@
-//! The statements of a `meson.build`.
+//! Parses the statements of a `meson.build`.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::statement::{Kind, LogicalLine, Slot, Statement, first_string, logical_lines};
+use super::statement::{
+    InsertionPoint, LogicalLine, Statement, StatementKind, first_string, logical_lines,
+};
 
 /// The variable that is assigned to, the operator, and the function that is called.
 static START: LazyLock<Regex> =
@@ -21,32 +23,33 @@ fn statement(LogicalLine { span, code, words }: LogicalLine) -> Statement {
     let function = part(3).unwrap_or_default();
     let string = first_string(code, '\'').unwrap_or_default();
     let (kind, name) = match (function, variable) {
-        ("executable", _) => (Kind::Program, string),
-        ("test", _) => (Kind::Test, string),
-        ("subdir", _) => (Kind::Dir, string),
-        ("dependency" | "find_program", Some(variable)) => (Kind::Package, variable),
-        ("files" | "", Some(variable)) => (Kind::List, variable),
-        (_, Some(variable)) => (Kind::Other, variable),
-        ("foreach", _) => (Kind::Loop, words.get(1).copied().unwrap_or_default()),
-        ("if", _) => (Kind::Condition, ""),
-        ("elif" | "else", _) => (Kind::Alternative, ""),
-        ("endforeach" | "endif", _) => (Kind::End, ""),
-        _ => (Kind::Other, ""),
+        ("executable", _) => (StatementKind::Program, string),
+        ("test", _) => (StatementKind::Test, string),
+        ("subdir", _) => (StatementKind::Dir, string),
+        ("dependency" | "find_program", Some(variable)) => (StatementKind::Package, variable),
+        ("files" | "", Some(variable)) => (StatementKind::List, variable),
+        (_, Some(variable)) => (StatementKind::Other, variable),
+        ("foreach", _) => (StatementKind::Loop, words.get(1).copied().unwrap_or_default()),
+        ("if", _) => (StatementKind::Condition, ""),
+        ("elif" | "else", _) => (StatementKind::Alternative, ""),
+        ("endforeach" | "endif", _) => (StatementKind::End, ""),
+        _ => (StatementKind::Other, ""),
     };
-    let slot = slot(kind, code).map(|slot| Slot { at: span.start + slot.at, ..slot });
-    let command = if kind == Kind::List { part(2).unwrap_or_default() } else { function };
+    let slot = slot(kind, code).map(|slot| InsertionPoint { at: span.start + slot.at, ..slot });
+    let command = if kind == StatementKind::List { part(2).unwrap_or_default() } else { function };
     Statement { variable, words, slot, ..Statement::new(kind, command, name, span) }
 }
 
-/// At the front of a list or of a program's sources, since keywords must come last.
-fn slot(kind: Kind, code: &str) -> Option<Slot> {
+/// New items go at the front of a list or of a program's sources, since keyword arguments must come
+/// last.
+fn slot(kind: StatementKind, code: &str) -> Option<InsertionPoint> {
     let at = match kind {
-        Kind::List | Kind::Loop => code.find(['[', '('])?,
-        Kind::Program | Kind::Test => {
+        StatementKind::List | StatementKind::Loop => code.find(['[', '('])?,
+        StatementKind::Program | StatementKind::Test => {
             let call = code.find("executable")?;
             call + code[call..].find(',')?
         }
         _ => return None,
     };
-    Some(Slot { at: at + 1, before: "'", after: "', " })
+    Some(InsertionPoint { at: at + 1, before: "'", after: "', " })
 }

@@ -1,7 +1,7 @@
-//! Registers today's tests in an older version of a build file.
+//! Registers the tests of the working tree in an older version of a build file.
 //!
-//! Nothing that the older file says is changed or taken away. It gains test files and names of tests
-//! in its lists, and the statements of the tests and test programs that it lacks.
+//! Nothing in the older file is changed or removed. Its lists gain test files and test names, and
+//! it gains the statements for the tests and test programs that it lacks.
 
 mod cmake;
 mod make;
@@ -13,25 +13,25 @@ mod tests;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use self::statement::{Kind, Slot, Statement, refers_to, words};
-use crate::Registration;
+use self::statement::{InsertionPoint, Statement, StatementKind, refers_to, words};
+use crate::backport_request::Registration;
 use crate::paths::without_dots;
-use crate::roles::is_native_source;
+use crate::registry::Registry;
 
 const FLAG_PREFIXES: [&str; 6] = ["-D", "-O", "-U", "-f", "-m", "-std"];
 const FLAG_KEYWORDS: [&str; 3] = ["c_args", "cpp_args", "override_options"];
 
-pub(super) fn register(registration: &Registration) -> Option<String> {
+pub(super) fn register(registration: &Registration, registry: Registry) -> Option<String> {
     let parse = match Path::new(registration.path).file_name()?.to_str()? {
         "CMakeLists.txt" => cmake::statements,
         "meson.build" => meson::statements,
         _ => make::statements,
     };
-    let today = parse(registration.today);
+    let working_tree = parse(registration.working_tree);
     let older = parse(registration.older);
-    let versions = Versions { registration, today: &today, older: &older };
+    let versions = Versions { registration, registry, working_tree: &working_tree, older: &older };
     let added = versions.statements_to_add();
-    if versions.compiles_product_anew(&added)
+    if versions.recompiles_product(&added)
         || versions.adds_product_source(&added)
         || versions.leaves_out_a_condition(&added)
     {
@@ -39,9 +39,9 @@ pub(super) fn register(registration: &Registration) -> Option<String> {
     }
 
     let mut insertions = versions.items_to_add(&added);
-    let appended = with_blocks(&today, added).into_iter();
+    let appended = with_blocks(&working_tree, added).into_iter();
     let appended = String::from_iter(appended.map(|at| {
-        let text = &registration.today[today[at].span.clone()];
+        let text = &registration.working_tree[working_tree[at].span.clone()];
         format!("\n{}\n", text.trim_end())
     }));
     insertions.push((registration.older.len(), appended));
@@ -53,10 +53,12 @@ pub(super) fn register(registration: &Registration) -> Option<String> {
     (text != registration.older).then_some(text)
 }
 
-/// Today's statements go by their places in `today`.
+/// Both versions of the build file. Statements to add are identified by their indices in
+/// `working_tree`.
 struct Versions<'a> {
     registration: &'a Registration<'a>,
-    today: &'a [Statement<'a>],
+    registry: Registry,
+    working_tree: &'a [Statement<'a>],
     older: &'a [Statement<'a>],
 }
 
@@ -69,7 +71,8 @@ impl<'a> Versions<'a> {
         self.older.iter().any(|statement| statement.words.contains(&word))
     }
 
-    /// From the root. A variable in front is taken for the directory of the build file.
+    /// The path that a word names, relative to the root. A leading variable is assumed to be the
+    /// directory of the build file.
     fn path_of(&self, word: &str) -> String {
         let variable = word.split_once('/').filter(|(first, _)| first.starts_with('$'));
         let relative = variable.map_or(word, |(_, rest)| rest);
@@ -77,14 +80,14 @@ impl<'a> Versions<'a> {
         without_dots(&path).to_string_lossy().into_owned()
     }
 
-    /// A test file that is needed, or its object.
+    /// Whether the word names a needed test file, or its object file.
     fn is_test_file(&self, word: &str) -> bool {
         let path = self.path_of(word);
         let is_object = |file: &str| Path::new(file).with_extension("o") == Path::new(&path);
         self.registration.test_files.iter().any(|file| *file == path || is_object(file))
     }
 
-    /// As a list of tests may have it.
+    /// Whether the word is the id of a needed test, or the stem of its file.
     fn is_test_name(&self, word: &str) -> bool {
         let name = Path::new(word).file_name();
         let Registration { tests, test_files, .. } = self.registration;
@@ -99,98 +102,115 @@ impl<'a> Versions<'a> {
     }
 
     fn is_product_source(&self, word: &str) -> bool {
-        (is_native_source(word.as_ref()) || word.ends_with(".o"))
+        (self.registry.is_native_source(word.as_ref()) || word.ends_with(".o"))
             && !self.is_test_file(word)
             && !(self.registration.is_test_code)(&self.path_of(word))
     }
 
     fn statements_to_add(&self) -> BTreeSet<usize> {
-        let is_new = |at: &usize| self.older_version(&self.today[*at]).is_none();
-        let new = Vec::from_iter((0..self.today.len()).filter(is_new));
+        let is_new = |at: &usize| self.older_version(&self.working_tree[*at]).is_none();
+        let new = Vec::from_iter((0..self.working_tree.len()).filter(is_new));
         let mut added = BTreeSet::new();
         while let Some(&at) = new.iter().find(|at| {
-            !added.contains(*at) && self.is_needed(&self.today[**at], &self.chosen(&added))
+            !added.contains(*at) && self.is_needed(&self.working_tree[**at], &self.included(&added))
         }) {
             added.insert(at);
         }
         added
     }
 
-    fn chosen(&self, added: &BTreeSet<usize>) -> Vec<&'a Statement<'a>> {
-        added.iter().map(|&at| &self.today[at]).collect()
+    fn included(&self, added: &BTreeSet<usize>) -> Vec<&'a Statement<'a>> {
+        added.iter().map(|&at| &self.working_tree[at]).collect()
     }
 
     fn is_needed(&self, statement: &Statement, added: &[&Statement]) -> bool {
         let has_test_file = statement.words.iter().any(|word| self.is_test_file(word));
-        let added_names = |kinds: &[Kind]| {
+        let added_names = |kinds: &[StatementKind]| {
             let added = added.iter().filter(|it| kinds.contains(&it.kind));
             Vec::from_iter(added.flat_map(|it| it.defined_names()))
         };
         let uses = |kind| added_names(&[kind]).iter().any(|name| statement.mentions(name));
-        let is_used_by = |kinds: &[Kind]| {
+        let is_used_by = |kinds: &[StatementKind]| {
             let mut users = added.iter().filter(|it| kinds.contains(&it.kind));
             users.any(|user| statement.defined_names().any(|name| user.mentions(name)))
         };
         match statement.kind {
-            Kind::Program => has_test_file || uses(Kind::List) || is_used_by(&[Kind::Test]),
-            Kind::Test => has_test_file || self.is_test_name(statement.name) || uses(Kind::Program),
-            Kind::Property | Kind::Flags => {
-                added_names(&[Kind::Program, Kind::Test]).contains(&statement.name)
+            StatementKind::Program => {
+                has_test_file || uses(StatementKind::List) || is_used_by(&[StatementKind::Test])
             }
-            Kind::List => {
+            StatementKind::Test => {
+                has_test_file || self.is_test_name(statement.name) || uses(StatementKind::Program)
+            }
+            StatementKind::Property | StatementKind::Flags => {
+                added_names(&[StatementKind::Program, StatementKind::Test])
+                    .contains(&statement.name)
+            }
+            StatementKind::List => {
                 let is_of_tests = is_about_tests(statement)
                     && !statement.words.iter().any(|word| self.is_product_source(word));
-                is_of_tests && (has_test_file || uses(Kind::Program))
+                is_of_tests && (has_test_file || uses(StatementKind::Program))
             }
-            Kind::Dir => self.holds_test_file(statement.name),
-            Kind::Package => {
+            StatementKind::Dir => self.holds_test_file(statement.name),
+            StatementKind::Package => {
                 let prefix = statement.name.to_lowercase();
                 let mut words = added.iter().flat_map(|it| &it.words);
                 words.any(|word| word.trim_start_matches("${").to_lowercase().starts_with(&prefix))
             }
-            Kind::Prelude => !added.is_empty(),
-            Kind::Loop | Kind::Condition | Kind::Alternative | Kind::End | Kind::Other => false,
+            StatementKind::TestSupport => !added.is_empty(),
+            StatementKind::Loop
+            | StatementKind::Condition
+            | StatementKind::Alternative
+            | StatementKind::End
+            | StatementKind::Other => false,
         }
     }
 
-    /// Whether the statements would compile sources of the product with flags of today's.
-    fn compiles_product_anew(&self, added: &BTreeSet<usize>) -> bool {
-        let added = self.chosen(added);
+    /// Whether the added statements would compile production sources with flags from the working
+    /// tree.
+    fn recompiles_product(&self, added: &BTreeSet<usize>) -> bool {
+        let added = self.included(added);
         let mut words = added.iter().flat_map(|statement| &statement.words).copied();
-        let has_flags = added.iter().any(|it| it.kind == Kind::Flags) || words.clone().any(is_flag);
+        let has_flags =
+            added.iter().any(|it| it.kind == StatementKind::Flags) || words.clone().any(is_flag);
         let is_source_list = |it: &Statement| {
-            it.kind == Kind::List
+            it.kind == StatementKind::List
                 && it.words.iter().any(|word| self.is_product_source(word))
                 && added.iter().any(|user| user.mentions(it.name))
         };
         has_flags
             && (words.any(|word| self.is_product_source(word))
-                || self.today.iter().any(is_source_list))
+                || self.working_tree.iter().any(is_source_list))
     }
 
-    /// Whether a test would be added without a statement that may say when it passes.
+    /// Whether a test would be added without a statement that may decide when it passes.
     fn leaves_out_a_condition(&self, added: &BTreeSet<usize>) -> bool {
-        let chosen = self.chosen(added);
+        let included = self.included(added);
         let is_left_out = |statement: &Statement| match statement.kind {
-            Kind::Property
+            StatementKind::Property
                 if matches!(&*statement.command, "set_property" | "set_tests_properties") =>
             {
-                chosen.iter().any(|it| it.kind == Kind::Test && statement.mentions(it.name))
+                included
+                    .iter()
+                    .any(|it| it.kind == StatementKind::Test && statement.mentions(it.name))
             }
-            Kind::List if self.older_version(statement).is_none() => chosen.iter().any(|it| {
-                matches!(it.kind, Kind::Property | Kind::Test) && it.mentions(statement.name)
-            }),
+            StatementKind::List if self.older_version(statement).is_none() => {
+                included.iter().any(|it| {
+                    matches!(it.kind, StatementKind::Property | StatementKind::Test)
+                        && it.mentions(statement.name)
+                })
+            }
             _ => false,
         };
-        self.today.iter().enumerate().any(|(at, it)| !added.contains(&at) && is_left_out(it))
+        self.working_tree.iter().enumerate().any(|(at, it)| !added.contains(&at) && is_left_out(it))
     }
 
     fn adds_product_source(&self, added: &BTreeSet<usize>) -> bool {
-        let mut words = self.chosen(added).into_iter().flat_map(|statement| &statement.words);
+        let mut words = self.included(added).into_iter().flat_map(|statement| &statement.words);
         words.any(|word| self.is_new_product_source(word))
     }
 
-    /// The older file may name it as a source or as an object, and from any directory.
+    /// Whether the older file lacks this production source. It could name the file as a source or
+    /// as an object, and from any directory.
     fn is_new_product_source(&self, word: &str) -> bool {
         let mut known = self.older.iter().flat_map(|statement| &statement.words);
         let is_same = |known: &&str| {
@@ -202,21 +222,25 @@ impl<'a> Versions<'a> {
         self.is_product_source(word) && !is_header && !known.any(is_same)
     }
 
-    /// For the lists that both versions have: where in the older text to put what.
+    /// The insertions into lists that both versions have, each as an offset in the older text and a
+    /// string.
     fn items_to_add(&self, added: &BTreeSet<usize>) -> Vec<(usize, String)> {
-        let programs = self.chosen(added).into_iter().filter(|it| it.kind == Kind::Program);
+        let programs =
+            self.included(added).into_iter().filter(|it| it.kind == StatementKind::Program);
         let programs = Vec::from_iter(programs.map(|program| program.name));
         let is_program = |word: &str| programs.iter().any(|name| refers_to(word, name));
         let is_test = |word: &str| is_program(word) || self.is_test_name(word);
         let mut insertions = Vec::new();
-        for (at, statement) in self.today.iter().enumerate() {
+        for (at, statement) in self.working_tree.iter().enumerate() {
             let Some(older) = self.older_version(statement) else { continue };
-            let Some(Slot { at: slot, before, after }) = older.slot else { continue };
+            let Some(InsertionPoint { at: slot, before, after }) = older.slot else { continue };
             let lists_tests = match statement.kind {
-                Kind::List => is_about_tests(statement),
-                Kind::Loop => body(self.today, at).any(|it| it.kind == Kind::Test),
-                Kind::Program | Kind::Test => false,
-                Kind::Property if statement.command == "target_sources" => false,
+                StatementKind::List => is_about_tests(statement),
+                StatementKind::Loop => {
+                    body(self.working_tree, at).any(|it| it.kind == StatementKind::Test)
+                }
+                StatementKind::Program | StatementKind::Test => false,
+                StatementKind::Property if statement.command == "target_sources" => false,
                 _ => continue,
             };
             let in_recipe = statement.recipe.iter().flat_map(|line| words(line)).count();
@@ -229,10 +253,10 @@ impl<'a> Versions<'a> {
             for line in statement.recipe.iter().filter(|_| lists_tests) {
                 let is_new_test =
                     |word| (is_test(word) || self.is_test_file(word)) && !self.is_in_older(word);
-                let compiles_product_anew = words(line).any(is_flag)
+                let recompiles_product = words(line).any(is_flag)
                     && words(line).any(|word| self.is_product_source(word))
                     || words(line).any(|word| self.is_new_product_source(word));
-                if words(line).any(is_new_test) && !compiles_product_anew {
+                if words(line).any(is_new_test) && !recompiles_product {
                     let before_break = self.registration.older[..older.span.end].trim_end().len();
                     insertions.push((before_break, format!("\n{}", line.trim_end())));
                 }
@@ -246,7 +270,8 @@ fn is_flag(word: &str) -> bool {
     FLAG_PREFIXES.iter().any(|it| word.starts_with(it)) || FLAG_KEYWORDS.contains(&word)
 }
 
-/// A list of the product's modules may well have an item that a test is named after.
+/// Judges by the list's name, because a list of production modules may have an item that a test is
+/// named after.
 fn is_about_tests(list: &Statement) -> bool {
     let name = list.name.to_lowercase();
     (name.contains("test") || name.contains("check")) && !name.contains("flag")
@@ -256,27 +281,30 @@ fn is_about_tests(list: &Statement) -> bool {
 fn body<'s>(all: &'s [Statement<'s>], start: usize) -> impl Iterator<Item = &'s Statement<'s>> {
     let mut depth = 1;
     all[start + 1..].iter().take_while(move |statement| {
-        depth += i32::from(matches!(statement.kind, Kind::Loop | Kind::Condition));
-        depth -= i32::from(statement.kind == Kind::End);
+        depth +=
+            i32::from(matches!(statement.kind, StatementKind::Loop | StatementKind::Condition));
+        depth -= i32::from(statement.kind == StatementKind::End);
         depth > 0
     })
 }
 
-/// Adds the lines of the conditions and loops around the chosen statements.
-fn with_blocks(all: &[Statement], mut chosen: BTreeSet<usize>) -> BTreeSet<usize> {
+/// Adds the statements that open and close the conditions and loops around the included ones.
+fn with_blocks(all: &[Statement], mut included: BTreeSet<usize>) -> BTreeSet<usize> {
     let mut open_blocks: Vec<Vec<usize>> = Vec::new();
     for (at, statement) in all.iter().enumerate() {
         match statement.kind {
-            Kind::Loop | Kind::Condition => open_blocks.push(vec![at]),
-            Kind::Alternative => open_blocks.last_mut().into_iter().for_each(|it| it.push(at)),
-            Kind::End => {
+            StatementKind::Loop | StatementKind::Condition => open_blocks.push(vec![at]),
+            StatementKind::Alternative => {
+                open_blocks.last_mut().into_iter().for_each(|it| it.push(at))
+            }
+            StatementKind::End => {
                 let Some(lines) = open_blocks.pop() else { continue };
-                if chosen.range(lines[0]..at).next().is_some() {
-                    chosen.extend(lines.into_iter().chain([at]));
+                if included.range(lines[0]..at).next().is_some() {
+                    included.extend(lines.into_iter().chain([at]));
                 }
             }
             _ => {}
         }
     }
-    chosen
+    included
 }

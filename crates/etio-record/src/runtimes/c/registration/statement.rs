@@ -1,32 +1,32 @@
-//! The statements of a build file, as far as the registration of tests needs them.
+//! The statements of a build file, in as much detail as registering tests needs.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// A name, a path or a flag, with the variables in it.
+/// Matches a name, a path or a flag, including any variables in it.
 static WORD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(\$\{\w+\}|\$\(\w+\)|[\w./+%@-]|::)+").expect("the pattern is valid")
 });
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
-    /// It builds a program or an object.
+pub(super) enum StatementKind {
+    /// Builds a program or an object.
     Program,
     Test,
-    /// It tells more of the program or the test that it names.
+    /// Sets a property of the program or the test that it names.
     Property,
-    /// A property that changes how sources are compiled.
+    /// Sets a property that changes how sources are compiled.
     Flags,
-    /// A variable, or a rule that only gathers others.
+    /// Sets a variable, or is a rule that only depends on other rules.
     List,
-    /// It reads the build file of the directory that it names.
+    /// Includes the build file of the directory that it names.
     Dir,
-    /// It looks for a package, and changes nothing by itself.
+    /// Looks for a package, and changes nothing by itself.
     Package,
-    /// It switches on support for tests.
-    Prelude,
+    /// Enables support for tests.
+    TestSupport,
     Loop,
     Condition,
     Alternative,
@@ -36,33 +36,39 @@ pub(super) enum Kind {
 
 #[derive(Clone, Debug)]
 pub(super) struct Statement<'t> {
-    pub(super) kind: Kind,
-    /// The command or the operator. With the name, it tells the statement in another version.
+    pub(super) kind: StatementKind,
+    /// The command or the operator. Together with the name, it identifies the statement in another
+    /// version.
     pub(super) command: String,
-    /// What it defines, or tells more of.
+    /// The name of what the statement defines or modifies.
     pub(super) name: &'t str,
-    /// The variable that holds what it defines, if that is not its name.
+    /// The variable that receives what the statement defines, if that differs from the name.
     pub(super) variable: Option<&'t str>,
-    /// Whole lines.
+    /// The byte range of the statement's whole lines.
     pub(super) span: Range<usize>,
-    /// Without comments.
+    /// The words of the statement, without comments.
     pub(super) words: Vec<&'t str>,
-    /// Where another item can go.
-    pub(super) slot: Option<Slot>,
+    /// Where another item can be inserted.
+    pub(super) slot: Option<InsertionPoint>,
     /// The lines that a rule runs.
     pub(super) recipe: Vec<&'t str>,
 }
 
-/// A place in a list, and what must stand around a new item there.
+/// An offset in a list, and the text that must surround a new item there.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Slot {
+pub(super) struct InsertionPoint {
     pub(super) at: usize,
     pub(super) before: &'static str,
     pub(super) after: &'static str,
 }
 
 impl<'t> Statement<'t> {
-    pub(super) fn new(kind: Kind, command: &str, name: &'t str, span: Range<usize>) -> Self {
+    pub(super) fn new(
+        kind: StatementKind,
+        command: &str,
+        name: &'t str,
+        span: Range<usize>,
+    ) -> Self {
         Self {
             kind,
             command: command.to_owned(),
@@ -83,7 +89,7 @@ impl<'t> Statement<'t> {
         [self.name].into_iter().chain(self.variable)
     }
 
-    /// As a word, or as a variable in one.
+    /// Whether the statement has the name as a word, or as a variable within a word.
     pub(super) fn mentions(&self, name: &str) -> bool {
         self.words.iter().any(|word| refers_to(word, name))
     }
@@ -102,26 +108,26 @@ pub(super) fn words(code: &str) -> impl Iterator<Item = &str> {
 /// Lines that belong together, since a bracket or a string is open between them.
 pub(super) struct LogicalLine<'t> {
     pub(super) span: Range<usize>,
-    /// The text up to the end of its last code.
+    /// The text of the lines, without the comment at their end.
     pub(super) code: &'t str,
     pub(super) words: Vec<&'t str>,
 }
 
-/// For a language whose comments begin with `#`. Those without code are left out.
+/// Splits text in a language whose comments begin with `#`. Lines without code are left out.
 pub(super) fn logical_lines(text: &str, quote: char) -> Vec<LogicalLine<'_>> {
     let mut found = Vec::new();
     let mut start = 0;
     let mut end = 0;
     let mut depth = 0_i32;
     let mut is_quoted = false;
-    let mut own_words = Vec::new();
+    let mut line_words = Vec::new();
     for line in text.split_inclusive('\n') {
         let mut code = line;
         let mut is_escaped = false;
-        for (at, sign) in line.char_indices() {
-            match sign {
+        for (at, character) in line.char_indices() {
+            match character {
                 _ if is_escaped => {}
-                _ if sign == quote => is_quoted = !is_quoted,
+                _ if character == quote => is_quoted = !is_quoted,
                 _ if is_quoted => {}
                 '(' | '[' | '{' => depth += 1,
                 ')' | ']' | '}' => depth -= 1,
@@ -131,13 +137,13 @@ pub(super) fn logical_lines(text: &str, quote: char) -> Vec<LogicalLine<'_>> {
                 }
                 _ => {}
             }
-            is_escaped = sign == '\\' && !is_escaped;
+            is_escaped = character == '\\' && !is_escaped;
         }
-        own_words.extend(words(code));
+        line_words.extend(words(code));
         let end_of_code = end + code.trim_end().len();
         end += line.len();
         if depth <= 0 && !is_quoted {
-            let words = std::mem::take(&mut own_words);
+            let words = std::mem::take(&mut line_words);
             if !words.is_empty() {
                 found.push(LogicalLine {
                     span: start..end,

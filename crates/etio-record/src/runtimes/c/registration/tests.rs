@@ -1,10 +1,11 @@
 use super::*;
 
-/// The test `new` is in `tests/new.c`. Runs of space become one, but for the tab of a recipe.
-fn registered(path: &str, older: &str, today: &str) -> Option<String> {
+/// Backports the test `new` in `tests/new.c`. Whitespace is collapsed, except for the tab of a
+/// recipe.
+fn registered(path: &str, older: &str, working_tree: &str) -> Option<String> {
     let registration = Registration {
         path,
-        today,
+        working_tree,
         older,
         tests: &["new"],
         test_files: &["tests/new.c"],
@@ -16,7 +17,7 @@ fn registered(path: &str, older: &str, today: &str) -> Option<String> {
 
 #[test]
 fn cmake_gains_the_test_and_nothing_of_the_product() {
-    for (older, today, expected) in [
+    for (older, working_tree, expected) in [
         (
             "add_library(l a.c)",
             "add_compile_options(-DFAST)\nadd_library(l a.c b.c)\nenable_testing()\n\
@@ -41,13 +42,13 @@ fn cmake_gains_the_test_and_nothing_of_the_product() {
         ("my_test(old)", "my_test(old)\nmy_test(new)\nmy_test(other)", "my_test(old) my_test(new)"),
         ("", "add_subdirectory(src)\nadd_subdirectory(tests)", "add_subdirectory(tests)"),
     ] {
-        assert_eq!(registered("CMakeLists.txt", older, today).as_deref(), Some(expected));
+        assert_eq!(registered("CMakeLists.txt", older, working_tree).as_deref(), Some(expected));
     }
 }
 
 #[test]
 fn meson_gains_the_test_and_nothing_of_the_product() {
-    for (older, today, expected) in [
+    for (older, working_tree, expected) in [
         (
             "l = library('l', 'a.c')",
             "l = library('l', 'b.c', c_args: '-DFAST')\nm = dependency('cmocka')\n\
@@ -62,13 +63,13 @@ fn meson_gains_the_test_and_nothing_of_the_product() {
         ),
         ("tests = ['old']", "tests = ['old', 'new']", "tests = ['new', 'old']"),
     ] {
-        assert_eq!(registered("meson.build", older, today).as_deref(), Some(expected));
+        assert_eq!(registered("meson.build", older, working_tree).as_deref(), Some(expected));
     }
 }
 
 #[test]
 fn make_gains_the_test_and_nothing_of_the_product() {
-    for (older, today, expected) in [
+    for (older, working_tree, expected) in [
         (
             "CFLAGS = -O1\nz: a.c\ntest: z\n\t./z\n",
             "CFLAGS = -O3\ntest: z t u\n\t./z\n\t./t\n\t./u\nt: tests/new.o a.o\n\tcc $^ -o $@\n",
@@ -85,13 +86,13 @@ fn make_gains_the_test_and_nothing_of_the_product() {
             "check_PROGRAMS = z t t_SOURCES = tests/new.c t_LDADD = l.a",
         ),
     ] {
-        assert_eq!(registered("Makefile", older, today).as_deref(), Some(expected));
+        assert_eq!(registered("Makefile", older, working_tree).as_deref(), Some(expected));
     }
 }
 
 #[test]
 fn a_program_that_compiles_the_product_in_a_new_way_stays_out() {
-    for (path, today) in [
+    for (path, working_tree) in [
         (
             "CMakeLists.txt",
             "add_executable(t tests/new.c a.c)\ntarget_compile_definitions(t PRIVATE X)",
@@ -104,17 +105,21 @@ fn a_program_that_compiles_the_product_in_a_new_way_stays_out() {
         ("Makefile", "t: tests/new.c a.c\n\tcc -DX $^ -o $@\n"),
         ("CMakeLists.txt", "add_executable(t tests/new.c faster.c)"),
     ] {
-        assert_eq!(registered(path, "known(a.c)", today), None, "{today}");
+        assert_eq!(registered(path, "known(a.c)", working_tree), None, "{working_tree}");
     }
 }
 
 #[test]
 fn a_test_is_not_added_without_what_judges_it() {
-    for today in [
+    for working_tree in [
         "add_test(old a)\nadd_test(new a)\nset_tests_properties(old new PROPERTIES WILL_FAIL ON)",
         "add_test(old a)\nset(SUM 6)\nadd_test(new a)\n\
          set_tests_properties(new PROPERTIES PASS_REGULAR_EXPRESSION ${SUM})",
     ] {
-        assert_eq!(registered("CMakeLists.txt", "add_test(old a)", today), None, "{today}");
+        assert_eq!(
+            registered("CMakeLists.txt", "add_test(old a)", working_tree),
+            None,
+            "{working_tree}"
+        );
     }
 }

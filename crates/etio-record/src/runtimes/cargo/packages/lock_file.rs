@@ -7,26 +7,26 @@ use crate::packages::{Package, Pins};
 #[derive(Default, Deserialize)]
 struct Lock {
     #[serde(default)]
-    package: Vec<Entry>,
+    package: Vec<LockEntry>,
 }
 
 #[derive(Deserialize)]
-struct Entry {
+struct LockEntry {
     name: String,
     version: String,
-    /// The workspace's own crates have none.
+    /// The workspace's own crates have no source.
     source: Option<String>,
-    /// Each is a name, and then its version if the name has several.
+    /// Each entry is a name, followed by a version if several versions have that name.
     #[serde(default)]
     dependencies: Vec<String>,
 }
 
-/// Those from a registry.
+/// The packages that come from a registry.
 pub(super) fn packages(text: &str) -> Vec<Package> {
     let entries = toml::from_str::<Lock>(text).unwrap_or_default().package;
-    let own = entries.iter().filter(|entry| entry.source.is_none());
-    let direct = Vec::from_iter(own.flat_map(|entry| &entry.dependencies));
-    let package = |Entry { name, version, dependencies, .. }: &Entry| Package {
+    let members = entries.iter().filter(|entry| entry.source.is_none());
+    let direct = Vec::from_iter(members.flat_map(|entry| &entry.dependencies));
+    let package = |LockEntry { name, version, dependencies, .. }: &LockEntry| Package {
         name: name.clone(),
         version: version.clone(),
         modules: vec![name.replace('-', "_")],
@@ -38,7 +38,7 @@ pub(super) fn packages(text: &str) -> Vec<Package> {
         ..Package::default()
     };
     let is_from_registry =
-        |entry: &&Entry| entry.source.as_ref().is_some_and(|it| !it.starts_with("git+"));
+        |entry: &&LockEntry| entry.source.as_ref().is_some_and(|it| !it.starts_with("git+"));
     entries.iter().filter(is_from_registry).map(package).collect()
 }
 
@@ -54,8 +54,8 @@ mod tests {
     fn the_version_that_the_workspace_uses_comes_first() {
         let entry =
             |version| format!("[[package]]\nname='a'\nversion='{version}'\nsource='registry+r'\n");
-        let own = "[[package]]\nname='own'\nversion='0.1.0'\ndependencies=['a 2.0.0']\n";
-        let pins = pins(&format!("{}{}{own}", entry("1.0.0"), entry("2.0.0")));
+        let members = "[[package]]\nname='own'\nversion='0.1.0'\ndependencies=['a 2.0.0']\n";
+        let pins = pins(&format!("{}{}{members}", entry("1.0.0"), entry("2.0.0")));
         assert_eq!(pins, Pins::from_iter([("a", "2.0.0"), ("a", "1.0.0")]).with_direct_first());
     }
 }

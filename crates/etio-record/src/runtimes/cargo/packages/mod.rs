@@ -1,4 +1,5 @@
-//! The crates of a workspace. Cargo builds what `Cargo.lock` pins, so another version is an edit of that.
+//! The dependencies of a Cargo workspace. Cargo builds what `Cargo.lock` pins, so installing
+//! another version means editing that file.
 
 mod lock_file;
 mod registry;
@@ -9,15 +10,17 @@ use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
 
-use self::registry::Registry;
+use self::registry::CargoRegistry;
+use super::info::INFO;
+use super::subcommand::cargo_command;
 use super::workspace::Workspace;
-use super::{Cargo, cargo_command};
+use crate::argv::joined;
+use crate::command::TestCommand;
 use crate::packages::{
-    Import, Package, PackageError, PackageManager, Pins, Replacement, Result, Shell, Version,
-    imports_by, pattern, some_releases, timestamp,
+    ModuleImport, Package, PackageError, PackageManager, Pins, Replacement, Result, Shell, Version,
+    imports_by, non_empty_releases, pattern, timestamp,
 };
-use crate::words::joined;
-use crate::{Recording, TestCommand};
+use crate::recording::Recording;
 
 static IMPORTS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
     [
@@ -28,25 +31,25 @@ static IMPORTS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
 });
 
 pub(super) struct Crates {
-    /// Those of the test command, if it is Cargo's.
-    words: Vec<OsString>,
+    /// The test command if it starts Cargo, or else just `cargo`.
+    argv: Vec<OsString>,
     workspace: Workspace,
     installed: OnceLock<Vec<Package>>,
 }
 
 impl Crates {
     pub(super) fn of(command: &TestCommand, recording: &Recording) -> Option<Self> {
-        let workspace = recording.memory.get::<Workspace>()?.clone();
-        let words =
-            if command.is_of(&Cargo) { command.words.clone() } else { vec!["cargo".into()] };
-        Some(Self { words, workspace, installed: OnceLock::new() })
+        let workspace = recording.runtime_state.get::<Workspace>()?.clone();
+        let argv =
+            if command.belongs_to(&INFO) { command.argv.clone() } else { vec!["cargo".into()] };
+        Some(Self { argv, workspace, installed: OnceLock::new() })
     }
 
     fn lock_file(&self) -> PathBuf {
         self.workspace.root().join("Cargo.lock")
     }
 
-    /// For each name, the one that the workspace itself uses, if it uses any.
+    /// One version of each crate, preferring the one that the workspace depends on directly.
     pub(super) fn versions(&self) -> Vec<(String, String)> {
         let pins = lock_file::pins(&std::fs::read_to_string(self.lock_file()).unwrap_or_default());
         pins.names().map(|name| (name.to_owned(), pins.versions(name)[0].clone())).collect()
@@ -54,14 +57,15 @@ impl Crates {
 
     fn cargo(&self, arguments: &[&str], shell: &mut Shell) -> Result<String> {
         shell.set("CARGO_NET_RETRY", "1");
-        shell.run(&joined(&cargo_command(&self.words, &arguments[..1]), &arguments[1..]))
+        shell.run(&joined(&cargo_command(&self.argv, &arguments[..1]), &arguments[1..]))
     }
 
     fn pins_now(&self, shell: &Shell) -> Pins {
         lock_file::pins(&etio_text::decode(&shell.read(&self.lock_file()).unwrap_or_default()))
     }
 
-    /// Where a manifest does not allow that version, its requirement is changed.
+    /// Replaces one version. If a manifest does not allow the new version, its requirement is
+    /// rewritten.
     fn replace(&self, name: &str, from: &str, to: &str, shell: &mut Shell) -> Result<()> {
         let refusal =
             match self.cargo(&["update", &format!("{name}@{from}"), "--precise", to], shell) {
@@ -86,7 +90,7 @@ impl PackageManager for Crates {
         self.installed.get_or_init(|| {
             let text = std::fs::read_to_string(self.lock_file()).unwrap_or_default();
             let mut packages = lock_file::packages(&text);
-            Registry::at_home().describe(&mut packages);
+            CargoRegistry::at_home().describe(&mut packages);
             packages
         })
     }
@@ -96,7 +100,7 @@ impl PackageManager for Crates {
     }
 
     fn is_lock_file(&self, path: &Path) -> bool {
-        // A manifest pins nothing, but an edit of it moves the lock file.
+        // A manifest pins nothing itself, but editing it changes the lock file.
         path.ends_with("Cargo.lock") || path.ends_with("Cargo.toml")
     }
 
@@ -104,7 +108,7 @@ impl PackageManager for Crates {
         lock_file::pins(text)
     }
 
-    fn imports(&self, source: &str) -> Vec<Import> {
+    fn imports(&self, source: &str) -> Vec<ModuleImport> {
         imports_by(&*IMPORTS, source)
     }
 
@@ -129,28 +133,30 @@ impl PackageManager for Crates {
         Vec::from_iter(replacements.iter().map(command)).join(" && ")
     }
 
-    /// The option is not stable yet.
+    /// `--publish-time` is not stable yet, so this needs `RUSTC_BOOTSTRAP`.
     fn pins_as_of(&self, time: i64, _: &[&Package], shell: &mut Shell) -> Result<Pins> {
         shell.set("RUSTC_BOOTSTRAP", "1");
         let time = format!("--publish-time={}", timestamp(time));
         match self.cargo(&["generate-lockfile", "-Zunstable-options", &time], shell) {
             Err(PackageError::Refused(reason)) if reason.contains("--publish-time") => {
-                Err(PackageError::NoClient("resolving as of a date takes a newer Cargo".to_owned()))
+                Err(PackageError::NoClient(
+                    "resolving versions as of a date needs a newer Cargo".to_owned(),
+                ))
             }
             result => result.map(|_| self.pins_now(shell)),
         }
     }
 
     fn releases(&self, name: &str, _: [&Version; 2], shell: &mut Shell) -> Result<Vec<String>> {
-        // It makes Cargo refresh its copy of the index.
+        // This makes Cargo refresh its copy of the index.
         self.cargo(&["update"], shell)?;
-        let files = Registry::at_home().index_files(name);
+        let files = CargoRegistry::at_home().index_files(name);
         let entries = files.iter().filter_map(|file| shell.read(file));
         let releases = entries.flat_map(|bytes| registry::releases(&bytes));
-        some_releases(releases.filter(|it| !it.yanked).map(|it| it.vers).collect())
+        non_empty_releases(releases.filter(|it| !it.yanked).map(|it| it.vers).collect())
     }
 
-    /// One version may be possible only after another, so the refused ones get further turns.
+    /// One replacement may be possible only after another, so refused ones are tried again.
     fn install(&self, replacements: &[Replacement], shell: &mut Shell) -> Result<Vec<Replacement>> {
         let mut pending = Vec::from_iter(replacements);
         pending.sort_by_key(|it| it.is_forced);

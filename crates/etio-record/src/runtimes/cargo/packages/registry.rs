@@ -1,4 +1,4 @@
-//! What Cargo keeps of its registries in its home directory.
+//! Reads the registry caches in Cargo's home directory.
 
 use std::fs;
 use std::path::PathBuf;
@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::packages::{Package, modified_at};
 use crate::runtimes::cargo::workspace::cargo_home;
 
-pub(super) struct Registry(PathBuf);
+pub(super) struct CargoRegistry(PathBuf);
 
 /// A line of a registry's index.
 #[derive(Deserialize)]
@@ -19,12 +19,12 @@ pub(super) struct Release {
     pubtime: Option<String>,
 }
 
-impl Registry {
+impl CargoRegistry {
     pub(super) fn at_home() -> Self {
         Self(cargo_home().unwrap_or_default().join("registry"))
     }
 
-    /// One for each registry.
+    /// The subdirectories of one kind, of which each registry has one.
     fn dirs(&self, kind: &str) -> Vec<PathBuf> {
         let entries = fs::read_dir(self.0.join(kind)).into_iter().flatten().flatten();
         entries.map(|entry| entry.path()).collect()
@@ -42,8 +42,9 @@ impl Registry {
         indexes.map(|index| index.join(".cache").join(&dir).join(&name)).collect()
     }
 
-    /// Adds their directories and dates. Those that were never unpacked are for other platforms, and go,
-    /// unless the crates are all kept elsewhere.
+    /// Adds the directories and dates of the packages. Packages that were never unpacked are for
+    /// other platforms and are removed, unless the crates are kept elsewhere, as when they are
+    /// vendored.
     pub(super) fn describe(&self, packages: &mut Vec<Package>) {
         let sources = self.dirs("src");
         for package in packages.iter_mut() {
@@ -62,14 +63,14 @@ impl Registry {
     }
 }
 
-/// Cargo has no command that lists them. Its copy of the index has the registry's own lines, each
-/// between two zero bytes.
+/// Cargo has no command that lists releases. Its copy of the index has the registry's own lines,
+/// each between two zero bytes.
 pub(super) fn releases(index_file: &[u8]) -> Vec<Release> {
     let parts = index_file.split(|&byte| byte == 0);
     parts.filter_map(|part| serde_json::from_slice(part).ok()).collect()
 }
 
-/// The version stands before its line, so no other line need be parsed.
+/// Each line is preceded by its version, so no other line needs to be parsed.
 fn release(index_file: &[u8], version: &str) -> Option<Release> {
     let mut parts = index_file.split(|&byte| byte == 0);
     parts.find(|part| *part == version.as_bytes())?;

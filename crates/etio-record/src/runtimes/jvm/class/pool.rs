@@ -1,8 +1,8 @@
-//! The constant pool, which only ever grows, so that the old indices hold.
+//! The constant pool. Entries are only appended, so that existing indices stay valid.
 
 use rustc_hash::FxHashMap;
 
-use super::reader::{ClassError, Reader, Result, put};
+use super::reader::{Attribute, ByteReader, ClassError, Result, put};
 
 const TEXT: u8 = 1;
 const INTEGER: u8 = 3;
@@ -15,7 +15,8 @@ const METHOD: u8 = 10;
 const NAME_AND_TYPE: u8 = 12;
 
 pub(crate) struct Pool<'a> {
-    /// Each with its tag. Empty at 0, and after a constant that takes two places.
+    /// The bytes of each entry, including its tag. The slice is empty at index 0, and after a
+    /// constant that takes two slots.
     entries: Vec<&'a [u8]>,
     original: &'a [u8],
     added: Vec<u8>,
@@ -23,11 +24,13 @@ pub(crate) struct Pool<'a> {
 }
 
 impl<'a> Pool<'a> {
-    pub(super) fn read(reader: &mut Reader<'a>) -> Result<Self> {
-        let (count, start) = (usize::from(reader.u16()?), reader.at);
+    pub(super) fn read(reader: &mut ByteReader<'a>) -> Result<Self> {
+        let count = usize::from(reader.u16()?);
+        let start = reader.at;
         let mut entries = vec![&[][..]];
         while entries.len() < count {
-            let (begins, tag) = (reader.at, reader.u8()?);
+            let begins = reader.at;
+            let tag = reader.u8()?;
             let length = match tag {
                 TEXT => usize::from(reader.u16()?),
                 CLASS | STRING | 16 | 19 | 20 => 2,
@@ -44,11 +47,27 @@ impl<'a> Pool<'a> {
         Ok(Self { entries, original, added: Vec::new(), indices: FxHashMap::default() })
     }
 
-    /// Gives the length that the pool had in the file.
+    /// Writes the pool, and returns the length that it had in the original file.
     pub(super) fn write(&self, out: &mut Vec<u8>) -> usize {
         out.extend(((self.entries.len() + self.indices.len()) as u16).to_be_bytes());
         out.extend(self.original.iter().chain(&self.added));
         2 + self.original.len()
+    }
+
+    /// Reads a list of attributes, whose names are in this pool.
+    pub(super) fn read_attributes(
+        &self,
+        reader: &mut ByteReader<'a>,
+    ) -> Result<Vec<Attribute<'a>>> {
+        let count = reader.u16()?;
+        let read = |_| {
+            let name_index = reader.u16()?;
+            let length = reader.u32()?;
+            let start = reader.at;
+            let content = reader.take(length as usize)?;
+            Ok(Attribute { name: self.bytes(name_index)?, name_index, start, content })
+        };
+        (0..count).map(read).collect()
     }
 
     pub(super) fn bytes(&self, index: u16) -> Result<&'a [u8]> {
@@ -66,7 +85,7 @@ impl<'a> Pool<'a> {
         self.text(self.field_of(index, 0)?)
     }
 
-    /// The name in a reference to a method.
+    /// The name in a reference to a method or a field.
     pub(crate) fn member_name(&self, index: u16) -> Result<String> {
         self.text(self.field_of(self.field_of(index, 1)?, 0)?)
     }
@@ -81,7 +100,7 @@ impl<'a> Pool<'a> {
 
     fn field_of(&self, index: u16, field: usize) -> Result<u16> {
         let bytes = self.entries.get(usize::from(index)).ok_or(ClassError::Malformed)?;
-        Reader { bytes, at: 1 + 2 * field }.u16()
+        ByteReader { bytes, at: 1 + 2 * field }.u16()
     }
 
     fn add(&mut self, tag: u8, content: &[u8]) -> Result<u16> {
@@ -117,7 +136,7 @@ impl<'a> Pool<'a> {
         self.add(INTEGER, &value.to_be_bytes())
     }
 
-    /// A field, or with a descriptor in brackets a method.
+    /// Adds a reference to a method if the descriptor begins with `(`, and to a field otherwise.
     pub(crate) fn add_member(&mut self, class: &str, name: &str, descriptor: &str) -> Result<u16> {
         let pair = [self.add_text(name.as_bytes())?, self.add_text(descriptor.as_bytes())?];
         let typed = self.add(NAME_AND_TYPE, pair.map(u16::to_be_bytes).as_flattened())?;

@@ -1,18 +1,16 @@
-//! Big-endian numbers, and lists of attributes.
-
-use super::Pool;
+//! Reads and writes the big-endian numbers of a class file.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum ClassError {
-    #[error("its class file is damaged, or of a later Java")]
+    #[error("its class file is damaged, or is for a newer Java than etio supports")]
     Malformed,
-    #[error("with probes it would be too large for the JVM")]
+    #[error("with instrumentation it would be too large for the JVM")]
     TooLarge,
 }
 
 pub(crate) type Result<T> = std::result::Result<T, ClassError>;
 
-pub(super) struct Reader<'a> {
+pub(super) struct ByteReader<'a> {
     pub(super) bytes: &'a [u8],
     pub(super) at: usize,
 }
@@ -20,12 +18,12 @@ pub(super) struct Reader<'a> {
 pub(super) struct Attribute<'a> {
     pub(super) name: &'a [u8],
     pub(super) name_index: u16,
-    /// Of the content, among the reader's bytes.
+    /// The offset of the content within the reader's bytes.
     pub(super) start: usize,
     pub(super) content: &'a [u8],
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ByteReader<'a> {
     pub(super) fn new(bytes: &'a [u8]) -> Self {
         Self { bytes, at: 0 }
     }
@@ -48,25 +46,15 @@ impl<'a> Reader<'a> {
         Ok(u32::from(self.u16()?) << 16 | u32::from(self.u16()?))
     }
 
-    /// A count, and that many rows of `N` numbers.
+    /// Reads a count, and then that many rows of `N` numbers.
     pub(super) fn table<const N: usize>(&mut self) -> Result<Vec<[u16; N]>> {
         let count = usize::from(self.u16()?);
         let numbers = self.take(2 * N * count)?.as_chunks::<2>().0;
         Ok(numbers.as_chunks::<N>().0.iter().map(|row| row.map(u16::from_be_bytes)).collect())
     }
-
-    pub(super) fn attributes(&mut self, pool: &Pool<'a>) -> Result<Vec<Attribute<'a>>> {
-        let count = self.u16()?;
-        let read = |_| {
-            let (name_index, length) = (self.u16()?, self.u32()?);
-            let (start, content) = (self.at, self.take(length as usize)?);
-            Ok(Attribute { name: pool.bytes(name_index)?, name_index, start, content })
-        };
-        (0..count).map(read).collect()
-    }
 }
 
-/// Appends a number that the format gives two bytes.
+/// Appends a number that the format stores in two bytes.
 pub(super) fn put(out: &mut Vec<u8>, number: impl TryInto<u16>) -> Result<()> {
     out.extend(number.try_into().map_err(|_| ClassError::TooLarge)?.to_be_bytes());
     Ok(())

@@ -1,4 +1,4 @@
-//! Real JVMs verify real classes after they are rewritten.
+//! Checks with real JVMs that real classes still pass the verifier after they are rewritten.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use walkdir::WalkDir;
 
-use super::catalog::Catalog;
+use super::catalog::ClassCatalog;
 use super::class::Class;
 use crate::sources::Roots;
 
@@ -27,11 +27,11 @@ fn jdk(version: &str) -> PathBuf {
     Path::new(run(Command::new(script).arg(version)).lines().next().unwrap()).join("bin")
 }
 
-fn catalog() -> Catalog {
-    Catalog::new(Roots::at(&PathBuf::new()), true)
+fn catalog() -> ClassCatalog {
+    ClassCatalog::new(Roots::at(&PathBuf::new(), crate::runtimes::registry()), true)
 }
 
-/// Rewrites each class under a directory, and gives the warnings.
+/// Rewrites each class under a directory, and returns the warnings.
 fn rewrite_all(dir: &Path, adds_steps: bool) -> Vec<String> {
     let mut catalog = catalog();
     catalog.adds_steps = adds_steps;
@@ -43,10 +43,11 @@ fn rewrite_all(dir: &Path, adds_steps: bool) -> Vec<String> {
         catalog.add_probes(&mut class, "").unwrap();
         fs::write(&path, class.to_bytes()).unwrap();
     }
-    catalog.remarks.warnings.into_iter().collect()
+    catalog.diagnostics.warnings.into_iter().collect()
 }
 
-/// How many classes under a directory the JVM links, and what its verifier says of the others.
+/// Returns how many classes under a directory the JVM links, and the verifier's errors for the
+/// others.
 fn verify(jdk: &Path, classes: &Path, is_base: bool) -> (usize, Vec<String>) {
     let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/runtimes/jvm/tests");
     let sources = ["Verify.java", "Probe.java", "Cursor.java"].map(|name| sources.join(name));
@@ -71,7 +72,8 @@ fn verify(jdk: &Path, classes: &Path, is_base: bool) -> (usize, Vec<String>) {
 #[test]
 #[ignore = "needs Java tools; `scripts/test jvm` runs it"]
 fn every_class_of_java_base_passes_the_verifier() {
-    let (scratch, jdk) = (ScratchDir::new().unwrap(), jdk("17"));
+    let scratch = ScratchDir::new().unwrap();
+    let jdk = jdk("17");
     let mut extract = Command::new(jdk.join("jimage"));
     extract.args(["extract", "--include", "glob:/java.base/**", "--dir"]).arg(scratch.path());
     run(extract.arg(jdk.with_file_name("lib/modules")));
@@ -81,7 +83,8 @@ fn every_class_of_java_base_passes_the_verifier() {
         warnings.iter().all(|it| it.contains("too large")) && warnings.len() < 5,
         "{warnings:?}"
     );
-    // The probe itself is an object. The JVM never verifies this class anyway.
+    // The probe cannot instrument `Object`, being an object itself. The JVM never verifies that
+    // class anyway.
     for name in ["java/lang/Object.class", "module-info.class"] {
         fs::remove_file(classes.join(name)).unwrap();
     }
@@ -92,7 +95,8 @@ fn every_class_of_java_base_passes_the_verifier() {
 #[test]
 #[ignore = "needs Java tools; `scripts/test jvm` runs it"]
 fn every_class_of_some_libraries_passes_the_verifier_with_its_steps() {
-    let (scratch, jdk) = (ScratchDir::new().unwrap(), jdk("17"));
+    let scratch = ScratchDir::new().unwrap();
+    let jdk = jdk("17");
     let classes = scratch.path().join("classes");
     fs::create_dir(&classes).unwrap();
     for name in DEBIAN_JARS {
@@ -108,7 +112,8 @@ fn every_class_of_some_libraries_passes_the_verifier_with_its_steps() {
 fn sample() -> &'static [u8] {
     static SAMPLE: std::sync::OnceLock<Vec<u8>> = std::sync::OnceLock::new();
     SAMPLE.get_or_init(|| {
-        let (scratch, name) = (ScratchDir::new().unwrap(), "org/junit/runners/ParentRunner.class");
+        let scratch = ScratchDir::new().unwrap();
+        let name = "org/junit/runners/ParentRunner.class";
         let mut jar = Command::new(jdk("17").join("jar"));
         run(jar.args(["xf", "/usr/share/java/junit4.jar", name]).current_dir(scratch.path()));
         fs::read(scratch.path().join(name)).unwrap()

@@ -11,7 +11,7 @@ use crate::runtimes::node::packages::manifest;
 pub(super) const KINDS: [&str; 4] =
     ["dependencies", "optionalDependencies", "peerDependencies", "devDependencies"];
 
-/// The nearest directory comes first. A linked package, such as one of a workspace, counts as the
+/// Lists the packages, nearest first. A linked package, such as a workspace member, counts as the
 /// project's own code.
 pub(super) fn read(dirs: &[PathBuf]) -> Vec<Package> {
     let mut packages: Vec<Package> = Vec::new();
@@ -20,14 +20,14 @@ pub(super) fn read(dirs: &[PathBuf]) -> Vec<Package> {
     let mut pending = VecDeque::from_iter(dirs.iter().map(|it| (it.clone(), false)));
     while let Some((dir, is_direct)) = pending.pop_front() {
         let Some(manifest) = manifest(&dir) else { continue };
-        let is_own = !dir.iter().any(|part| part == "node_modules");
-        let kinds = if is_own { &KINDS[..] } else { &KINDS[..3] };
+        let is_project = !dir.iter().any(|part| part == "node_modules");
+        let kinds = if is_project { &KINDS[..] } else { &KINDS[..3] };
         let requires = kinds.iter().filter_map(|kind| manifest[kind].as_object()).flatten();
         for (name, specifier) in requires.clone() {
             let Some(found) = resolve(&dir, name) else { continue };
             if seen.insert(found.clone()) {
                 foreign.extend((!is_from_registry(specifier)).then(|| found.clone()));
-                pending.push_back((found, is_own));
+                pending.push_back((found, is_project));
             }
         }
         let requires = Vec::from_iter(requires.map(|it| it.0.clone()));
@@ -36,7 +36,7 @@ pub(super) fn read(dirs: &[PathBuf]) -> Vec<Package> {
             continue;
         };
         match packages.iter_mut().find(|it| it.name == name && it.version == version) {
-            _ if is_own || foreign.contains(&dir) => {}
+            _ if is_project || foreign.contains(&dir) => {}
             Some(package) => package.paths.push(dir),
             None => packages.push(Package {
                 name: name.to_owned(),
@@ -53,7 +53,8 @@ pub(super) fn read(dirs: &[PathBuf]) -> Vec<Package> {
     packages
 }
 
-/// False for a package from git, a path or an archive, whose name and version are not a registry's.
+/// False for a package from git, a path or an archive, whose name and version mean nothing in a
+/// registry.
 fn is_from_registry(specifier: &Value) -> bool {
     let text = specifier.as_str().unwrap_or_default();
     text.starts_with("npm:")

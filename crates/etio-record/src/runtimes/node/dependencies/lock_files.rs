@@ -1,4 +1,4 @@
-//! The versions that the files of npm, pnpm and Yarn pin.
+//! Reads the versions that the files of npm, pnpm and Yarn pin.
 
 use std::collections::VecDeque;
 use std::path::Path;
@@ -10,10 +10,10 @@ use yaml_rust2::{Yaml, YamlLoader};
 
 use crate::packages::{Pins, pattern};
 
-/// Yarn 1 has a format of its own, and later ones write YAML that looks nearly the same.
+/// Yarn 1 has a format of its own, and later versions write YAML that looks nearly the same.
 static YARN_ENTRY: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?m)^"?(@?[^@\s"]+)@.*:\r?\n\s+version:? "?([^"\s]+)"#));
-/// Such as `/a/1.0.0`, `/@a/b@1.0.0(c@2.0.0)` and `a@1.0.0`.
+/// Matches keys such as `/a/1.0.0`, `/@a/b@1.0.0(c@2.0.0)` and `a@1.0.0`.
 static PNPM_KEY: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^/?((?:@[^/]+/)?[^@/]+)[@/](\d[^(_]*)"));
 
@@ -37,25 +37,25 @@ pub(super) fn read(path: &Path, text: &str) -> Pins {
     reader_of(path).and_then(|reader| reader(text)).unwrap_or_default()
 }
 
-/// The outermost come first.
+/// The least nested version of each package comes first.
 fn npm(text: &str) -> Option<Pins> {
     let lock: Value = serde_json::from_str(text).ok()?;
     let mut pins = Vec::new();
     if let Some(packages) = lock["packages"].as_object() {
         let mut packages = Vec::from_iter(packages);
         packages.sort_by_key(|(path, _)| path.matches("node_modules/").count());
-        for (path, about) in packages {
+        for (path, entry) in packages {
             let name = path.rsplit_once("node_modules/").map(|it| it.1);
             pins.extend(
-                name.map(|it| about["name"].as_str().unwrap_or(it)).zip(about["version"].as_str()),
+                name.map(|it| entry["name"].as_str().unwrap_or(it)).zip(entry["version"].as_str()),
             );
         }
     } else {
         let mut levels = VecDeque::from([&lock]);
         while let Some(level) = levels.pop_front() {
-            for (name, about) in level["dependencies"].as_object().into_iter().flatten() {
-                pins.extend(about["version"].as_str().map(|version| (name.as_str(), version)));
-                levels.push_back(about);
+            for (name, entry) in level["dependencies"].as_object().into_iter().flatten() {
+                pins.extend(entry["version"].as_str().map(|version| (name.as_str(), version)));
+                levels.push_back(entry);
             }
         }
     }
@@ -66,8 +66,8 @@ fn pnpm(text: &str) -> Option<Pins> {
     let lock = YamlLoader::load_from_str(text).ok()?.pop()?;
     let projects = lock["importers"].as_hash().into_iter().flat_map(|it| it.values());
     let direct = projects.chain([&lock]).flat_map(|it| DIRECT_KINDS.map(|kind| it[kind].as_hash()));
-    let direct = direct.flatten().flatten().filter_map(|(name, about)| {
-        let version = about["version"].as_str().or(about.as_str())?;
+    let direct = direct.flatten().flatten().filter_map(|(name, entry)| {
+        let version = entry["version"].as_str().or(entry.as_str())?;
         Some((name.as_str()?, version.split(['(', '_']).next()?))
     });
     let keys = lock["packages"].as_hash()?.keys().filter_map(Yaml::as_str);

@@ -1,4 +1,5 @@
-//! The packages in `node_modules`. npm fetches other versions, whichever tool installed these.
+//! The packages in `node_modules`. Other versions are always fetched with npm, whichever tool
+//! installed these.
 
 mod installed;
 mod lock_files;
@@ -12,11 +13,12 @@ use regex::Regex;
 use serde_json::{Map, Value, json};
 
 use super::packages::manifest;
+use crate::command::TestCommand;
 use crate::packages::{
-    Import, Package, PackageError, PackageManager, Pins, Replacement, Result, Shell, Version,
-    imports_by, pattern, some_releases, timestamp,
+    ModuleImport, Package, PackageError, PackageManager, Pins, Replacement, Result, Shell, Version,
+    imports_by, non_empty_releases, pattern, timestamp,
 };
-use crate::{Recording, TestCommand};
+use crate::recording::Recording;
 
 const REPLACER: &str = include_str!("../probe/replace-packages.cjs");
 
@@ -31,7 +33,8 @@ static IMPORTS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
     .map(pattern)
 });
 
-/// By its lock file: how a tool adds an exact version, and the key that overrides an indirect one.
+/// For each tool: its lock file, its name, its command for adding an exact version, and the key
+/// that overrides an indirect dependency.
 const TOOLS: [(&str, &str, &str, &str); 3] = [
     ("pnpm-lock.yaml", "pnpm", "add --save-exact", "pnpm.overrides"),
     ("yarn.lock", "yarn", "add --exact", "resolutions"),
@@ -39,9 +42,9 @@ const TOOLS: [(&str, &str, &str, &str); 3] = [
 ];
 
 pub(super) struct Modules {
-    /// The working directory, and those above it within the project.
+    /// The command's directory and its ancestors within the project.
     dirs: Vec<PathBuf>,
-    /// Those, and the further packages of the project whose code has run.
+    /// Those directories, and the other packages of the project whose code has run.
     projects: Vec<PathBuf>,
     installed: OnceLock<Vec<Package>>,
 }
@@ -59,7 +62,7 @@ impl Modules {
         has_packages.then(|| Self { dirs, projects, installed: OnceLock::new() })
     }
 
-    /// The directories of the project whose manifests ask for this package.
+    /// The directories of the project whose manifests depend on this package.
     fn dependents_of(&self, package: &Package) -> Vec<&PathBuf> {
         let asks_for_it = |dir: &&PathBuf| {
             let manifest = manifest(dir).unwrap_or_default();
@@ -70,15 +73,15 @@ impl Modules {
         self.projects.iter().filter(asks_for_it).collect()
     }
 
-    /// An empty project for npm to work in, with the settings of the user's.
+    /// Creates an empty project for npm to work in, with the user's npm settings.
     fn new_project(&self, manifest: &Value, shell: &mut Shell) -> Result<PathBuf> {
-        let dir = shell.own_path("npm");
+        let dir = shell.scratch_path("npm");
         let _: std::io::Result<()> = fs::remove_dir_all(&dir);
         fs::create_dir(&dir)?;
         fs::write(dir.join("package.json"), manifest.to_string())?;
         let settings = self.dirs.iter().rev().map(|it| fs::read(it.join(".npmrc")));
         fs::write(dir.join(".npmrc"), Vec::from_iter(settings.flatten()).join(&b'\n'))?;
-        shell.set("npm_config_cache", shell.own_path("npm-cache"));
+        shell.set("npm_config_cache", shell.scratch_path("npm-cache"));
         for (name, value) in [
             ("npm_config_audit", "false"),
             ("npm_config_fetch_retries", "1"),
@@ -92,8 +95,8 @@ impl Modules {
         Ok(dir)
     }
 
-    /// Nothing is downloaded but lists of releases. The packages are optional, so that npm passes over
-    /// those that it cannot find.
+    /// Resolves version ranges, and downloads only lists of releases. The packages are optional
+    /// dependencies, so that npm skips those that it cannot find.
     fn resolve(
         &self,
         ranges: Map<String, Value>,
@@ -102,8 +105,8 @@ impl Modules {
     ) -> Result<Pins> {
         let dir = self.new_project(&json!({"optionalDependencies": ranges}), shell)?;
         let before = time.map(|time| format!("--before={}", timestamp(time)));
-        let words = ["npm", "install", "--package-lock", "--package-lock-only", "--ignore-scripts"];
-        shell.run_in(Some(&dir), &Vec::from_iter(words.into_iter().chain(before.as_deref())))?;
+        let argv = ["npm", "install", "--package-lock", "--package-lock-only", "--ignore-scripts"];
+        shell.run_in(Some(&dir), &Vec::from_iter(argv.into_iter().chain(before.as_deref())))?;
         let lock = dir.join("package-lock.json");
         Ok(lock_files::read(&lock, &fs::read_to_string(&lock)?))
     }
@@ -122,7 +125,7 @@ impl PackageManager for Modules {
         lock_files::read(path, text)
     }
 
-    fn imports(&self, source: &str) -> Vec<Import> {
+    fn imports(&self, source: &str) -> Vec<ModuleImport> {
         imports_by(&*IMPORTS, source)
     }
 
@@ -140,9 +143,13 @@ impl PackageManager for Modules {
                 _ => add.clone(),
             };
             let adds = Vec::from_iter(self.dependents_of(package).into_iter().map(add_in));
-            let has_namesake = self.installed().iter().any(|it| it.name == *name && it != package);
-            let key =
-                if has_namesake { format!("{name}@{}", package.version) } else { name.clone() };
+            let has_other_version =
+                self.installed().iter().any(|it| it.name == *name && it != package);
+            let key = if has_other_version {
+                format!("{name}@{}", package.version)
+            } else {
+                name.clone()
+            };
             if adds.is_empty() {
                 format!("npm pkg set '{overrides}[{key}]={to}' && {tool} install")
             } else {
@@ -152,7 +159,7 @@ impl PackageManager for Modules {
         Vec::from_iter(replacements.iter().map(command)).join(" && ")
     }
 
-    /// With a lock file at hand npm would keep its versions, so this is done in a new directory.
+    /// This works in a new directory, because npm would keep the versions of an existing lock file.
     fn pins_as_of(&self, time: i64, packages: &[&Package], shell: &mut Shell) -> Result<Pins> {
         let mut direct = Vec::from_iter(packages.iter().filter(|package| package.is_direct));
         let ranges = |packages: &[&&Package], operator: &str| {
@@ -160,7 +167,8 @@ impl PackageManager for Modules {
                 |it: &&&Package| (it.name.clone(), json!(format!("{operator}{}", it.version)));
             Map::from_iter(packages.iter().map(range))
         };
-        // npm passes over an optional package even if the registry is out of reach.
+        // npm skips an optional package even if the registry is unreachable, so that is checked
+        // first.
         if let Some(package) = direct.first()
             && let Err(error @ PackageError::Unreachable(_)) =
                 self.releases(&package.name, [&Version::of(""); 2], shell)
@@ -175,7 +183,7 @@ impl PackageManager for Modules {
     fn releases(&self, name: &str, _: [&Version; 2], shell: &mut Shell) -> Result<Vec<String>> {
         let dir = self.new_project(&json!({}), shell)?;
         let printed = shell.run_in(Some(&dir), &["npm", "view", name, "versions", "--json"])?;
-        some_releases(serde_json::from_str(&printed).unwrap_or_default())
+        non_empty_releases(serde_json::from_str(&printed).unwrap_or_default())
     }
 
     fn install(&self, replacements: &[Replacement], shell: &mut Shell) -> Result<Vec<Replacement>> {
@@ -194,8 +202,8 @@ impl PackageManager for Modules {
         fs::write(dir.join("replace-packages.cjs"), REPLACER)?;
         let printed = shell.run_in(Some(&dir), &["npm", "run", "--silent", "replace"])?;
         let errors: Vec<Option<String>> = serde_json::from_str(&printed).unwrap_or_default();
-        for complaint in errors.iter().flatten() {
-            if let error @ PackageError::Unreachable(_) = shell.error_in(complaint) {
+        for error_output in errors.iter().flatten() {
+            if let error @ PackageError::Unreachable(_) = shell.error_in(error_output) {
                 return Err(error);
             }
         }

@@ -1,4 +1,4 @@
-//! The command lines of pip and uv.
+//! Runs pip and uv.
 
 use std::ffi::OsString;
 use std::fs;
@@ -7,15 +7,17 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::installed::Installed;
-use super::{lock_files, normalized};
-use crate::packages::{PackageError, Pins, Result, Shell, Version, some_releases, timestamp};
+use super::lock_files;
+use super::names::normalized;
+use crate::argv::joined;
+use crate::packages::{PackageError, Pins, Result, Shell, Version, non_empty_releases, timestamp};
 use crate::paths::on_path;
-use crate::words::joined;
 
-/// The first that can resolve as of a date.
+/// The first version of pip that can resolve as of a date.
 const PIP_WITH_DATES: &str = "26";
 const NO_CLIENT: &str = "the tests' interpreter has no pip, and uv is not on PATH";
-const NO_DATES: &str = "resolving as of a date takes uv or pip 26, and neither is to be had here";
+const NO_DATES: &str =
+    "resolving versions as of a date needs uv or pip 26, and neither is available here";
 /// Prints each installed distribution, as the tests would find them.
 const LISTING: &str = "import importlib.metadata as m\n\
     for it in m.distributions(): print(f\"{it.metadata['Name']}=={it.version}\")";
@@ -23,23 +25,23 @@ const LISTING: &str = "import importlib.metadata as m\n\
 pub(super) struct Client {
     interpreter: PathBuf,
     tool: Tool,
-    /// Options that forbid building these packages.
+    /// Options that forbid building large compiled packages from source.
     wheel_options: Vec<String>,
 }
 
 enum Tool {
     Uv(PathBuf),
-    /// With the directory of a newer one than the user's, if theirs knows no dates.
+    /// `newer` is the directory of a newer pip, if the user's cannot resolve as of a date.
     Pip {
         newer: Option<PathBuf>,
         knows_dates: bool,
     },
 }
 
-/// Their downloads then outlast a checkout, and a registry that is out of reach shows at once.
+/// Makes downloads outlast a checkout, and makes an unreachable registry fail quickly.
 pub(super) fn configure(shell: &mut Shell) {
-    shell.set("PIP_CACHE_DIR", shell.own_path("pip-cache"));
-    shell.set("UV_CACHE_DIR", shell.own_path("uv-cache"));
+    shell.set("PIP_CACHE_DIR", shell.scratch_path("pip-cache"));
+    shell.set("UV_CACHE_DIR", shell.scratch_path("uv-cache"));
     for (name, value) in [
         ("PIP_BREAK_SYSTEM_PACKAGES", "1"),
         ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
@@ -55,7 +57,8 @@ pub(super) fn configure(shell: &mut Shell) {
 }
 
 impl Client {
-    /// Each has its own settings for registries, so the one that made the environment comes first.
+    /// pip and uv each have their own registry settings, so the one that made the environment is
+    /// preferred.
     pub(super) fn find(
         interpreter: &Path,
         installed: &Installed,
@@ -74,31 +77,32 @@ impl Client {
             return uv.map(client).ok_or_else(|| PackageError::NoClient(NO_CLIENT.to_owned()));
         };
         let knows_dates = pip >= Version::of(PIP_WITH_DATES);
-        let own = client(Tool::Pip { newer: None, knows_dates });
+        let installed_pip = client(Tool::Pip { newer: None, knows_dates });
         if knows_dates {
-            return Ok(own);
+            return Ok(installed_pip);
         }
-        let dir = shell.own_path("newer-pip");
+        let dir = shell.scratch_path("newer-pip");
         let requirement = format!("pip>={PIP_WITH_DATES}");
-        let mut words = own.words(&["install", "--no-compile", &requirement, "--target"], shell);
-        words.push(dir.clone().into());
-        match shell.run(&words) {
+        let mut argv =
+            installed_pip.argv(&["install", "--no-compile", &requirement, "--target"], shell);
+        argv.push(dir.clone().into());
+        match shell.run(&argv) {
             Ok(_) => Ok(client(Tool::Pip { newer: Some(dir), knows_dates: true })),
-            Err(PackageError::Refused(_)) => Ok(uv.map_or(own, client)),
+            Err(PackageError::Refused(_)) => Ok(uv.map_or(installed_pip, client)),
             Err(error) => Err(error),
         }
     }
 
-    /// `arguments` begin with a verb that both tools have.
-    fn words(&self, arguments: &[&str], shell: &Shell) -> Vec<OsString> {
+    /// `arguments` begin with a subcommand that both tools have.
+    fn argv(&self, arguments: &[&str], shell: &Shell) -> Vec<OsString> {
         let python = shell.program(&self.interpreter);
         match &self.tool {
             Tool::Uv(uv) => {
-                let mut words = joined(&[uv.into(), "pip".into()], arguments);
-                words.extend(["--python".into(), python]);
-                words
+                let mut argv = joined(&[uv.into(), "pip".into()], arguments);
+                argv.extend(["--python".into(), python]);
+                argv
             }
-            // Bytecode that is written once makes each further start of it quicker.
+            // Letting this pip write its bytecode makes its later starts faster.
             Tool::Pip { newer: Some(dir), .. } => {
                 let start = ["env".into(), "-uPYTHONDONTWRITEBYTECODE".into(), python];
                 joined(&[&start[..], &[dir.join("pip").into()]].concat(), arguments)
@@ -110,9 +114,9 @@ impl Client {
     }
 
     fn run(&self, arguments: &[&str], more: &[String], shell: &mut Shell) -> Result<String> {
-        let mut words = self.words(arguments, shell);
-        words.extend(self.wheel_options.iter().chain(more).map(OsString::from));
-        shell.run(&words)
+        let mut argv = self.argv(arguments, shell);
+        argv.extend(self.wheel_options.iter().chain(more).map(OsString::from));
+        shell.run(&argv)
     }
 
     pub(super) fn install(
@@ -131,10 +135,10 @@ impl Client {
         self.run(&arguments, pins, shell).map(drop)
     }
 
-    /// All that is installed now.
+    /// Lists the packages that are installed now.
     pub(super) fn list(&self, shell: &mut Shell) -> Result<Pins> {
-        let words = joined(&[shell.program(&self.interpreter)], &["-c", LISTING]);
-        Ok(lock_files::requirements(&shell.run(&words)?))
+        let argv = joined(&[shell.program(&self.interpreter)], &["-c", LISTING]);
+        Ok(lock_files::requirements(&shell.run(&argv)?))
     }
 
     pub(super) fn resolve(
@@ -159,8 +163,8 @@ impl Client {
         }
     }
 
-    /// pip builds a source release with the tools of the given day, which today's interpreter may not
-    /// run. Its version is known all the same, from the name of the archive.
+    /// pip builds a source release with the build tools of the given date, which the current
+    /// interpreter may be unable to run. The version is then taken from the name of the archive.
     fn dry_run(
         &self,
         mut requirements: Vec<String>,
@@ -168,7 +172,7 @@ impl Client {
         with_dependencies: bool,
         shell: &mut Shell,
     ) -> Result<Pins> {
-        let report = shell.own_path("report.json");
+        let report = shell.scratch_path("report.json");
         let option = format!("--report={}", report.display());
         let arguments = ["install", "--dry-run", "--ignore-installed", &option];
         let mut pins = Pins::default();
@@ -190,19 +194,19 @@ impl Client {
         Ok(pins)
     }
 
-    /// Only uv has this verb.
+    /// Runs `uv pip compile`, which pip does not have.
     fn compile(
         &self,
         requirements: &[String],
         mut options: Vec<String>,
         shell: &mut Shell,
     ) -> Result<Pins> {
-        let file = shell.own_path("requirements.in");
+        let file = shell.scratch_path("requirements.in");
         fs::write(&file, requirements.join("\n"))?;
         options.push(file.to_string_lossy().into_owned());
-        let mut words = self.words(&["compile", "--no-header", "--no-annotate"], shell);
-        words.extend(options.iter().map(OsString::from));
-        Ok(lock_files::requirements(&shell.run(&words)?))
+        let mut argv = self.argv(&["compile", "--no-header", "--no-annotate"], shell);
+        argv.extend(options.iter().map(OsString::from));
+        Ok(lock_files::requirements(&shell.run(&argv)?))
     }
 
     pub(super) fn releases(
@@ -212,12 +216,12 @@ impl Client {
         shell: &mut Shell,
     ) -> Result<Vec<String>> {
         if matches!(self.tool, Tool::Pip { .. }) {
-            let printed = shell.run(&self.words(&["index", "versions", name], shell))?;
+            let printed = shell.run(&self.argv(&["index", "versions", name], shell))?;
             let listed = printed.lines().find_map(|it| it.strip_prefix("Available versions: "));
             let releases = listed.into_iter().flat_map(|it| it.split(", "));
-            return some_releases(releases.map(str::to_owned).collect());
+            return non_empty_releases(releases.map(str::to_owned).collect());
         }
-        // uv lists none, but it tells the newest below any version.
+        // uv cannot list releases, but it can resolve the newest one below any version.
         let mut releases = Vec::new();
         let mut limit = format!("<={}", highest.release());
         loop {
@@ -247,16 +251,16 @@ fn pins_in_report(report: &str) -> Pins {
     pins.collect()
 }
 
-/// The name and the version of the archive whose build pip has given up. A step may end as "done"
-/// although its backend did not load, so it counts that no metadata came of the last one.
+/// The name and the version of the archive that pip failed to build. A step may end as "done"
+/// although its backend did not load, so the test is whether the last step produced metadata.
 fn last_source_release(printed: &str) -> Option<(String, String)> {
     let (fetched, last_step) = printed.trim_end().rsplit_once('\n')?;
     let has_metadata = last_step.contains("metadata") && last_step.ends_with("'done'");
     if has_metadata || !last_step.contains("finished with status") {
         return None;
     }
-    let mut words = fetched.split([' ', '/', '\n']).rev();
-    let stem = words.find_map(|it| it.strip_suffix(".tar.gz").or(it.strip_suffix(".zip")))?;
+    let mut parts = fetched.split([' ', '/', '\n']).rev();
+    let stem = parts.find_map(|it| it.strip_suffix(".tar.gz").or(it.strip_suffix(".zip")))?;
     let (name, version) = stem.rsplit_once('-')?;
     Some((normalized(name), version.to_owned()))
 }

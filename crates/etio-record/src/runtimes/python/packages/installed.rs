@@ -1,26 +1,26 @@
-//! Reads what installers leave beside each package.
+//! Reads the metadata of installed Python packages.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{normalized, required_name};
+use super::names::{normalized, required_name};
 use crate::packages::{Package, Pins, modified_at};
 
-/// In the tag of a wheel that its publisher compiled.
+/// The tag of a wheel that its publisher compiled contains one of these.
 const PLATFORMS: [&str; 3] = ["macosx", "manylinux", "musllinux"];
 const DEVELOPERS_EXTRAS: [&str; 6] = ["bench", "cov", "dev", "doc", "lint", "test"];
-/// A package with less compiled code is built where its release has no wheel.
+/// A package with less compiled code than this may be built from source if a release has no wheel.
 const MAX_BUILT_BYTES: u64 = 3 << 20;
 
 #[derive(Default)]
 pub(super) struct Installed {
-    /// Those from a registry.
+    /// The packages that came from a registry.
     pub(super) packages: Vec<Package>,
-    /// With those from a path or an address, such as the project itself.
+    /// All packages, including those from a path or a URL, such as the project itself.
     pub(super) all: Pins,
-    /// The names of those that came with much compiled code. To build an old release of one takes
-    /// long, and mostly fails.
+    /// The names of the packages with much compiled code. Building an old release of one takes
+    /// long, and usually fails.
     pub(super) compiled: Vec<String>,
     pub(super) is_from_uv: bool,
 }
@@ -37,15 +37,15 @@ impl Installed {
         installed
     }
 
-    fn add(&mut self, dir: &Path, about: &Path) {
-        let read = |name: &str| fs::read_to_string(about.join(name)).unwrap_or_default();
-        let is_wheel = about.extension().is_some_and(|it| it == "dist-info");
-        let metadata = match about.extension() {
+    fn add(&mut self, dir: &Path, metadata_dir: &Path) {
+        let read = |name: &str| fs::read_to_string(metadata_dir.join(name)).unwrap_or_default();
+        let is_wheel = metadata_dir.extension().is_some_and(|it| it == "dist-info");
+        let metadata = match metadata_dir.extension() {
             _ if is_wheel => read("METADATA"),
             Some(extension) if extension == "egg-info" => read("PKG-INFO"),
             _ => return,
         };
-        let stem = about.file_stem().unwrap_or_default().to_string_lossy();
+        let stem = metadata_dir.file_stem().unwrap_or_default().to_string_lossy();
         let mut in_name = stem.split('-');
         let [name, version] =
             ["Name", "Version"].map(|key| (in_name.next(), fields(&metadata, key).next()));
@@ -57,11 +57,12 @@ impl Installed {
         self.all.fill_from(Pins::from_iter([(&name, version)]));
         // Outside a directory of packages, an `.egg-info` belongs to a project's sources.
         let is_source = !is_wheel && !dir.to_string_lossy().ends_with("-packages");
-        if is_shadowed || is_source || about.join("direct_url.json").exists() {
+        if is_shadowed || is_source || metadata_dir.join("direct_url.json").exists() {
             return;
         }
         self.is_from_uv |= read("INSTALLER").trim() == "uv";
-        let (tags, record) = (read("WHEEL"), read("RECORD"));
+        let tags = read("WHEEL");
+        let record = read("RECORD");
         let is_prebuilt = PLATFORMS.iter().any(|platform| tags.contains(platform));
         if is_prebuilt && compiled_bytes(&record) > MAX_BUILT_BYTES {
             self.compiled.push(name.clone());
@@ -82,19 +83,21 @@ impl Installed {
             paths: paths.iter().map(|path| dir.join(path)).collect(),
             requires: requirements.map(required_name).collect(),
             is_direct: true,
-            installed_at: modified_at(about),
+            installed_at: modified_at(metadata_dir),
             released_at: None,
         });
     }
 }
 
-/// The description that follows the first blank line has none.
+/// The values of a header field. The header ends at the first blank line, where the description
+/// begins.
 fn fields<'a>(metadata: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
     let header = metadata.lines().take_while(|line| !line.is_empty());
     header.filter_map(move |line| Some(line.strip_prefix(key)?.strip_prefix(':')?.trim()))
 }
 
-/// A package may use what its other extras ask for, if that is installed.
+/// Whether only a development extra has this requirement. A package may use those of its other
+/// extras if they are installed.
 fn is_for_developers(requirement: &str) -> bool {
     let extra = requirement.split_once("extra == ").map(|it| it.1.trim_start_matches(['"', '\'']));
     extra.is_some_and(|extra| DEVELOPERS_EXTRAS.iter().any(|start| extra.starts_with(start)))
@@ -105,8 +108,8 @@ fn compiled_bytes(record: &str) -> u64 {
     libraries.filter_map(|line| line.rsplit(',').next()?.parse::<u64>().ok()).sum()
 }
 
-/// The outermost modules and packages that a `RECORD` lists. A directory with no `__init__.py`, such as
-/// `google`, is shared with other distributions.
+/// The outermost modules and packages that a `RECORD` lists. A directory with no `__init__.py`,
+/// such as `google`, is shared with other distributions.
 fn top_paths(record: &str) -> BTreeSet<String> {
     let files = record.lines().filter_map(|line| line.split(',').next());
     let is_code = |file: &&str| file.ends_with(".py") || file.ends_with(".so");

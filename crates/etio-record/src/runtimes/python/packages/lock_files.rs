@@ -1,11 +1,11 @@
-//! The versions that the files of pip, uv, Poetry, PDM and Pipenv pin.
+//! Reads the versions that the files of pip, uv, Poetry, PDM and Pipenv pin.
 
 use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::normalized;
+use super::names::normalized;
 use crate::packages::{Pins, pattern};
 
 static EXACT_REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
@@ -15,7 +15,7 @@ static EXACT_REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
 
 enum Format {
     Requirements,
-    /// With the name of the array that has a table for each package.
+    /// The value is the name of the array that has a table for each package.
     Toml(&'static str),
     Pipenv,
 }
@@ -68,8 +68,8 @@ fn tables(text: &str, array: &str) -> Option<Pins> {
 fn pipenv(text: &str) -> Option<Pins> {
     let lock: serde_json::Value = serde_json::from_str(text).ok()?;
     let packages = lock.as_object()?.values().filter_map(|group| group.as_object()).flatten();
-    let pins = packages.filter_map(|(name, about)| {
-        Some((normalized(name), about["version"].as_str()?.strip_prefix("==")?))
+    let pins = packages.filter_map(|(name, entry)| {
+        Some((normalized(name), entry["version"].as_str()?.strip_prefix("==")?))
     });
     Some(pins.collect())
 }

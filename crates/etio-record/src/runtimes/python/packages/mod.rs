@@ -1,4 +1,6 @@
-//! The packages of a Python environment, through pip or uv.
+//! Manages the packages of a Python environment through pip or uv.
+
+mod names;
 
 mod client;
 mod installed;
@@ -13,13 +15,14 @@ use regex::Regex;
 
 use self::client::Client;
 use self::installed::Installed;
+use crate::argv::program_name;
+use crate::command::TestCommand;
 use crate::packages::{
-    Import, Package, PackageError, PackageManager, Pins, Replacement, Result, Shell, Version,
-    imports_by, in_parts, pattern,
+    ModuleImport, Package, PackageError, PackageManager, Pins, Replacement, Result, Shell, Version,
+    imports_by, pattern, skipping_refused,
 };
 use crate::paths::on_path;
-use crate::words::program_name;
-use crate::{Recording, TestCommand};
+use crate::recording::Recording;
 
 static IMPORTS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
     [
@@ -32,14 +35,14 @@ static IMPORTS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
 
 pub(super) struct Environment {
     interpreter: PathBuf,
-    /// Those that the interpreter imports from, in its order.
+    /// The directories from which the interpreter imports, in its order.
     dirs: Vec<PathBuf>,
-    /// The working directory, and those above it within the project.
+    /// The command's directory and its ancestors within the project.
     project_dirs: Vec<PathBuf>,
     is_run_by_uv: bool,
     installed: OnceLock<Installed>,
     client: OnceLock<Client>,
-    /// Those of the installed versions that the registry has.
+    /// The installed versions that are known to exist in the registry.
     published: Mutex<Pins>,
 }
 
@@ -47,10 +50,10 @@ impl Environment {
     pub(super) fn of(command: &TestCommand, recording: &Recording) -> Option<Self> {
         let has = |name: &str| command.dirs_up_to_root().any(|it| it.join(name).exists());
         Some(Self {
-            interpreter: recording.circumstances.interpreter.clone()?,
-            dirs: recording.circumstances.import_dirs.clone(),
+            interpreter: recording.metadata.interpreter.clone()?,
+            dirs: recording.metadata.import_dirs.clone(),
             project_dirs: command.dirs_up_to_root().map(Path::to_owned).collect(),
-            is_run_by_uv: program_name(&command.words) == "uv" && has("uv.lock"),
+            is_run_by_uv: program_name(&command.argv) == "uv" && has("uv.lock"),
             installed: OnceLock::new(),
             client: OnceLock::new(),
             published: Mutex::default(),
@@ -61,7 +64,8 @@ impl Environment {
         self.installed.get_or_init(|| Installed::read(&self.dirs))
     }
 
-    /// It names the interpreter, unless the client finds that by itself.
+    /// The install command to show to the user. It names the interpreter, unless the client finds
+    /// that by itself.
     fn install_command(&self) -> String {
         let is_active =
             on_path("python").is_some_and(|it| it.parent() == self.interpreter.parent());
@@ -105,11 +109,11 @@ impl PackageManager for Environment {
         lock_files::read(path, text)
     }
 
-    fn imports(&self, source: &str) -> Vec<Import> {
+    fn imports(&self, source: &str) -> Vec<ModuleImport> {
         imports_by(&*IMPORTS, source)
     }
 
-    fn heeds_lock_file(&self) -> bool {
+    fn respects_lock_file(&self) -> bool {
         self.is_run_by_uv
     }
 
@@ -120,8 +124,8 @@ impl PackageManager for Environment {
         format!("{} {}", of_tool.unwrap_or_else(|| self.install_command()), pins.join(" "))
     }
 
-    /// The project's own limits are unknown, but what is installed keeps to them. So no package is
-    /// taken in a later version than that.
+    /// The project's own version constraints are unknown, but the installed versions satisfy them.
+    /// So no package is resolved to a later version than the installed one.
     fn pins_as_of(&self, time: i64, packages: &[&Package], shell: &mut Shell) -> Result<Pins> {
         let client = self.client(shell)?;
         let with = |operator: &str, package: &Package| {
@@ -130,7 +134,7 @@ impl PackageManager for Environment {
         };
         let mut published = self.published.lock().unwrap_or_else(PoisonError::into_inner);
         let unknown = packages.iter().filter(|it| published.versions(&it.name).is_empty());
-        in_parts(&Vec::from_iter(unknown.map(|it| with("==", it))), &mut |some| {
+        skipping_refused(&Vec::from_iter(unknown.map(|it| with("==", it))), &mut |some| {
             published.fill_from(client.resolve(some, None, false, shell)?);
             Ok(())
         })?;
@@ -141,9 +145,9 @@ impl PackageManager for Environment {
             Err(PackageError::Refused(_)) => {}
             result => return result,
         }
-        // Some did not exist then, or have no wheel for this interpreter.
+        // Some packages did not exist at that time, or have no wheel for this interpreter.
         let mut pins = Pins::default();
-        in_parts(&requirements, &mut |some| {
+        skipping_refused(&requirements, &mut |some| {
             pins.fill_from(client.resolve(some, time, false, shell)?);
             Ok(())
         })?;
@@ -159,9 +163,9 @@ impl PackageManager for Environment {
         // `uv run` would put the locked versions back.
         shell.set_for_tests("UV_NO_SYNC", "1");
         for is_forced in [false, true] {
-            let chosen = replacements.iter().filter(|it| it.is_forced == is_forced);
-            let requirements = Vec::from_iter(chosen.map(requirement));
-            in_parts(&requirements, &mut |some| client.install(some, is_forced, shell))?;
+            let selected = replacements.iter().filter(|it| it.is_forced == is_forced);
+            let requirements = Vec::from_iter(selected.map(requirement));
+            skipping_refused(&requirements, &mut |some| client.install(some, is_forced, shell))?;
         }
         let now = client.list(shell)?;
         let mut replaced = now.replacing(self.installed());
@@ -172,17 +176,6 @@ impl PackageManager for Environment {
 
 fn requirement(replacement: &Replacement) -> String {
     format!("{}=={}", replacement.name, replacement.to)
-}
-
-fn required_name(requirement: &str) -> String {
-    let end = requirement.find(|it: char| !it.is_alphanumeric() && !"-_.".contains(it));
-    normalized(&requirement[..end.unwrap_or(requirement.len())])
-}
-
-/// As PEP 503 has it.
-fn normalized(name: &str) -> String {
-    let parts = name.split(['-', '_', '.']).filter(|part| !part.is_empty());
-    Vec::from_iter(parts).join("-").to_lowercase()
 }
 
 #[cfg(test)]

@@ -1,11 +1,11 @@
-//! The command with which a user pins a package, by the tool that manages their project.
+//! The command with which a user pins a package, for the tool that manages their project.
 
 use std::fs;
 use std::path::Path;
 
-use super::required_name;
+use super::names::required_name;
 
-/// Each with its lock file, and with its option for an extra.
+/// For each tool: its lock file, its command, and its option for an extra.
 const TOOLS: [(&str, &str, &str); 4] = [
     ("uv.lock", "uv add", "--optional"),
     ("poetry.lock", "poetry add", "--optional"),
@@ -21,7 +21,8 @@ pub(super) fn in_dir(dir: &Path, name: &str) -> Option<String> {
     Some(format!("{command}{}", options.unwrap_or_default()))
 }
 
-/// They name the group or the extra that asks for the package, unless the project itself does.
+/// The options that name the group or the extra which requires the package. There are none if the
+/// project itself requires it.
 fn options_for(name: &str, manifest: &str, extra_option: &str) -> Option<String> {
     let manifest = toml::Value::Table(manifest.parse().ok()?);
     let at = |path: &str| path.split('.').try_fold(&manifest, |value, key| value.get(key));

@@ -1,10 +1,10 @@
-//! The message of a failure in TAP, from its YAML block or from comments.
+//! Extracts the message of a TAP failure from its YAML block or from comments.
 
 use std::collections::{HashMap, VecDeque};
 
 const MAX_MESSAGE_LINES: usize = 40;
-/// They tell where or when a test failed, and not how.
-const OTHER_KEYS: [&str; 12] = [
+/// These keys say where or when a test failed, but not how.
+const LOCATION_KEYS: [&str; 12] = [
     "at",
     "code",
     "duration_ms",
@@ -19,11 +19,12 @@ const OTHER_KEYS: [&str; 12] = [
     "type",
 ];
 
-/// How Bats begins the lines of a stack.
-const PLACES: [&str; 4] = ["(from function ", "(in test file ", "from function ", "in test file "];
+/// Bats begins the lines of a stack trace with these.
+const STACK_PREFIXES: [&str; 4] =
+    ["(from function ", "(in test file ", "from function ", "in test file "];
 
-/// Many runners write blocks that are no valid YAML, so this goes by lines. They have lost the
-/// block's own indentation.
+/// Many runners write blocks that are not valid YAML, so this reads line by line. The block's own
+/// indentation has already been removed.
 pub(super) fn message_of_block(block: &[&str]) -> String {
     let mut lines = Vec::new();
     let mut is_kept = true;
@@ -32,7 +33,7 @@ pub(super) fn message_of_block(block: &[&str]) -> String {
             lines.extend(is_kept.then_some(line.trim()));
             continue;
         };
-        is_kept = !OTHER_KEYS.contains(&key);
+        is_kept = !LOCATION_KEYS.contains(&key);
         let value = value.trim();
         let is_below = value.starts_with(['|', '>']) && value.len() <= 3;
         match key {
@@ -56,13 +57,14 @@ pub(super) fn milliseconds_of_block(block: &[&str]) -> Option<u64> {
 }
 
 pub(super) fn message_of(lines: &[&str]) -> String {
-    let tells = |line: &&str| !line.is_empty() && !PLACES.iter().any(|it| line.starts_with(it));
-    let lines = lines.iter().map(|line| line.trim()).filter(tells);
+    let is_informative =
+        |line: &&str| !line.is_empty() && !STACK_PREFIXES.iter().any(|it| line.starts_with(it));
+    let lines = lines.iter().map(|line| line.trim()).filter(is_informative);
     Vec::from_iter(lines.take(MAX_MESSAGE_LINES)).join("\n")
 }
 
-/// Perl's tests explain a failure on standard error, which a harness lets pass before the TAP that it
-/// belongs to. So these comments are matched by the test's name, and not by their place.
+/// Perl's tests explain a failure on standard error, which a harness passes on before the TAP that
+/// it belongs to. So these comments are matched by the test's name, and not by their position.
 #[derive(Default)]
 pub(super) struct NamedComments<'t> {
     by_name: HashMap<&'t str, VecDeque<Vec<&'t str>>>,
@@ -83,13 +85,14 @@ impl<'t> NamedComments<'t> {
             self.current = None;
         }
         let lines = self.current.and_then(|name| self.by_name.get_mut(name)?.back_mut());
-        // The notes of later tests have a single space.
+        // A failure's lines are indented further than the notes of later tests, which have a single
+        // space.
         if let Some(lines) = lines.filter(|_| comment.starts_with("  ")) {
             lines.push(text);
         }
     }
 
-    /// For the next failing test of this name: its message, and all that was said.
+    /// The message and the full text for the next failing test of this name.
     pub(super) fn next_of(&mut self, name: &str) -> Option<(String, String)> {
         let mut lines = self.by_name.get_mut(name)?.pop_front()?;
         let details = lines.join("\n");

@@ -1,4 +1,4 @@
-//! What one line of output means in TAP.
+//! Classifies one line of output as TAP.
 
 use std::sync::LazyLock;
 
@@ -14,39 +14,39 @@ static POINT: LazyLock<Regex> =
 static PLAN: LazyLock<Regex> = LazyLock::new(|| pattern(r"^1\.\.(\d{1,9})\s*(#.*)?$"));
 static DIRECTIVE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)(?:^|\s)#\s*(skip|todo\b|time=|timeout after )"));
-/// As `prove` names each file: `t/cart.t ...`.
+/// Matches the line with which `prove` names each file, such as `t/cart.t ...`.
 static HEADER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(?:\[\d\d:\d\d:\d\d\] )?(\S*\w[./]\w+) \.{2,}(?: |$)"));
 
 #[derive(Debug)]
-pub(super) enum Line<'t> {
+pub(super) enum TapLine<'t> {
     Version,
     Plan(usize),
-    Point(Point),
+    TestPoint(TestPoint),
     BailOut(&'t str),
-    /// With the spaces after the `#`.
+    /// The text after the `#`, including its leading spaces.
     Comment(&'t str),
-    /// The end of subtests that stand in braces after their parent.
+    /// The end of subtests that are written in braces after their parent.
     ClosingBrace,
     Header(&'t str),
-    /// A harness says that the file's program did not end well.
+    /// The harness says that the file's program exited with an error.
     BadExit,
     Other,
 }
 
 #[derive(Debug)]
-pub(super) struct Point {
+pub(super) struct TestPoint {
     pub(super) number: Option<usize>,
     pub(super) name: String,
     pub(super) outcome: Outcome,
 }
 
-impl<'t> Line<'t> {
-    /// `text` is trimmed. Only tests, comments and a bail-out count within a subtest.
+impl<'t> TapLine<'t> {
+    /// `text` must be trimmed. Within a subtest, only tests, comments and a bail-out count.
     pub(super) fn of(text: &'t str, is_indented: bool) -> Self {
         let is_bail_out = text.get(..9).is_some_and(|it| it.eq_ignore_ascii_case("bail out!"));
-        if let Some(point) = Point::of(text).filter(|it| !is_indented || it.number.is_some()) {
-            Self::Point(point)
+        if let Some(point) = TestPoint::of(text).filter(|it| !is_indented || it.number.is_some()) {
+            Self::TestPoint(point)
         } else if let Some(comment) = text.strip_prefix('#') {
             Self::Comment(comment)
         } else if is_bail_out {
@@ -69,7 +69,7 @@ impl<'t> Line<'t> {
     }
 }
 
-impl Point {
+impl TestPoint {
     fn of(text: &str) -> Option<Self> {
         let parts = POINT.captures(text)?;
         let is_ok = parts.get(1).is_none();

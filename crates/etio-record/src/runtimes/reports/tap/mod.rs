@@ -1,4 +1,4 @@
-//! Finds TAP, versions 12 to 14, among all that a command printed.
+//! Finds TAP, versions 12 to 14, in the output of a command.
 
 mod diagnostics;
 mod line;
@@ -10,14 +10,15 @@ use std::iter::Peekable;
 use std::str::Lines;
 
 use self::diagnostics::NamedComments;
-use self::line::Line;
+use self::line::TapLine;
 use self::stream::Stream;
-use super::entry::{Format, Listing};
+use super::listing::{Format, Listing};
 
-/// Runners begin their tally with one of these, and it is no part of the last test's message.
-const TALLIES: [&str; 5] = ["Subtest", "tests ", "Tests:", "failed ", "Looks like "];
+/// A comment that begins with one of these is a summary, and not part of the last test's message.
+const SUMMARY_PREFIXES: [&str; 5] = ["Subtest", "tests ", "Tests:", "failed ", "Looks like "];
 
-/// `None` if the output is not TAP. Where TAP `is_expected`, numbered tests will do with no plan.
+/// Returns `None` if the output is not TAP. If TAP `is_expected`, numbered tests are enough without
+/// a plan.
 pub(super) fn read(printed: &str, is_expected: bool) -> Option<Listing> {
     if !printed.contains("ok") {
         return None;
@@ -32,8 +33,8 @@ pub(super) fn read(printed: &str, is_expected: bool) -> Option<Listing> {
     if !streams.iter().any(|it| it.is_declared() || is_expected && it.has_numbers()) {
         return None;
     }
-    let has_died = |stream: &Stream| stream.file.is_some() && stream.has_bad_exit;
-    streams.retain(|it| it.is_declared() || it.has_numbers() || has_died(it));
+    let has_crashed = |stream: &Stream| stream.file.is_some() && stream.has_bad_exit;
+    streams.retain(|it| it.is_declared() || it.has_numbers() || has_crashed(it));
     let gap = |stream: &Stream| {
         let source = stream.file.unwrap_or("the command");
         Some(format!("the TAP of {source} {}", stream.gap()?))
@@ -48,7 +49,7 @@ struct Parser<'t> {
     streams: Vec<Stream<'t>>,
     current: Stream<'t>,
     named_comments: NamedComments<'t>,
-    /// Whether a comment is about the last test.
+    /// Whether a comment here would be about the last test.
     is_after_test: bool,
 }
 
@@ -60,26 +61,26 @@ impl<'t> Parser<'t> {
 
     fn take(&mut self, line: &'t str, rest: &mut Peekable<Lines<'t>>) {
         let indent = indent_of(line);
-        match Line::of(line.trim(), indent > 0) {
-            Line::Version => {
+        match TapLine::of(line.trim(), indent > 0) {
+            TapLine::Version => {
                 if !self.current.is_empty() {
                     self.begin_stream();
                 }
                 self.current.has_version = true;
             }
-            Line::Header(file) => {
+            TapLine::Header(file) => {
                 self.begin_stream();
                 self.current.file = Some(file);
             }
-            Line::Plan(count) => {
+            TapLine::Plan(count) => {
                 if self.current.plan.is_some() {
                     self.begin_stream();
                 }
                 self.current.plan = Some(count);
                 self.is_after_test = false;
             }
-            Line::Point(point) if indent == 0 && self.current.is_stray(&point) => {}
-            Line::Point(point) => {
+            TapLine::TestPoint(point) if indent == 0 && self.current.is_noise(&point) => {}
+            TapLine::TestPoint(point) => {
                 if indent == 0 && self.current.is_over_at(&point) {
                     self.begin_stream();
                 }
@@ -93,17 +94,18 @@ impl<'t> Parser<'t> {
                     test.block = block;
                 }
             }
-            Line::Comment(comment) => {
+            TapLine::Comment(comment) => {
                 self.named_comments.take(comment);
-                self.is_after_test &= !TALLIES.iter().any(|it| comment.trim().starts_with(it));
+                self.is_after_test &=
+                    !SUMMARY_PREFIXES.iter().any(|it| comment.trim().starts_with(it));
                 if let Some(test) = self.current.last().filter(|_| self.is_after_test) {
                     test.comments.push(comment);
                 }
             }
-            Line::ClosingBrace => self.current.close_brace(indent),
-            Line::BailOut(reason) => self.current.bail_out = Some(reason),
-            Line::BadExit => self.current.has_bad_exit = true,
-            Line::Other => {}
+            TapLine::ClosingBrace => self.current.close_brace(indent),
+            TapLine::BailOut(reason) => self.current.bail_out = Some(reason),
+            TapLine::BadExit => self.current.has_bad_exit = true,
+            TapLine::Other => {}
         }
     }
 }
@@ -112,7 +114,8 @@ fn indent_of(line: &str) -> usize {
     line.len() - line.trim_start_matches([' ', '\t']).len()
 }
 
-/// The lines of the YAML block that follows a test, if one does. They may look like anything.
+/// Takes the lines of the YAML block after a test, if there is one. They may look like any other
+/// TAP line.
 fn take_block<'t>(lines: &mut Peekable<Lines<'t>>, test_indent: usize) -> Vec<&'t str> {
     let is_opening = |line: &&str| line.trim() == "---" && indent_of(line) > test_indent;
     let Some(indent) = lines.next_if(is_opening).map(indent_of) else { return Vec::new() };

@@ -6,38 +6,38 @@ use etio_core::counted;
 use etio_runs::{Failure, Outcome, TestRun};
 use regex::Regex;
 
-use super::super::entry::Entry;
 use super::diagnostics::{NamedComments, message_of, message_of_block, milliseconds_of_block};
-use super::line::Point;
+use super::line::TestPoint;
+use crate::runtimes::reports::listing::ReportedTest;
 
-/// As Bats ends each name, if it is asked for times.
+/// Matches the duration that Bats appends to each name when it is asked for times.
 static TIME: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r" in (\d{1,9})ms$").expect("the pattern is valid"));
 
 #[derive(Default)]
 pub(super) struct Stream<'t> {
-    /// Known if a harness named it.
+    /// The test file, if a harness named it.
     pub(super) file: Option<&'t str>,
     pub(super) has_version: bool,
     pub(super) plan: Option<usize>,
     pub(super) bail_out: Option<&'t str>,
     pub(super) has_bad_exit: bool,
     /// Subtests come before their parent.
-    tests: Vec<Test<'t>>,
+    tests: Vec<TapTest<'t>>,
     /// The parents whose subtests follow them in braces.
-    open: Vec<Test<'t>>,
-    /// Of the tests that are no subtests.
+    open: Vec<TapTest<'t>>,
+    /// The number of top-level tests.
     count: usize,
     last_number: Option<usize>,
 }
 
-pub(super) struct Test<'t> {
-    point: Point,
-    /// That of its outermost parent so far.
+pub(super) struct TapTest<'t> {
+    point: TestPoint,
+    /// The indentation of the outermost parent that is known so far.
     indent: usize,
-    /// Among its siblings, from 1.
-    place: usize,
-    /// The innermost first.
+    /// The position among the test's siblings, counted from 1.
+    position: usize,
+    /// The names of the parents, innermost first.
     parents: Vec<String>,
     is_summary: bool,
     pub(super) comments: Vec<&'t str>,
@@ -49,7 +49,8 @@ impl<'t> Stream<'t> {
         self.tests.is_empty() && self.plan.is_none()
     }
 
-    /// Any program may print a line that begins with `ok`.
+    /// Whether a version, a plan or a harness declares this to be TAP. Any program may print a line
+    /// that begins with `ok`.
     pub(super) fn is_declared(&self) -> bool {
         self.count > 0 && (self.has_version || self.plan.is_some() || self.file.is_some())
     }
@@ -58,8 +59,8 @@ impl<'t> Stream<'t> {
         self.last_number.is_some()
     }
 
-    /// Whether this test, which is no subtest, must be of a further program.
-    pub(super) fn is_over_at(&self, point: &Point) -> bool {
+    /// Whether this top-level test must belong to another program's stream.
+    pub(super) fn is_over_at(&self, point: &TestPoint) -> bool {
         match point.number {
             _ if self.bail_out.is_some() => true,
             // Tests that run in parallel may report in any order.
@@ -70,16 +71,16 @@ impl<'t> Stream<'t> {
         }
     }
 
-    pub(super) fn is_stray(&self, point: &Point) -> bool {
+    pub(super) fn is_noise(&self, point: &TestPoint) -> bool {
         point.number.is_none() && self.has_numbers()
     }
 
-    pub(super) fn add(&mut self, mut point: Point, indent: usize, has_braces: bool) {
+    pub(super) fn add(&mut self, mut point: TestPoint, indent: usize, has_braces: bool) {
         if has_braces {
             point.name = point.name.trim_end_matches('{').trim_end().to_owned();
         }
-        let test = Test {
-            place: point.number.unwrap_or(self.count + 1),
+        let test = TapTest {
+            position: point.number.unwrap_or(self.count + 1),
             point,
             indent,
             parents: Vec::new(),
@@ -96,12 +97,13 @@ impl<'t> Stream<'t> {
         }
     }
 
-    pub(super) fn last(&mut self) -> Option<&mut Test<'t>> {
+    pub(super) fn last(&mut self) -> Option<&mut TapTest<'t>> {
         self.tests.last_mut()
     }
 
-    /// A parent has the last word on its subtests, and is a test only if it fails by itself.
-    fn end_test(&mut self, mut test: Test<'t>) {
+    /// A parent decides whether the failures of its subtests count, and is a test itself only if it
+    /// fails without them.
+    fn end_test(&mut self, mut test: TapTest<'t>) {
         let before = self.tests.iter().rposition(|other| other.indent <= test.indent);
         let subtests = &mut self.tests[before.map_or(0, |at| at + 1)..];
         let has_failed = test.point.outcome.is_failure();
@@ -121,7 +123,7 @@ impl<'t> Stream<'t> {
         self.tests.push(test);
     }
 
-    /// Why its tests may not be all.
+    /// A phrase that says why the stream may lack tests, if it may.
     pub(super) fn gap(&self) -> Option<String> {
         let ran = counted(self.count, "test");
         match (self.bail_out, self.plan) {
@@ -133,17 +135,17 @@ impl<'t> Stream<'t> {
         }
     }
 
-    /// Subtests whose parent never came are left out, since their ids are not known.
-    pub(super) fn into_entries(mut self, comments: &mut NamedComments) -> Vec<Entry> {
+    /// Subtests whose parent never appeared are left out, since their ids are unknown.
+    pub(super) fn into_entries(mut self, comments: &mut NamedComments) -> Vec<ReportedTest> {
         let whole_file = self.file.map(|file| self.entry_of_file(file));
         self.tests.retain(|test| test.indent == 0);
         let has_times = self.tests.iter().all(|test| TIME.is_match(&test.point.name));
-        let entry = |test: Test| test.into_entry(self.file, has_times, comments);
+        let entry = |test: TapTest| test.into_entry(self.file, has_times, comments);
         self.tests.into_iter().map(entry).chain(whole_file).collect()
     }
 
-    /// A file whose program died is a failing test, as a file that does not load is.
-    fn entry_of_file(&self, file: &str) -> Entry {
+    /// A file whose program died counts as a failing test, like a file that does not load.
+    fn entry_of_file(&self, file: &str) -> ReportedTest {
         let has_failure = self.tests.iter().any(|test| test.point.outcome.is_failure());
         let bad_exit = (self.has_bad_exit && !has_failure).then(|| "ends with an error".to_owned());
         let mut run = TestRun::new(file, Outcome::Passed);
@@ -152,14 +154,18 @@ impl<'t> Stream<'t> {
             run.failure = Some(failure("Incomplete", format!("its TAP {problem}")));
         }
         let is_summary = !run.outcome.is_failure();
-        Entry { file: Some(file.to_owned()), is_summary, ..Entry::new(run, String::new()) }
+        ReportedTest {
+            file: Some(file.to_owned()),
+            is_summary,
+            ..ReportedTest::new(run, String::new())
+        }
     }
 }
 
-impl Test<'_> {
+impl TapTest<'_> {
     fn label(&self) -> String {
         match &*self.point.name {
-            "" => format!("test {}", self.place),
+            "" => format!("test {}", self.position),
             name => name.to_owned(),
         }
     }
@@ -169,7 +175,7 @@ impl Test<'_> {
         file: Option<&str>,
         has_time: bool,
         comments: &mut NamedComments,
-    ) -> Entry {
+    ) -> ReportedTest {
         let mut milliseconds = milliseconds_of_block(&self.block);
         if let Some(time) = TIME.captures(&self.point.name).filter(|_| has_time) {
             milliseconds = time[1].parse().ok();
@@ -183,21 +189,22 @@ impl Test<'_> {
         let mut details = String::new();
         if run.outcome.is_failure() {
             let message;
-            (message, details) = comments.next_of(&self.point.name).unwrap_or_else(|| self.said());
+            (message, details) =
+                comments.next_of(&self.point.name).unwrap_or_else(|| self.diagnostic_text());
             run.failure = Some(failure("Failure", message));
         }
-        Entry {
+        ReportedTest {
             key: format!("{prefix}{}", self.point.name),
             class: self.parents.join(" "),
             file: file.map(str::to_owned),
             details,
             is_summary: self.is_summary,
-            ..Entry::new(run, self.point.name)
+            ..ReportedTest::new(run, self.point.name)
         }
     }
 
-    /// Its message, and all that follows its line.
-    fn said(&self) -> (String, String) {
+    /// The test's message, and all the text that follows its line.
+    fn diagnostic_text(&self) -> (String, String) {
         match &*self.block {
             [] => (message_of(&self.comments), self.comments.join("\n")),
             block => (message_of_block(block), block.join("\n")),

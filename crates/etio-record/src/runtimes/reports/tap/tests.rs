@@ -1,6 +1,6 @@
 use super::read;
 
-/// The tests and the gaps. In `text`, a `|` ends a line.
+/// Summarises the tests and the gaps. In `text`, a `|` ends a line.
 fn summary(text: &str) -> String {
     let Some(listing) = read(&text.replace('|', "\n"), false) else { return "no TAP".to_owned() };
     let tests = listing.tests().map(|it| format!("{} {:?}", it.run.id, it.run.outcome));
@@ -108,7 +108,7 @@ proptest::proptest! {
     #[test]
     fn any_output_gives_distinct_ids(text in r"(( {0,8}(ok|not ok|1\.\.|#|---|\.\.\.|\}|Bail out!) ?[12]? ?[aé]?( \(2\))?( \{)?)\n){0,20}") {
         if let Some(listing) = read(&text, true) {
-            proptest::prop_assert_eq!(listing.places().len(), listing.entries.len());
+            proptest::prop_assert_eq!(listing.indices().len(), listing.entries.len());
         }
     }
 }
