@@ -78,14 +78,14 @@ pub(crate) fn first_run(
     if lacks_lines && needs_code && has_sandbox(&testbed) {
         testbed = Ok(record_without_coverage(command, &mut recording, testbed?, options, monitor)?);
     }
-    if command.further_attempt(1, &recording).is_some() && has_sandbox(&testbed) {
+    if command.retry_stage(1, &recording).is_some() && has_sandbox(&testbed) {
         testbed = Ok(record_until_it_fails(command, &mut recording, testbed?, options, monitor)?);
     }
-    if !recording.is_whole && command.report.is_none() && has_sandbox(&testbed) {
+    if !recording.is_complete && command.report.is_none() && has_sandbox(&testbed) {
         testbed = Ok(record_remaining(command, &mut recording, testbed?, options, monitor)?);
     }
     if is_finished && (needs_code || !(needs_probe_build || lacks_lines)) {
-        recording = command.explain_blindness(recording, flaw)?;
+        recording = command.diagnose_missing_coverage(recording, flaw)?;
     }
     Ok(FirstRun { recording, testbed, read_ahead })
 }
@@ -136,7 +136,7 @@ fn record_until_it_fails(
     monitor: &Monitor,
 ) -> Result<Testbed> {
     for attempt in 1.. {
-        let Some(stage) = command.further_attempt(attempt, recording) else { break };
+        let Some(stage) = command.retry_stage(attempt, recording) else { break };
         monitor.stage(stage);
         let record = |checkout: &Checkout, watcher: &dyn Watcher| {
             command.record_again(attempt, recording, checkout, watcher)
@@ -159,7 +159,7 @@ fn record_remaining(
     monitor: &Monitor,
 ) -> Result<Testbed> {
     let mut crashes = 0;
-    while !recording.is_whole && (crashes + 1..=MAX_CRASHES).contains(&recording.crashes()) {
+    while !recording.is_complete && (crashes + 1..=MAX_CRASHES).contains(&recording.crashes()) {
         crashes = recording.crashes();
         monitor.stage("Recording the tests that a crash kept from running");
         let record = |checkout: &Checkout, watcher: &dyn Watcher| {
@@ -170,7 +170,7 @@ fn record_remaining(
         (testbed, again) = record_in_sandbox(&suite, testbed, record)?;
         // With no new test, a launch that succeeds shows that none was left.
         let has_worked = |again: &Recording| {
-            again.strays.is_empty()
+            again.external_code.is_empty()
                 && (again.runs.tests.len() > recording.runs.tests.len()
                     || again.ended.status.success())
         };
@@ -194,5 +194,5 @@ fn record_in_sandbox(
         ) => None,
         again => again?.ok(),
     };
-    Ok((worker.testbed, again.filter(|it| it.circumstances.observed.refusals.is_empty())))
+    Ok((worker.testbed, again.filter(|it| it.metadata.observed.refusals.is_empty())))
 }

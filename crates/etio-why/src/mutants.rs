@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use etio_core::Watcher;
 use etio_locate::Locator;
-use etio_record::{Recording, Rerun, Sign, TestCommand, Trial, Tried};
+use etio_record::{FailureSignature, MutantRequest, MutantResult, Recording, Rerun, TestCommand};
 use etio_runs::{Effect, Experiment, Line, Outcome, Runs, TestRun};
 
 use crate::error::{Result, WhyError};
@@ -35,7 +35,7 @@ pub(crate) fn run(
 ) -> Testbed {
     let is_wanted = |test: &&TestRun| can_try(test) && chosen.contains(&test.id);
     let failing = Vec::from_iter(recording.runs.failing().filter(is_wanted));
-    if options.max_lines == 0 || !recording.allows_trials() || failing.is_empty() {
+    if options.max_lines == 0 || !recording.supports_mutation() || failing.is_empty() {
         return testbed;
     }
     let suite = Suite::new(command, recording, options, monitor);
@@ -74,7 +74,9 @@ fn experiments<'a>(
     let fixes = results.iter().filter(|it| it.tried.failure.is_none()).take(MAX_FIXES);
     let checks = fixes.flat_map(|fix| {
         let again = runs.test(&fix.tried.test).into_iter().cycle().take(REPEATS);
-        again.chain(witnesses(runs, fix.line)).map(|test| (test, fix.line, Some(fix.tried.change)))
+        again
+            .chain(witnesses(runs, fix.line))
+            .map(|test| (test, fix.line, Some(fix.tried.mutation)))
     });
     let checks = try_out(Stage::CheckMutants, suite, worker, &Vec::from_iter(checks))?;
     let is_flaky = |test: &str| {
@@ -100,9 +102,9 @@ fn witnesses(runs: &Runs, line: Line) -> impl Iterator<Item = &TestRun> {
 
 struct TrialResult {
     line: Line,
-    tried: Tried,
+    tried: MutantResult,
     /// How the test fails there with no change.
-    usual: Option<Sign>,
+    usual: Option<FailureSignature>,
 }
 
 fn try_out(
@@ -122,23 +124,24 @@ fn try_out(
     let Suite { command, recording: earlier, monitor, .. } = *suite;
     let file = |line: Line| &*earlier.runs.file_of(line.function).path;
     let trials: Vec<_> = (lines.iter())
-        .map(|&(test, line, change)| Trial {
+        .map(|&(test, line, change)| MutantRequest {
             test: &test.id,
             file: file(line),
             line: line.line,
-            change,
+            mutation: change,
         })
         .collect();
     let mut tests = Vec::from_iter(lines.iter().map(|it| it.0));
     tests.sort_by_key(|test| &test.id);
     tests.dedup_by_key(|test| &test.id);
     let (checkout, timeout) = (worker.testbed.checkout()?, command.timeout + TRIAL_TIME);
-    let rerun = Rerun { trials: &trials, ..Rerun::new(earlier, &tests, checkout, timeout) };
-    let tried = monitor.launch_all(stage, None, |watcher| command.rerun(rerun, watcher))?.tried;
+    let rerun = Rerun { mutants: &trials, ..Rerun::new(earlier, &tests, checkout, timeout) };
+    let tried =
+        monitor.launch_all(stage, None, |watcher| command.rerun(rerun, watcher))?.mutant_results;
     let (unchanged, changed): (Vec<_>, _) = tried.into_iter().partition(|it| it.file.is_empty());
     let usual: HashMap<_, _> = unchanged.into_iter().map(|it| (it.test, it.failure)).collect();
     let places: HashMap<_, _> = lines.iter().map(|it| ((file(it.1), it.1.line), it.1)).collect();
-    let result = |tried: Tried| {
+    let result = |tried: MutantResult| {
         let line = *places.get(&(&*tried.file, tried.line))?;
         Some(TrialResult { line, usual: usual.get(&tried.test)?.clone(), tried })
     };
@@ -154,7 +157,7 @@ impl TrialResult {
             (Some(_), _) => Effect::FailsOtherwise,
             (None, _) => {
                 let is_own =
-                    |it: &&Self| (it.line, it.tried.change) == (self.line, self.tried.change);
+                    |it: &&Self| (it.line, it.tried.mutation) == (self.line, self.tried.mutation);
                 let own = checks.iter().filter(is_own).filter(|check| check.usual.is_none());
                 let tried = own.clone().count() as u32;
                 let is_repeated = checks.iter().filter(is_own).any(|it| it.usual.is_some());
@@ -165,7 +168,7 @@ impl TrialResult {
                 Effect::Passes { tried, broken }
             }
         };
-        let Tried { test, description, .. } = self.tried.clone();
+        let MutantResult { test, description, .. } = self.tried.clone();
         let failures = self.tried.failure.as_ref().zip(self.usual.as_ref());
         let gets_further = failures.is_some_and(|(now, usual)| is_further(now, usual));
         Some(Experiment { test, line: self.line, change: description, effect, gets_further })
@@ -173,7 +176,7 @@ impl TrialResult {
 }
 
 /// A mutant that crashes may do so on a later line of the same statement, but with another kind of error.
-fn is_further(now: &Sign, usual: &Sign) -> bool {
+fn is_further(now: &FailureSignature, usual: &FailureSignature) -> bool {
     let [kind, usual_kind] = [now, usual].map(|it| it.text.split(':').next());
     usual.line > 0 && now.line > usual.line && kind == usual_kind
 }

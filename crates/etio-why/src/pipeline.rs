@@ -65,6 +65,11 @@ pub fn record(
 ) -> Result<Recording> {
     let commit = tree.as_ref().ok().and_then(WorkTree::clean_head);
     let mut recording = record_with_mutants(command, tree, options, watcher, events)?;
+    // A `--test` that matches nothing is an error even if no mutants run. In an incomplete
+    // recording, the test may just not have been reached.
+    if recording.is_complete {
+        options.focus.chosen(&recording.runs)?;
+    }
     remember_passes(&recording, commit, command, options, watcher);
     recording.runs.commit = commit.map(|commit| commit.to_string());
     Ok(recording)
@@ -138,8 +143,8 @@ pub(crate) fn record_first(
     let first = first_run(command, tree, true, options, monitor)?;
     // Where a runner was seen, the user's limit was meant for one test.
     let is_limit_for_all = command.is_timeout_given && !first.recording.fails_after_its_tests();
-    if first.recording.is_unfollowed() && !is_limit_for_all {
-        let today = first.recording.circumstances.duration;
+    if first.recording.lacks_per_test_data() && !is_limit_for_all {
+        let today = first.recording.metadata.duration;
         command.timeout = (command.timeout + today) * WHOLE_COMMAND_FACTOR;
     }
     Ok(first)
@@ -164,7 +169,7 @@ pub(crate) fn answer(
         failures: Vec::new(),
         warnings: std::mem::take(&mut recording.runs.warnings),
         is_complete: false,
-        has_failed_items: !recording.is_whole,
+        has_failed_items: !recording.is_complete,
         stopped_by: None,
         launches: 0,
         sandbox: None,

@@ -18,14 +18,14 @@ pub(crate) fn record(
     monitor: &Monitor,
 ) -> (Testbed, Option<String>) {
     monitor.stage("Building with the probe, and recording again");
-    recording.circumstances.has_probe_build = true;
+    recording.metadata.has_probe_build = true;
     let suite = Suite::new(command, recording, options, monitor);
     let mut worker = Sandboxed::new(&suite, testbed);
     let attempt = worker
         .record_today(|checkout, watcher| command.record_probe_build(recording, checkout, watcher));
     let mut testbed = worker.testbed;
     let flaw = match attempt {
-        Ok(Ok(again)) => match command.flaw_of_probe_build(recording, &again) {
+        Ok(Ok(again)) => match command.probe_build_problem(recording, &again) {
             Some(flaw) => flaw,
             None => {
                 *recording = again;
@@ -36,7 +36,7 @@ pub(crate) fn record(
         Err(WhyError::Interrupted(_)) => "it was stopped".to_owned(),
         Err(error) => error.to_string(),
     };
-    recording.circumstances.has_probe_build = false;
+    recording.metadata.has_probe_build = false;
     testbed.discard_builds();
     (testbed, Some(flaw))
 }

@@ -54,7 +54,7 @@ pub fn why_before(
     let mut worker = Sandboxed::new(&suite, testbed);
     let fixed = record(&suite, &mut worker, state, &tests, Stage::RecordFix)?;
     let testbed = worker.testbed;
-    let refused_at_fix = fixed.circumstances.observed.refusals;
+    let refused_at_fix = fixed.metadata.observed.refusals;
     recording.runs = fixed.runs;
 
     let suite = Suite::new(&command, &recording, options, monitor);
@@ -82,7 +82,7 @@ pub fn why_before(
     };
     let tree = backporter.trees(state, Backport::Everything)?.pop().unwrap_or(state.tree);
     let broken = record(&suite, &mut worker, State { tree, ..state }, &tests, Stage::RecordParent)?;
-    let refusals = broken.circumstances.observed.refusals.difference(&refused_at_fix);
+    let refusals = broken.metadata.observed.refusals.difference(&refused_at_fix);
     if let Some(refused) = Refusal::explain(refusals) {
         return Err(WhyError::NoProof(format!("at its parent, {refused}")));
     } else if broken.runs.failing().next().is_none() {
@@ -121,11 +121,11 @@ fn record(
     let rerun = Rerun::new(earlier, tests, checkout, timeout);
     let commit = worker.testbed.real_commit(state);
     let mut recording = monitor.launch_all(stage, commit, |it| command.rerun(rerun, it))?;
-    if let Some(stray) = recording.strays.first() {
+    if let Some(stray) = recording.external_code.first() {
         return Err(unfit(&format!("they ran {stray}")));
     } else if recording.runs.tests.is_empty() {
         return Err(unfit(&format!("none ran{}", recording.ended.quote_output())));
     }
-    recording.keep_texts(checkout);
+    recording.embed_sources(checkout);
     Ok(recording)
 }

@@ -99,7 +99,7 @@ pub(crate) fn of(test: &TestRun, last_pass: Option<&LastPass>, project: &Project
     Setting {
         working_tree: Some(project.revisions.today.id),
         confidence: options.confidence,
-        installed_copy: recording.circumstances.stale_copy.clone(),
+        installed_copy: recording.metadata.stale_copy.clone(),
         import_hint: command.import_hint(test),
         reruns_without_probe: recording.fails_after_its_tests(),
         blind_spot: blind_spot(test, suite, options),
@@ -122,7 +122,7 @@ fn blind_spot(test: &TestRun, suite: &Suite, options: &Options) -> Option<Doubt>
     } else if suite.command.is_in_container() {
         Some(Doubt::Container)
     } else {
-        (options.sandbox.allows_network && recording.is_unfollowed()).then_some(Doubt::Daemon)
+        (options.sandbox.allows_network && recording.lacks_per_test_data()).then_some(Doubt::Daemon)
     }
 }
 

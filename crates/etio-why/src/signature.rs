@@ -55,8 +55,9 @@ impl Signature {
         });
         let is_raised_by_test_code = test.stack().last().filter(is_own).is_some();
         let is_obstacle = test.outcome == Outcome::Failed
-            && (test.failure.as_ref())
-                .is_some_and(|failure| etio_record::is_obstacle(failure, is_raised_by_test_code));
+            && (test.failure.as_ref()).is_some_and(|failure| {
+                etio_record::is_setup_failure(failure, is_raised_by_test_code)
+            });
         // A time-out's message holds the limit, and that of a crash whatever was printed last.
         let words =
             if test.outcome == Outcome::Failed { words(&summary.message) } else { BTreeSet::new() };
@@ -71,7 +72,7 @@ impl Signature {
     /// Whether it is the lack of a name, in the product's code or the test's.
     pub(crate) fn lacks_a_name(&self) -> bool {
         let FailureSummary { kind, message, .. } = self.summary.clone();
-        etio_record::is_obstacle(&Failure { kind, message, stack: Vec::new() }, true)
+        etio_record::is_setup_failure(&Failure { kind, message, stack: Vec::new() }, true)
     }
 
     pub(crate) fn is_time_out(&self) -> bool {

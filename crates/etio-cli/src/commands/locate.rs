@@ -134,7 +134,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
                 "the command's report has outcomes but no lines, so no function can be ranked; \
                  `etio why` still finds the commit, and `etio import` reads coverage"
             );
-            Stored { runs: recording.runs, is_whole: recording.is_whole }
+            Stored { runs: recording.runs, is_whole: recording.is_complete }
         }
     };
     let is_in_an_id = |pattern: &str| runs.tests.iter().any(|test| test.id.contains(pattern));

@@ -118,7 +118,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let sandbox = arguments.sandbox.policy(&["record"], context)?;
     let recording = options.record(arguments.command, arguments.cases, &focus, sandbox, context)?;
     store(recording.runs, path, format, context)?;
-    Ok(Status::done_if(recording.is_whole))
+    Ok(Status::done_if(recording.is_complete))
 }
 
 /// Writes the runs file, and says what it holds.
@@ -220,8 +220,9 @@ impl Options {
         command.is_timeout_given = self.timeout.is_some();
         command.timeout = self.timeout.map_or(command.timeout, |timeout| timeout.0);
         let most_contexts =
-            self.max_contexts.map_or(command.detail.most_contexts, NonZeroUsize::get);
-        command.detail = Detail { form: self.calls.unwrap_or_default(), most_contexts };
+            self.max_contexts.map_or(command.detail.max_contexts, NonZeroUsize::get);
+        command.detail =
+            Detail { form: self.calls.unwrap_or_default(), max_contexts: most_contexts };
         command.is_native = self.probe != Some(Probe::Pure);
         command.reporting = Reporting {
             template: self.run_one,

@@ -131,7 +131,7 @@ fn read(path: &Path) -> Option<Record> {
 }
 
 fn hash_of(command: &TestCommand) -> String {
-    hash(format!("{:?}", (command.words(), command.dir())).as_bytes())
+    hash(format!("{:?}", (command.argv(), command.dir())).as_bytes())
 }
 
 fn hash(bytes: &[u8]) -> String {

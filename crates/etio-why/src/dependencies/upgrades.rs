@@ -65,7 +65,7 @@ pub(crate) fn later_upgrade(
     let imported =
         |code| Vec::from_iter(uses::imported_by(code, manager).into_iter().map(|it| package(it.0)));
     let [then, today] = [code.commit, revisions.today.id].map(|it| lock_files.pins_at(it));
-    if manager.heeds_lock_file() && !then.is_empty() {
+    if manager.respects_lock_file() && !then.is_empty() {
         return Ok(None);
     }
     let time = revisions.commit(code.commit)?.time;
@@ -117,7 +117,7 @@ fn pending_upgrade(
     revisions: &Revisions,
     suite: &Suite,
 ) -> Result<Option<Upgrade>> {
-    if manager.heeds_lock_file() {
+    if manager.respects_lock_file() {
         return Ok(None);
     }
     let (installed, today) = (manager.installed(), lock_files.pins_at(revisions.today.id));
@@ -128,7 +128,9 @@ fn pending_upgrade(
         is_pending: true,
         ..Upgrade::default()
     };
-    if let Some(failure) = test.failure.as_ref().filter(|it| etio_record::is_obstacle(it, true)) {
+    if let Some(failure) =
+        test.failure.as_ref().filter(|it| etio_record::is_setup_failure(it, true))
+    {
         let parents = revisions.commit(code.commit)?.parents;
         let before = parents.first().map(|&parent| lock_files.pins_at(parent)).unwrap_or_default();
         let then = lock_files.pins_at(code.commit);

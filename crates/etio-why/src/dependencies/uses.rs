@@ -94,7 +94,7 @@ impl Finder<'_> {
     fn add_stack(&mut self, test: &TestRun) {
         // What raises a failed assertion only reports the wrong value.
         let is_assertion = is_failed_assertion(test);
-        let frames = self.suite.recording.circumstances.library_frames.get(&test.id);
+        let frames = self.suite.recording.metadata.library_frames.get(&test.id);
         let files = frames.into_iter().flatten().filter(|_| !is_assertion);
         let owners = Vec::from_iter(files.filter_map(|file| self.owner_of(file)));
         for &owner in owners.iter().filter(|owner| owners.last() != Some(owner)) {

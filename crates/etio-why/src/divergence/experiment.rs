@@ -36,7 +36,7 @@ pub(crate) struct Change<'c> {
 
 /// Whether a run that is made for another purpose may as well record the steps of this test.
 pub(crate) fn is_cheap_to_step(test: &TestRun, recording: &Recording) -> bool {
-    recording.stepping() == Stepping::AtOnce
+    recording.stepping() == Stepping::AnyRun
         && test.outcome == Outcome::Failed
         && test.milliseconds <= MAX_CHEAP_MILLISECONDS
         && test.trace.calls.iter().map(|call| call.count).sum::<u64>() <= MAX_CHEAP_CALLS

@@ -44,7 +44,7 @@ fn add_value(json: &Json, steps: &mut Steps) -> u32 {
 /// Steps stand between `;`. They are a line's number, `call NAME LINE`, `read NAME JSON`,
 /// `write NAME JSON`, `return JSON`, `raise JSON`, `unwind`, `leave`, and `cut` for an early end.
 fn steps(text: &str) -> Steps {
-    let mut steps = Steps { is_whole: true, ..Steps::default() };
+    let mut steps = Steps { is_complete: true, ..Steps::default() };
     for step in format!("call test 1; {text}").split(';').map(str::trim) {
         let (kind, rest) = step.split_once(' ').unwrap_or((step, ""));
         let (name, last) = rest.split_once(' ').unwrap_or_default();
@@ -56,7 +56,7 @@ fn steps(text: &str) -> Steps {
             "raise" => Step::Raise(value(rest)),
             "unwind" => Step::Unwind,
             "leave" => Step::Leave,
-            "cut" => return Steps { is_whole: false, ..steps },
+            "cut" => return Steps { is_complete: false, ..steps },
             "call" => {
                 let file = if name == "test" { "test.py" } else { "a.py" }.to_owned();
                 let (name, line) = (name.to_owned(), last.parse().unwrap());

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use etio_git::{Change, File, Id, ObjectStore};
-use etio_record::{Graft, Registration, is_build_file};
+use etio_record::{FileBackport, Registration, is_build_file};
 use etio_runs::{Runs, Span, TestRun};
 use etio_syntax::Language;
 use serde::{Deserialize, Serialize};
@@ -101,9 +101,9 @@ impl<'a> Backporter<'a> {
                 continue;
             };
             let graft = match backport {
-                Backport::Everything | Backport::Files => Graft::Modules { tests },
+                Backport::Everything | Backport::Files => FileBackport::Modules { tests },
                 Backport::Functions | Backport::OlderFunctions => {
-                    Graft::Functions { tests, helpers }
+                    FileBackport::Functions { tests, helpers }
                 }
             };
             let (then, now) = repository.contents(&change)?;
@@ -141,7 +141,7 @@ impl<'a> Backporter<'a> {
             };
             let registration = Registration {
                 path: &path,
-                today,
+                working_tree: today,
                 older,
                 tests: &ids,
                 test_files: &test_files,
@@ -181,7 +181,7 @@ impl<'a> Backporter<'a> {
             if let Some((&path, file)) = wanted.get_key_value(&*change.path().to_string_lossy()) {
                 let (then, now) = repository.contents(&change)?;
                 let [then, now] = [&then, &now].map(|bytes| String::from_utf8_lossy(bytes));
-                let lines = Graft::newcomers(path, &now, &then, &file.tests);
+                let lines = FileBackport::new_functions(path, &now, &then, &file.tests);
                 newcomers.extend(lines.into_iter().map(|line| (path, line)));
             }
         }

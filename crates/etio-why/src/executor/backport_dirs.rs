@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use etio_git::{File, Id, ObjectStore, Repository};
-use etio_record::{DirGraft, Texts};
+use etio_record::{DirBackport, FileTexts};
 use etio_runs::{Runs, TestRun};
 
 use crate::error::Result;
@@ -17,7 +17,7 @@ impl<'a> TestDirs<'a> {
         let mut dirs = BTreeMap::<_, Vec<_>>::new();
         for test in tests {
             let path = test.file.map(|file| &*runs.file(file).path);
-            if let Some(path) = path.filter(|path| DirGraft::takes(path)) {
+            if let Some(path) = path.filter(|path| DirBackport::applies_to(path)) {
                 let dir = path.rsplit_once('/').map_or("", |(dir, _)| dir);
                 dirs.entry(dir).or_default().push(&*test.id);
             }
@@ -44,13 +44,13 @@ impl<'a> TestDirs<'a> {
             replaced.extend(test_files(repository, base, dir)?);
             let today = test_files(repository, today, dir)?;
             let older = test_files(repository, older, dir)?;
-            let graft = DirGraft {
+            let graft = DirBackport {
                 dir,
                 tests,
-                today: texts(repository, &today)?,
+                working_tree: texts(repository, &today)?,
                 older: texts(repository, &older)?,
             };
-            ways_by_dir.push(graft.ways());
+            ways_by_dir.push(graft.variants());
             models.extend(today.into_iter().chain(older));
         }
         let tree_of = |index: usize| {
@@ -69,11 +69,11 @@ impl<'a> TestDirs<'a> {
 
 fn test_files(repository: &Repository, tree: Id, dir: &str) -> Result<Vec<File>> {
     let mut files = repository.files_in(tree, dir.as_ref())?;
-    files.retain(|file| file.is_regular() && DirGraft::takes(&file.path.to_string_lossy()));
+    files.retain(|file| file.is_regular() && DirBackport::applies_to(&file.path.to_string_lossy()));
     Ok(files)
 }
 
-fn texts(repository: &Repository, files: &[File]) -> Result<Texts> {
+fn texts(repository: &Repository, files: &[File]) -> Result<FileTexts> {
     let text = |file: &File| {
         let text = String::from_utf8_lossy(&repository.content(file.content)?).into_owned();
         Ok((file.path.to_string_lossy().into_owned(), text))

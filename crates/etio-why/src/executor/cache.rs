@@ -42,7 +42,7 @@ impl ResultCache {
             return Self::default();
         };
         let key = key_of_call(command, recording, testbed, options);
-        let seeds = &mut recording.circumstances.seeds;
+        let seeds = &mut recording.metadata.seeds;
         Self::open(dir, &key, seeds, options.budget.is_some()).unwrap_or_else(|error| {
             let warning = format!("results cannot be kept in {}: {error}", dir.display());
             recording.runs.warnings.push(warning);

@@ -105,7 +105,7 @@ impl<'a> Suite<'a> {
     fn timeout(&self, tests: &[&TestRun], limit: TimeLimit) -> Duration {
         let full = self.command.timeout;
         // The user chose the limit, or it covers a build too, so it holds for every run.
-        if self.command.is_timeout_given || self.recording.is_unfollowed() {
+        if self.command.is_timeout_given || self.recording.lacks_per_test_data() {
             return full;
         }
         let (factor, least) = match limit {
@@ -119,9 +119,7 @@ impl<'a> Suite<'a> {
             None if test.outcome == Outcome::TimedOut => least,
             None if test.outcome == Outcome::Passed => {
                 // The limit also holds for loading a file, which no test's own time tells of.
-                (self.slowest_recorded * factor)
-                    .max(least)
-                    .max(self.recording.circumstances.duration)
+                (self.slowest_recorded * factor).max(least).max(self.recording.metadata.duration)
             }
             None => full,
         };
@@ -154,9 +152,9 @@ impl<'a> Suite<'a> {
             let is_lenient = launched.stubs_imports;
             let has_first_test = pending[0].id == request.tests[0].id;
             let rerun = Rerun {
-                first_test_leads: has_first_test,
+                first_test_decides: has_first_test,
                 runs_whole_command: doubts_template || self.needs_whole_command(pending[0]),
-                is_lenient,
+                stubs_missing_imports: is_lenient,
                 wants_only_outcomes,
                 stepped: (request.wants_steps && has_first_test).then_some(&pending[0].id),
                 finds_all_tests: request.is_in_company,
@@ -190,7 +188,7 @@ impl<'a> Suite<'a> {
             }
             let ran: HashMap<_, _> = recording.runs.tests.iter().map(|it| (&*it.id, it)).collect();
             let was_cut_short =
-                !recording.is_whole && pending.iter().any(|test| ran.contains_key(&*test.id));
+                !recording.is_complete && pending.iter().any(|test| ran.contains_key(&*test.id));
             pending.retain(|test| {
                 let again = ran.get(&*test.id).copied();
                 results.insert(&test.id, self.result(again, &recording));
@@ -218,8 +216,8 @@ impl<'a> Suite<'a> {
                     .for_each(|(path, lines)| all.entry(path).or_default().extend(lines));
                 all
             });
-            launched.libraries.extend(recording.circumstances.compiled);
-            launched.observed.add(recording.circumstances.observed);
+            launched.libraries.extend(recording.metadata.compiled);
+            launched.observed.add(recording.metadata.observed);
             if has_first_test {
                 launched.diagnostics = Diagnostic::all_in(&recording.ended.output);
                 launched.had_full_time = timeout == self.command.timeout;
@@ -239,7 +237,7 @@ impl<'a> Suite<'a> {
         commit: Option<Id>,
     ) -> Result<Launched> {
         let tests = &[&*request.tests, &request.prerequisites].concat();
-        let timeout = self.command.timeout + self.recording.circumstances.duration;
+        let timeout = self.command.timeout + self.recording.metadata.duration;
         let rerun = Rerun {
             is_without_probe: true,
             wants_only_outcomes: request.wants_only_outcomes,
@@ -258,7 +256,7 @@ impl<'a> Suite<'a> {
         Ok(Launched {
             measured,
             results: vec![result(&recording); request.tests.len()],
-            observed: recording.circumstances.observed,
+            observed: recording.metadata.observed,
             ..Launched::default()
         })
     }
@@ -275,7 +273,7 @@ impl<'a> Suite<'a> {
         if is_that_try {
             *known.entry(test.id.clone()).or_default() |= outcome.is_some_and(Outcome::is_failure);
         }
-        today.circumstances.is_by_template
+        today.metadata.is_by_template
             && test.outcome.is_failure()
             && outcome == Some(Outcome::Passed)
             && known.get(&test.id) != Some(&false)
@@ -294,12 +292,12 @@ impl<'a> Suite<'a> {
     }
 
     fn has_other_parameters(&self, test: &TestRun, recording: &Recording) -> bool {
-        let cases = recording.cases.get(&test.id).zip(self.recording.cases.get(&test.id));
+        let cases = recording.case_keys.get(&test.id).zip(self.recording.case_keys.get(&test.id));
         cases.is_some_and(|(there, today)| there != today)
     }
 
     fn result(&self, test: Option<&TestRun>, recording: &Recording) -> TestResult {
-        if let Some(stray) = recording.strays.first() {
+        if let Some(stray) = recording.external_code.first() {
             return TestResult::RanOtherCode(format!("it ran {stray}, not the checkout's code"));
         }
         let headline = |test| FailureSummary::of(test, &recording.runs).headline();

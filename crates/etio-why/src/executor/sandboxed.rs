@@ -322,7 +322,7 @@ impl<'a> Sandboxed<'a> {
     ) -> Result<Footprint> {
         let Suite { command, recording, setup, .. } = self.suite;
         // A build reads only what has changed since the last one, and a daemon reads unseen.
-        let reads_all_it_uses = if recording.is_unfollowed() {
+        let reads_all_it_uses = if recording.lacks_per_test_data() {
             used.ignored.is_empty() && !self.testbed.allows_network() && !command.is_in_container()
         } else {
             !recording.may_be_compiled() && launched.libraries.is_empty()

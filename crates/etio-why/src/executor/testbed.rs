@@ -136,7 +136,7 @@ impl Testbed {
         let mut is_renewed = None;
         if let Some(rebuilds) = &rebuilds {
             let changes = self.scratch.repository().changes_in_place(self.built, state.tree)?;
-            let affects_all = self.checkout.is_none() && rebuilds.starts_anew()
+            let affects_all = self.checkout.is_none() && rebuilds.needs_clean_build()
                 || changes.iter().any(|change| rebuilds.affects_all(change.path()));
             is_renewed = affects_all.then_some(|path: &Path| rebuilds.is_compiled(path));
         }

@@ -38,7 +38,7 @@ pub(crate) fn graph(
     jdk: &Path,
     watcher: &dyn Watcher,
 ) -> std::result::Result<CallGraph, etio_callgraph::Error> {
-    let inputs = recording.circumstances.class_path.iter().cloned().collect();
+    let inputs = recording.metadata.class_path.iter().cloned().collect();
     let usual = Request::new(inputs, jdk.to_owned());
     let request = Request {
         entries: vec![Entries::Public],

@@ -140,8 +140,8 @@ fn call_graph(
     warnings: &mut Vec<String>,
 ) -> Option<CallGraph> {
     // Of a part of the tests, what none ran says nothing.
-    let is_whole = command.report.is_none() && recording.is_whole;
-    let is_wanted = is_whole && !recording.circumstances.class_path.is_empty();
+    let is_whole = command.report.is_none() && recording.is_complete;
+    let is_wanted = is_whole && !recording.metadata.class_path.is_empty();
     let jdk = options.jdk.as_ref().filter(|_| is_wanted && monitor.check().is_ok())?;
     let graph = callers::graph(recording, jdk, *monitor);
     if let (Err(error), None) = (&graph, monitor.stop()) {

@@ -34,13 +34,13 @@ pub(crate) fn request(
     command: &TestCommand,
     recording: &Recording,
 ) -> Option<Request> {
-    let (dir, failing) = command.alone(recording, &test.id)?;
+    let (dir, failing) = command.single_test_case(recording, &test.id)?;
     let lines: HashSet<_> = test.trace.lines.iter().collect();
     let mut passing = Vec::from_iter(recording.runs.passing());
     passing.sort_by_cached_key(|it| {
         Reverse(it.trace.lines.iter().filter(|it| lines.contains(it)).count())
     });
-    let passing = passing.into_iter().filter_map(|it| command.alone(recording, &it.id));
+    let passing = passing.into_iter().filter_map(|it| command.single_test_case(recording, &it.id));
     let passing = passing.filter(|it| it.0 == dir && it.1.command[0] == failing.command[0]);
     let passing = Vec::from_iter(passing.take(MAX_PASSING).map(|it| it.1));
     let usual = Request { runs_tests: true, ..Request::new(dir) };

@@ -118,7 +118,7 @@ pub(crate) fn diagnosis<'a>(
     } else if let Finding::TooRare { .. } = evidence.finding {
         diagnosis.tests.truncate(1);
     }
-    let seeds = recording.circumstances.seeds.iter();
+    let seeds = recording.metadata.seeds.iter();
     diagnosis.notes.extend(
         seeds.map(|(option, value)| Note::Seed { option: option.clone(), value: value.clone() }),
     );

@@ -63,7 +63,7 @@ pub fn why_slower(
     let revisions = Revisions::new(&testbed.scratch, read_ahead, &suite)?;
     let stopwatch = Stopwatch::new(&suite, testbed);
     let mut investigation = Investigation::new(&suite, &revisions, good, options, stopwatch)?;
-    let mut has_failed_items = !recording.is_whole;
+    let mut has_failed_items = !recording.is_complete;
     match investigation.run() {
         Ok(()) => {}
         // Ctrl-C also reaches git, whose failure is then no news.

@@ -104,7 +104,7 @@ fn a_stopped_recording_keeps_the_tests_that_had_ended() {
     let answer: Value = serde_json::from_slice(&etio.wait_with_output().unwrap().stdout).unwrap();
     assert_eq!((&answer["totals"]["passed"], &answer["totals"]["failed"]), (&1.into(), &1.into()));
     assert_eq!(answer["failures"][0]["suspects"][0]["function"], "total");
-    assert_eq!(answer["warnings"][0], "tests/test_wait.py::test_wait had not ended");
+    assert_eq!(answer["warnings"][0], "tests/test_wait.py::test_wait was still running");
 }
 
 #[test]

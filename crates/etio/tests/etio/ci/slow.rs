@@ -24,7 +24,7 @@ fn a_report_spares_the_slow_tests() {
     let chosen = ["--junit=../reports", "--test=tests/test_cart.py::Cart::test_empty"];
     Ran::of(&mut project.why_command(&chosen, &PYTEST))
         .says(1, "none of its 3 tests fails and matches");
-    Ran::of(&mut project.why_command(&["--junit=shop/cart.py"], &PYTEST)).says(1, "no JUnit XML");
+    Ran::of(&mut project.why_command(&["--junit=shop/cart.py"], &PYTEST)).says(1, "not JUnit XML");
 }
 
 #[test]

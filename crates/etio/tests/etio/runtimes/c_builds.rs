@@ -114,9 +114,10 @@ fn a_build_with_the_probe_is_dropped_if_it_fails_or_has_other_outcomes() {
     let finds_probe = "void __sanitizer_cov_trace_pc(void) __attribute__((weak));\n\
                        int twice(int);\n\
                        int main(void) { return !__sanitizer_cov_trace_pc && twice(3) != 6; }\n";
-    for (link, test, reason) in
-        [("-static", &*check(3), "the build failed"), ("", finds_probe, "does not fail there")]
-    {
+    for (link, test, reason) in [
+        ("-static", &*check(3), "the build failed"),
+        ("", finds_probe, "does not fail in that build"),
+    ] {
         let rules =
             format!("check: two\n\t./two\ntwo: tests/two.o twice.o\n\tcc {link} $^ -o $@\n");
         let (project, culprit) = with_new_test("Makefile", &rules, "");

@@ -130,8 +130,8 @@ fn a_bad_file_is_named_and_the_others_are_kept() {
         .write("cut.info", &good[..60])
         .write("notes.txt", "Hello");
     let import = |words: &[&str]| project.etio(&[&["import", "-o", "../runs"], words].concat());
-    import(&["a.info"]).says(1, "no run has an outcome; `a` is one");
-    import(&["--fail", "notes.txt"]).says(1, "notes.txt: it is none of");
+    import(&["a.info"]).says(1, "no run has an outcome, not even `a`");
+    import(&["--fail", "notes.txt"]).says(1, "notes.txt: it is not in a known format");
     import(&["--fail", "gone"]).says(1, "cannot read gone");
     import(&["--fail", "a.info", "cut.info"]).says(3, "cut.info: ");
     assert_eq!(top_suspect(&project), "total cart.py:2 rank 1");

@@ -198,7 +198,7 @@ fn cases_are_confirmed_with_a_setup_past_a_revision_that_does_not_compile() {
     );
     let unbuilt = only_cause(&mut project.why_command(&["--cases=../cases"], &[]));
     let other_code = if crate::project::is_second_tier() {
-        "count.c from your own tree"
+        "count.c from your working tree"
     } else {
         "older than count.c"
     };

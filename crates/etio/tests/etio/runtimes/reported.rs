@@ -30,7 +30,7 @@ fn rspec_gives_each_failure_its_own_commit() {
     project.write("spec/cart_spec.rb", SPEC).write("spec/tax_spec.rb", tax_spec).commit("Test");
 
     let answer = Ran::of(&mut project.why_command(&[], &["rspec"]));
-    let answer = answer.says(0, "does not tell which lines ran").json();
+    let answer = answer.says(0, "which has no coverage").json();
     let causes = answer["failures"].as_array().unwrap();
     assert_eq!(causes.len(), 2, "{answer:#}");
     for (test, commit, hunk) in [
@@ -88,7 +88,7 @@ fn phpunit_runs_one_test_by_the_template() {
     assert!(project.read("../marks/slow").len() <= 2);
 
     let unsafe_template = ["why", "--run-one=sh -c 'phpunit --filter {name}'", "--", "phpunit"];
-    project.etio(&unsafe_template).says(2, "would take a test's name for shell code");
+    project.etio(&unsafe_template).says(2, "would run a test's name as shell code");
 }
 
 #[test]
