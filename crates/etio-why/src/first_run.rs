@@ -95,7 +95,7 @@ pub(crate) fn first_run(
         workspace = Ok(record_remaining(command, &mut recording, workspace?, options, monitor)?);
     }
     if is_finished && (needs_code || !(needs_probe_build || lacks_lines)) {
-        recording = command.explain_blindness(recording, flaw)?;
+        recording = command.diagnose_missing_coverage(recording, flaw)?;
     }
     Ok(FirstRun { recording, workspace, read_ahead })
 }
@@ -148,7 +148,7 @@ fn record_until_it_fails(
     monitor: &Monitor,
 ) -> Result<TestWorkspace> {
     for attempt in 1.. {
-        let Some(stage) = command.further_attempt(attempt, recording) else { break };
+        let Some(stage) = command.retry_stage(attempt, recording) else { break };
         monitor.stage(stage);
         let record = |checkout: &Checkout, watcher: &dyn Watcher| {
             command.record_again(attempt, recording, checkout, watcher)
@@ -171,7 +171,7 @@ fn record_remaining(
     monitor: &Monitor,
 ) -> Result<TestWorkspace> {
     let mut crashes = 0;
-    while !recording.is_whole && (crashes + 1..=MAX_CRASHES).contains(&recording.crashes()) {
+    while !recording.is_complete && (crashes + 1..=MAX_CRASHES).contains(&recording.crashes()) {
         crashes = recording.crashes();
         monitor.stage("Recording the tests that a crash kept from running");
         let record = |checkout: &Checkout, watcher: &dyn Watcher| {
@@ -182,7 +182,7 @@ fn record_remaining(
         (workspace, again) = record_in_sandbox(&suite, workspace, record)?;
         // If a launch succeeds without running a new test, no test was left.
         let has_worked = |again: &Recording| {
-            again.strays.is_empty()
+            again.external_code.is_empty()
                 && (again.runs.tests.len() > recording.runs.tests.len()
                     || again.ended.status.success())
         };

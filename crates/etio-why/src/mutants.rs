@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use etio_core::Watcher;
 use etio_locate::Locator;
-use etio_record::{Recording, Rerun, Sign, TestCommand, Trial, Tried};
+use etio_record::{FailureSignature, MutantRequest, MutantResult, Recording, Rerun, TestCommand};
 use etio_runs::{Effect, Experiment, Line, Outcome, Runs, TestRun};
 
 use crate::error::{Result, WhyError};
@@ -127,11 +127,11 @@ fn launch_mutants(
     let Suite { command, recording: earlier, monitor, .. } = *suite;
     let file = |line: Line| &*earlier.runs.file_of(line.function).path;
     let trials: Vec<_> = (lines.iter())
-        .map(|&(test, line, change)| Trial {
+        .map(|&(test, line, change)| MutantRequest {
             test: &test.id,
             file: file(line),
             line: line.line,
-            change,
+            mutation: change,
         })
         .collect();
     let mut tests = Vec::from_iter(lines.iter().map(|it| it.0));
@@ -144,7 +144,7 @@ fn launch_mutants(
     let (unchanged, changed): (Vec<_>, _) = tried.into_iter().partition(|it| it.file.is_empty());
     let usual: HashMap<_, _> = unchanged.into_iter().map(|it| (it.test, it.failure)).collect();
     let places: HashMap<_, _> = lines.iter().map(|it| ((file(it.1), it.1.line), it.1)).collect();
-    let result = |tried: Tried| {
+    let result = |tried: MutantResult| {
         let line = *places.get(&(&*tried.file, tried.line))?;
         Some(MutantResult { line, usual: usual.get(&tried.test)?.clone(), tried })
     };
@@ -172,7 +172,7 @@ impl MutantResult {
                 Effect::Passes { tried, broken }
             }
         };
-        let Tried { test, description, .. } = self.tried.clone();
+        let MutantResult { test, description, .. } = self.tried.clone();
         let failures = self.tried.failure.as_ref().zip(self.usual.as_ref());
         let gets_further = failures.is_some_and(|(mutated, usual)| is_further(mutated, usual));
         Some(Experiment { test, line: self.line, change: description, effect, gets_further })

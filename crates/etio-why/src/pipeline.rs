@@ -169,7 +169,7 @@ pub(crate) fn analyse_recording(
         failures: Vec::new(),
         warnings: std::mem::take(&mut recording.runs.warnings),
         is_complete: false,
-        has_failed_items: !recording.is_whole,
+        has_failed_items: !recording.is_complete,
         stopped_by: None,
         launches: 0,
         sandbox: None,

@@ -28,7 +28,7 @@ pub(crate) fn record_instrumented_build(
     });
     let mut workspace = worker.workspace;
     let flaw = match attempt {
-        Ok(Ok(again)) => match command.flaw_of_probe_build(recording, &again) {
+        Ok(Ok(again)) => match command.probe_build_problem(recording, &again) {
             Some(flaw) => flaw,
             None => {
                 *recording = again;

@@ -79,7 +79,7 @@ impl Signature {
     /// Whether the failure is a missing name, either in the product code or in the test code.
     pub(crate) fn is_missing_name(&self) -> bool {
         let FailureSummary { kind, message, .. } = self.summary.clone();
-        etio_record::is_obstacle(&Failure { kind, message, stack: Vec::new() }, true)
+        etio_record::is_setup_failure(&Failure { kind, message, stack: Vec::new() }, true)
     }
 
     pub(crate) fn is_time_out(&self) -> bool {

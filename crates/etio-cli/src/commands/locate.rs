@@ -95,7 +95,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
                 "the test report has outcomes but no coverage, so no function can be ranked; \
                  `etio why` can still find the commit, and `etio import` reads coverage files"
             );
-            Stored { runs: recording.runs, is_whole: recording.is_whole }
+            Stored { runs: recording.runs, is_whole: recording.is_complete }
         }
     };
     // Secrets in the test ids of a runs file are masked, so a pattern that matches no id is masked

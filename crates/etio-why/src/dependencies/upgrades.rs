@@ -113,7 +113,7 @@ fn pending_upgrade(
     revisions: &Revisions,
     suite: &Suite,
 ) -> Result<Option<Upgrade>> {
-    if manager.heeds_lock_file() {
+    if manager.respects_lock_file() {
         return Ok(None);
     }
     let installed = manager.installed();
@@ -125,7 +125,9 @@ fn pending_upgrade(
         is_pending: true,
         ..Upgrade::default()
     };
-    if let Some(failure) = test.failure.as_ref().filter(|it| etio_record::is_obstacle(it, true)) {
+    if let Some(failure) =
+        test.failure.as_ref().filter(|it| etio_record::is_setup_failure(it, true))
+    {
         let parents = revisions.commit(code.commit)?.parents;
         let before = parents.first().map(|&parent| lock_files.pins_at(parent)).unwrap_or_default();
         let at_commit = lock_files.pins_at(code.commit);

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use etio_git::{Change, File, Id, ObjectStore};
-use etio_record::{Graft, Registration, is_build_file};
+use etio_record::{FileBackport, Registration, is_build_file};
 use etio_runs::{Runs, Span, TestRun};
 use etio_syntax::Language;
 
@@ -86,9 +86,9 @@ impl<'a> Backporter<'a> {
                 continue;
             };
             let graft = match backport {
-                Backport::Everything | Backport::Files => Graft::Modules { tests },
+                Backport::Everything | Backport::Files => FileBackport::Modules { tests },
                 Backport::Functions | Backport::OlderFunctions => {
-                    Graft::Functions { tests, helpers }
+                    FileBackport::Functions { tests, helpers }
                 }
             };
             let (old_text, new_text) = repository.contents(&change)?;
@@ -126,7 +126,7 @@ impl<'a> Backporter<'a> {
             };
             let registration = Registration {
                 path: &path,
-                today,
+                working_tree: today,
                 older,
                 tests: &ids,
                 test_files: &test_files,

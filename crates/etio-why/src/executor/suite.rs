@@ -213,7 +213,7 @@ impl<'a> Suite<'a> {
             }
             let ran: HashMap<_, _> = recording.runs.tests.iter().map(|it| (&*it.id, it)).collect();
             let was_cut_short =
-                !recording.is_whole && pending.iter().any(|test| ran.contains_key(&*test.id));
+                !recording.is_complete && pending.iter().any(|test| ran.contains_key(&*test.id));
             pending.retain(|test| {
                 let again = ran.get(&*test.id).copied();
                 results.insert(&test.id, self.result(again, &recording));
@@ -244,8 +244,8 @@ impl<'a> Suite<'a> {
                 }
                 all
             });
-            launched.libraries.extend(recording.circumstances.compiled);
-            launched.observed.add(recording.circumstances.observed);
+            launched.libraries.extend(recording.metadata.compiled);
+            launched.observed.add(recording.metadata.observed);
             if has_first_test {
                 launched.diagnostics = Diagnostic::all_in(&recording.ended.output);
                 launched.had_full_time = timeout == self.command.timeout;
@@ -266,7 +266,7 @@ impl<'a> Suite<'a> {
         commit: Option<Id>,
     ) -> Result<LaunchResults> {
         let tests = &[&*request.tests, &request.prerequisites].concat();
-        let timeout = self.command.timeout + self.recording.circumstances.duration;
+        let timeout = self.command.timeout + self.recording.metadata.duration;
         let rerun = Rerun {
             is_without_probe: true,
             wants_only_outcomes: request.wants_only_outcomes,
@@ -334,7 +334,7 @@ impl<'a> Suite<'a> {
     }
 
     fn result(&self, test: Option<&TestRun>, recording: &Recording) -> TestResult {
-        if let Some(stray) = recording.strays.first() {
+        if let Some(stray) = recording.external_code.first() {
             return TestResult::RanOtherCode(format!("it ran {stray}, not the checkout's code"));
         }
         let headline = |test| FailureSummary::of(test, &recording.runs).headline();
