@@ -10,7 +10,10 @@ and narrows the bad commit down to the lines that matter. While a test fails, ru
 
 /// The sections in which `etio --help` lists the commands. clap itself has only one flat list.
 const SECTIONS: [(&str, &[&str]); 4] = [
-    ("Everyday commands", &["why", "demo", "doctor", "report", "origin", "locate", "isolate", "diff"]),
+    (
+        "Everyday commands",
+        &["why", "demo", "doctor", "report", "origin", "locate", "isolate", "diff"],
+    ),
     ("Recording coverage", &["record", "import", "flags"]),
     ("Research", &["changes", "callgraph", "subgraphs", "fleet", "eval", "compat"]),
     ("Shell and tool integration", &["completions", "manual", "schema"]),

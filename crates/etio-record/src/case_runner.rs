@@ -7,7 +7,7 @@ use std::process::ExitStatus;
 use std::time::Instant;
 
 use etio_core::Watcher;
-use etio_process::{Case, Content, Ended, Finished, Runner};
+use etio_process::{Case, Content, Ended, Finished, run_with_input};
 use etio_runs::{Failure, Outcome, TestRun};
 
 use crate::cases::Cases;
@@ -38,7 +38,6 @@ pub(crate) fn run(
     watcher: &dyn Watcher,
 ) -> Result<Recording, RecordError> {
     let mut session = Session::open(command, rerun, &[])?;
-    let mut runner = Runner::new()?;
     let is_wanted =
         |case: &&Case| rerun.is_none_or(|it| it.tests.iter().any(|test| test.id == case.name));
     let mut all_expected = HashMap::new();
@@ -53,7 +52,7 @@ pub(crate) fn run(
                 let earlier = rerun.earlier.runtime_state.get::<Expectations>();
                 earlier.and_then(|it| it.0.get(&case.name).cloned().flatten())
             }
-            None => expected_result(cases, case, &stdin, command, &mut runner, watcher)?,
+            None => expected_result(cases, case, &stdin, command, watcher)?,
         };
         let Some(expected) = all_expected.entry(case.name.clone()).or_insert(expected) else {
             session.aggregator.warn(format!(
@@ -70,8 +69,7 @@ pub(crate) fn run(
         let mut probed = session.probed(&Vec::from_iter(case.command.iter().map(OsString::from)));
         probed.env("ETIO_TEST", &token);
         let launch = session.confine(&mut probed)?;
-        let finished = runner
-            .run(probed, stdin, session.context.timeout(), watcher)
+        let finished = run_with_input(probed, stdin, session.context.timeout(), watcher)
             .map_err(|it| not_started(&case.command[0], it))?;
         session.end_launch(launch);
         if watcher.check().is_err() {
@@ -104,7 +102,6 @@ fn expected_result(
     case: &Case,
     stdin: &[u8],
     command: &TestCommand,
-    runner: &mut Runner,
     watcher: &dyn Watcher,
 ) -> Result<Option<Expected>, RecordError> {
     let code = case.expected_status;
@@ -114,7 +111,8 @@ fn expected_result(
     };
     let argv: Vec<_> =
         reference.iter().cloned().chain(case.command[1..].iter().map(OsString::from)).collect();
-    let good = runner.run(command.in_working_tree(&argv), stdin.to_vec(), command.timeout, watcher);
+    let good =
+        run_with_input(command.in_working_tree(&argv), stdin.to_vec(), command.timeout, watcher);
     let good = good.map_err(|cause| not_started(&argv[0].to_string_lossy(), cause))?;
     watcher.check()?;
     let status = good.status.filter(|status| status.code().is_some());

@@ -100,7 +100,7 @@ pub fn document(
 /// The result of `--like`: the code that still lacks the fix, and the patterns made from the fix.
 /// The last line is left open for the totals. Without `--like`, nothing is written.
 pub fn precedents_text(
-    precedents: &[Precedent],
+    precedents: &[FixPattern],
     unfixed: &[Instance],
     out: &mut dyn Write,
 ) -> io::Result<()> {

@@ -79,7 +79,7 @@ fn cause(cause: &Cause) -> Vec<Finding> {
         text: text.clone(),
     };
     let hunks = cause.culprit.iter().flat_map(|culprit| &culprit.hunks);
-    let places = hunks.filter_map(|hunk| hunk.today.as_ref());
+    let places = hunks.filter_map(|hunk| hunk.working_tree.as_ref());
     let findings = Vec::from_iter(places.map(|at| finding(rule, description, Level::Error, at)));
     if !findings.is_empty() {
         return findings;

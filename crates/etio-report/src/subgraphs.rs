@@ -9,8 +9,8 @@ use crate::dot::quoted;
 use crate::terminal::{FAINT, STRONG, escaped};
 
 /// The text has the format of the input, so that it can be mined again.
-pub fn text(survey: &Survey, top: usize, out: &mut dyn Write) -> io::Result<()> {
-    let Survey { graphs, support, subgraphs, .. } = survey;
+pub fn text(survey: &MiningReport, top: usize, out: &mut dyn Write) -> io::Result<()> {
+    let MiningReport { graphs, support, subgraphs, .. } = survey;
     let noun = if survey.closed { "closed subgraph" } else { "subgraph" };
     let found = counted(subgraphs.len(), noun);
     let graphs = counted(*graphs, "graph");
@@ -43,7 +43,7 @@ pub fn text(survey: &Survey, top: usize, out: &mut dyn Write) -> io::Result<()> 
 }
 
 /// Draws a cluster for each subgraph.
-pub fn dot(survey: &Survey, out: &mut dyn Write) -> io::Result<()> {
+pub fn dot(survey: &MiningReport, out: &mut dyn Write) -> io::Result<()> {
     let (kind, arrow) = if survey.directed { ("digraph", "->") } else { ("graph", "--") };
     writeln!(out, "{kind} subgraphs {{")?;
     for (number, subgraph) in survey.subgraphs.iter().enumerate() {

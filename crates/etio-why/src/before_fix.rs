@@ -58,7 +58,7 @@ pub fn why_before(
     let mut worker = Worker::new(&suite, workspace);
     let fixed = record(&suite, &mut worker, state, &tests, Stage::RecordFix)?;
     let workspace = worker.workspace;
-    let refused_at_fix = fixed.circumstances.observed.refusals;
+    let refused_at_fix = fixed.metadata.observed.refusals;
     recording.runs = fixed.runs;
 
     let suite = Suite::new(&command, &recording, options, monitor);
@@ -80,7 +80,7 @@ pub fn why_before(
     let tree = backporter.trees(state, Backport::Everything)?.pop().unwrap_or(state.tree);
     let broken =
         record(&suite, &mut worker, TreeState { tree, ..state }, &tests, Stage::RecordParent)?;
-    let refusals = broken.circumstances.observed.refusals.difference(&refused_at_fix);
+    let refusals = broken.metadata.observed.refusals.difference(&refused_at_fix);
     if let Some(refused) = Refusal::explain(refusals) {
         return Err(WhyError::NoProof(format!("at its parent, {refused}")));
     } else if broken.runs.failing().next().is_none() {

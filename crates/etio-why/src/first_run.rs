@@ -87,11 +87,11 @@ pub(crate) fn first_run(
         workspace =
             Ok(record_without_coverage(command, &mut recording, workspace?, options, monitor)?);
     }
-    if command.further_attempt(1, &recording).is_some() && has_sandbox(&workspace) {
+    if command.retry_stage(1, &recording).is_some() && has_sandbox(&workspace) {
         workspace =
             Ok(record_until_it_fails(command, &mut recording, workspace?, options, monitor)?);
     }
-    if !recording.is_whole && command.report.is_none() && has_sandbox(&workspace) {
+    if !recording.is_complete && command.report.is_none() && has_sandbox(&workspace) {
         workspace = Ok(record_remaining(command, &mut recording, workspace?, options, monitor)?);
     }
     if is_finished && (needs_code || !(needs_probe_build || lacks_lines)) {
@@ -207,5 +207,5 @@ fn record_in_sandbox(
         ) => None,
         again => again?.ok(),
     };
-    Ok((worker.workspace, again.filter(|it| it.circumstances.observed.refusals.is_empty())))
+    Ok((worker.workspace, again.filter(|it| it.metadata.observed.refusals.is_empty())))
 }

@@ -36,7 +36,7 @@ pub(crate) fn run_mutants(
 ) -> TestWorkspace {
     let is_wanted = |test: &&TestRun| can_mutate(test) && chosen.contains(&test.id);
     let failing = Vec::from_iter(recording.runs.failing().filter(is_wanted));
-    if options.max_lines == 0 || !recording.allows_trials() || failing.is_empty() {
+    if options.max_lines == 0 || !recording.supports_mutation() || failing.is_empty() {
         return workspace;
     }
     let suite = Suite::new(command, recording, options, monitor);
@@ -68,23 +68,23 @@ fn test_mutants<'a>(
     let mut results = launch_mutants(Stage::Mutants, suite, worker, &lines)?;
     // A test that fails differently in the sandbox says nothing about the bug.
     results.retain(|result| {
-        let failure = runs.test(&result.tried.test).and_then(|test| test.failure.as_ref());
+        let failure = runs.test(&result.mutated.test).and_then(|test| test.failure.as_ref());
         failure.zip(result.usual.as_ref()).is_some_and(|(own, it)| it.text.contains(&own.kind))
     });
 
-    let fixes = results.iter().filter(|it| it.tried.failure.is_none()).take(MAX_FIXES);
+    let fixes = results.iter().filter(|it| it.mutated.failure.is_none()).take(MAX_FIXES);
     let checks = fixes.flat_map(|fix| {
-        let again = runs.test(&fix.tried.test).into_iter().cycle().take(REPEATS);
+        let again = runs.test(&fix.mutated.test).into_iter().cycle().take(REPEATS);
         again
             .chain(covering_tests(runs, fix.line))
-            .map(|test| (test, fix.line, Some(fix.tried.change)))
+            .map(|test| (test, fix.line, Some(fix.mutated.mutation)))
     });
     let checks = launch_mutants(Stage::CheckMutants, suite, worker, &Vec::from_iter(checks))?;
     let is_flaky = |test: &str| {
-        let mut repeats = checks.iter().filter(|check| check.tried.test == test);
-        repeats.any(|it| it.tried.failure.is_some() || it.usual.is_none())
+        let mut repeats = checks.iter().filter(|check| check.mutated.test == test);
+        repeats.any(|it| it.mutated.failure.is_some() || it.usual.is_none())
     };
-    results.retain(|result| !is_flaky(&result.tried.test));
+    results.retain(|result| !is_flaky(&result.mutated.test));
     Ok(results.iter().filter_map(|result| result.experiment(runs, &checks)).collect())
 }
 
@@ -101,11 +101,11 @@ fn covering_tests(runs: &Runs, line: Line) -> impl Iterator<Item = &TestRun> {
     all.into_iter().step_by(step)
 }
 
-struct MutantResult {
+struct MutantRun {
     line: Line,
-    tried: Tried,
+    mutated: MutantResult,
     /// How the test fails in the sandbox without a mutation.
-    usual: Option<Sign>,
+    usual: Option<FailureSignature>,
 }
 
 /// Runs mutants in one launch. Each entry of `lines` has a test, the line to mutate, and the number
@@ -115,7 +115,7 @@ fn launch_mutants(
     suite: &Suite,
     worker: &mut Worker,
     lines: &[(&TestRun, Line, Option<u32>)],
-) -> Result<Vec<MutantResult>> {
+) -> Result<Vec<MutantRun>> {
     if lines.is_empty() {
         return Ok(Vec::new());
     }
@@ -139,28 +139,29 @@ fn launch_mutants(
     tests.dedup_by_key(|test| &test.id);
     let checkout = worker.workspace.checkout()?;
     let timeout = command.timeout + MUTANT_TIME;
-    let rerun = Rerun { trials: &trials, ..Rerun::new(earlier, &tests, checkout, timeout) };
-    let tried = monitor.launch_all(stage, None, |watcher| command.rerun(rerun, watcher))?.tried;
+    let rerun = Rerun { mutants: &trials, ..Rerun::new(earlier, &tests, checkout, timeout) };
+    let tried =
+        monitor.launch_all(stage, None, |watcher| command.rerun(rerun, watcher))?.mutant_results;
     let (unchanged, changed): (Vec<_>, _) = tried.into_iter().partition(|it| it.file.is_empty());
     let usual: HashMap<_, _> = unchanged.into_iter().map(|it| (it.test, it.failure)).collect();
     let places: HashMap<_, _> = lines.iter().map(|it| ((file(it.1), it.1.line), it.1)).collect();
-    let result = |tried: MutantResult| {
-        let line = *places.get(&(&*tried.file, tried.line))?;
-        Some(MutantResult { line, usual: usual.get(&tried.test)?.clone(), tried })
+    let result = |mutated: MutantResult| {
+        let line = *places.get(&(&*mutated.file, mutated.line))?;
+        Some(MutantRun { line, usual: usual.get(&mutated.test)?.clone(), mutated })
     };
     Ok(changed.into_iter().filter_map(result).collect())
 }
 
-impl MutantResult {
+impl MutantRun {
     /// Returns `None` if the mutant makes the test pass but was not checked.
     fn experiment(&self, runs: &Runs, checks: &[Self]) -> Option<Experiment> {
-        let effect = match (&self.tried.failure, self.usual.as_ref()?) {
+        let effect = match (&self.mutated.failure, self.usual.as_ref()?) {
             (Some(sign), usual) if sign.line != usual.line => Effect::FailsElsewhere,
             (Some(sign), usual) if is_same_text(&sign.text, &usual.text) => Effect::FailsAlike,
             (Some(_), _) => Effect::FailsOtherwise,
             (None, _) => {
                 let is_own = |other: &&Self| {
-                    (other.line, other.tried.change) == (self.line, self.tried.change)
+                    (other.line, other.mutated.mutation) == (self.line, self.mutated.mutation)
                 };
                 let own = checks.iter().filter(is_own).filter(|check| check.usual.is_none());
                 let tried = own.clone().count() as u32;
@@ -168,12 +169,12 @@ impl MutantResult {
                 if !is_repeated || tried == 0 && covering_tests(runs, self.line).next().is_some() {
                     return None;
                 }
-                let broken = own.filter(|check| check.tried.failure.is_some()).count() as u32;
+                let broken = own.filter(|check| check.mutated.failure.is_some()).count() as u32;
                 Effect::Passes { tried, broken }
             }
         };
-        let MutantResult { test, description, .. } = self.tried.clone();
-        let failures = self.tried.failure.as_ref().zip(self.usual.as_ref());
+        let MutantResult { test, description, .. } = self.mutated.clone();
+        let failures = self.mutated.failure.as_ref().zip(self.usual.as_ref());
         let gets_further = failures.is_some_and(|(mutated, usual)| is_further(mutated, usual));
         Some(Experiment { test, line: self.line, change: description, effect, gets_further })
     }
@@ -181,7 +182,7 @@ impl MutantResult {
 
 /// Whether the test gets further with the mutant. The kind of error must stay the same, because a
 /// mutant may also crash on a later line of the same statement.
-fn is_further(mutated: &Sign, usual: &Sign) -> bool {
+fn is_further(mutated: &FailureSignature, usual: &FailureSignature) -> bool {
     let [kind, usual_kind] = [mutated, usual].map(|it| it.text.split(':').next());
     usual.line > 0 && mutated.line > usual.line && kind == usual_kind
 }

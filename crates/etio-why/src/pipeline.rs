@@ -69,6 +69,10 @@ pub fn record(
 ) -> Result<Recording> {
     let commit = tree.as_ref().ok().and_then(WorkTree::clean_head);
     let mut recording = record_with_mutants(command, tree, options, watcher, events)?;
+    // A mistyped `--test` must not cost the user the recording, so it is only a warning.
+    if let Err(error) = options.focus.chosen(&recording.runs) {
+        recording.runs.warnings.push(error.to_string());
+    }
     save_passes(&recording, commit, command, options, watcher);
     recording.runs.commit = commit.map(|commit| commit.to_string());
     Ok(recording)
@@ -110,12 +114,13 @@ fn record_with_mutants(
     watcher.check()?;
     add_ages(&mut recording, command, watcher);
     match workspace {
-        Ok(workspace) if recording.runs.failing().next().is_some() => {
-            let failing = options.focus.failing(&recording.runs, &mut Vec::new())?;
-            let chosen = failing.iter().map(|test| test.id.clone()).collect();
-            run_mutants(&chosen, workspace, command, &mut recording, options, &monitor);
+        Ok(workspace) => {
+            let failing = options.focus.failing(&recording.runs, &mut Vec::new());
+            if let Some(failing) = failing.ok().filter(|failing| !failing.is_empty()) {
+                let chosen = failing.iter().map(|test| test.id.clone()).collect();
+                run_mutants(&chosen, workspace, command, &mut recording, options, &monitor);
+            }
         }
-        Ok(_) => {}
         // Ranking needs no repository, so a missing one deserves no warning.
         Err(error) => watcher.detail(&format!("no mutant can be run: {error}")),
     }
@@ -143,8 +148,8 @@ pub(crate) fn record_first(
     let first = first_run(command, tree, true, options, monitor)?;
     // If a test runner was detected, the user's limit was meant for one test.
     let is_limit_for_all = command.is_timeout_given && !first.recording.fails_after_its_tests();
-    if first.recording.is_unfollowed() && !is_limit_for_all {
-        let duration = first.recording.circumstances.duration;
+    if first.recording.lacks_per_test_data() && !is_limit_for_all {
+        let duration = first.recording.metadata.duration;
         command.timeout = (command.timeout + duration) * WHOLE_COMMAND_FACTOR;
     }
     Ok(first)

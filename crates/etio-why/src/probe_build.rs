@@ -20,7 +20,7 @@ pub(crate) fn record_instrumented_build(
     monitor: &Monitor,
 ) -> (TestWorkspace, Option<String>) {
     monitor.stage("Building with coverage, and recording again");
-    recording.circumstances.has_probe_build = true;
+    recording.metadata.has_probe_build = true;
     let suite = Suite::new(command, recording, options, monitor);
     let mut worker = Worker::new(&suite, workspace);
     let attempt = worker.record_working_tree(|checkout, watcher| {
@@ -39,7 +39,7 @@ pub(crate) fn record_instrumented_build(
         Err(WhyError::Interrupted(_)) => "it was stopped".to_owned(),
         Err(error) => error.to_string(),
     };
-    recording.circumstances.has_probe_build = false;
+    recording.metadata.has_probe_build = false;
     workspace.discard_builds();
     (workspace, Some(flaw))
 }

@@ -59,8 +59,9 @@ impl Signature {
         });
         let is_raised_by_test_code = test.stack().last().filter(is_own).is_some();
         let is_build_or_import_error = test.outcome == Outcome::Failed
-            && (test.failure.as_ref())
-                .is_some_and(|failure| etio_record::is_obstacle(failure, is_raised_by_test_code));
+            && (test.failure.as_ref()).is_some_and(|failure| {
+                etio_record::is_setup_failure(failure, is_raised_by_test_code)
+            });
         // The message of a time-out contains the limit, and that of a crash contains whatever was
         // printed last. Neither identifies the failure.
         let words = if test.outcome == Outcome::Failed {

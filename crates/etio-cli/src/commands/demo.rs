@@ -1,8 +1,8 @@
 //! `etio demo`: creates a small project whose tests fail, and runs `etio why` on it.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::fs;
 
 use anyhow::{Context as _, Result, ensure};
 use clap::{Args, FromArgMatches};
@@ -41,8 +41,10 @@ pub(crate) fn run(Arguments { directory }: &Arguments, context: &Context) -> Res
         WHY.join(" ")
     ));
 
-    let matches = why::Arguments::augment_args(clap::Command::new("why")).try_get_matches_from(WHY)?;
-    let in_project = Context::new(project.canonicalize()?, context.global.clone(), context.console)?;
+    let matches =
+        why::Arguments::augment_args(clap::Command::new("why")).try_get_matches_from(WHY)?;
+    let in_project =
+        Context::new(project.canonicalize()?, context.global.clone(), context.console)?;
     why::run(why::Arguments::from_arg_matches(&matches)?, &in_project)
 }
 

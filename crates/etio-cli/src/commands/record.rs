@@ -69,7 +69,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let recording =
         record_tests(options, arguments.command, &arguments.source, &focus, sandbox, context)?;
     save(recording.runs, path, format, context)?;
-    Ok(Status::done_if(recording.is_whole))
+    Ok(Status::done_if(recording.is_complete))
 }
 
 /// Runs the tests with coverage, and then tries mutations on the most suspicious lines.

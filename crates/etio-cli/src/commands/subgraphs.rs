@@ -80,15 +80,15 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let graphs = collection.graphs.len();
     let defaults = Search::default();
     let search = Search {
-        least_support: arguments.support.min_graphs(graphs),
+        min_support: arguments.support.min_graphs(graphs),
         is_closed: arguments.closed,
         is_directed: arguments.directed,
         budget: arguments.budget.map_or(defaults.budget, |it| it.get().saturating_mul(1_000_000)),
         ..defaults
     };
-    ensure!(search.least_support <= graphs, "--support is above the {graphs} graphs of {name}");
+    ensure!(search.min_support <= graphs, "--support is above the {graphs} graphs of {name}");
     let mut survey =
-        collection.survey(search, context.console).map_err(|stopped| match stopped {
+        collection.report(search, context.console).map_err(|stopped| match stopped {
             Stopped::OverBudget => anyhow!(
                 "even at 100% support, {stopped}; try {}finer labels or a higher --budget",
                 if search.is_closed { "" } else { "--closed, " }

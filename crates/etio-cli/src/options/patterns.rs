@@ -1,7 +1,7 @@
 //! The options of the commands that search for change patterns: the table `[changes]`.
 
 use clap::Args;
-use etio_changes::{Pattern, Search, Survey};
+use etio_changes::{Pattern, PatternScanner, Search};
 use etio_syntax::Limits;
 use serde::Deserialize;
 
@@ -60,8 +60,8 @@ impl PatternOptions {
         }
     }
 
-    pub(crate) fn survey<'p>(&self, patterns: &'p [Pattern]) -> Survey<'p> {
+    pub(crate) fn survey<'p>(&self, patterns: &'p [Pattern]) -> PatternScanner<'p> {
         let steps = self.max_match_steps.unwrap_or(Search::DEFAULT_STEPS);
-        Survey { steps, explains: self.explain, ..Survey::of(patterns) }
+        PatternScanner { steps, explains: self.explain, ..PatternScanner::of(patterns) }
     }
 }

@@ -139,9 +139,7 @@ impl RecordingOptions {
         command.timeout = self.timeout.map_or(command.timeout, |timeout| timeout.0);
         command.detail = Detail {
             form: self.calls.unwrap_or_default(),
-            most_contexts: self
-                .max_contexts
-                .map_or(command.detail.most_contexts, NonZeroUsize::get),
+            max_contexts: self.max_contexts.map_or(command.detail.max_contexts, NonZeroUsize::get),
         };
         command.is_native = self.probe != Some(Probe::Pure);
         command.reporting = Reporting {

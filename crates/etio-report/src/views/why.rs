@@ -178,7 +178,8 @@ fn hunk(hunk: &Hunk, version: Version, page: &mut Page) {
     let mut title = phrase![place_in(version.clone(), &hunk.file, hunk.line)];
     title.extend(hunk.function.iter().flat_map(|it| phrase![", in ", code(it)]));
     title.extend(hunk.file_change.iter().map(|it| Span::from(format!(", file {it}"))));
-    let moved = hunk.today.iter().filter(|it| (&it.file, it.line) != (&hunk.file, hunk.line));
+    let moved =
+        hunk.working_tree.iter().filter(|it| (&it.file, it.line) != (&hunk.file, hunk.line));
     title.extend(moved.flat_map(|it| phrase![" (now ", place(&it.file, it.line), ")"]));
     page.add(Block::Heading(title));
     page.add(Block::Diff(diff(hunk, version)));
@@ -189,7 +190,7 @@ fn suspects(cause: &Cause, page: &mut Page) {
     let is_confirmed = sentences::needs_no_suspects(cause);
     let mut suspects = cause.suspects.clone();
     suspects.retain(|it| !is_confirmed || it.evidence.iter().any(|it| it.kind != "spectrum"));
-    ranking::suspects(&suspects, &cause.exhibits, page);
+    ranking::suspects(&suspects, &cause.snippets, page);
     if let hidden @ 1.. = cause.suspects.len() - suspects.len() {
         let functions = counted(hidden, "function");
         let text = format!("Not shown: {functions} with no evidence but coverage. ");

@@ -234,7 +234,7 @@ impl Limits {
             hunks: hunks.into_iter().map(|hunk| self.hunk(hunk, left_out)).collect(),
             all_lines: culprit.all_lines,
             is_minimal: culprit.is_minimal,
-            fixes_working_tree: culprit.mends_today,
+            fixes_working_tree: culprit.fixes_working_tree,
             divergence: culprit.divergence.as_ref().map(|it| self.divergence(it)),
         }
     }
@@ -248,7 +248,7 @@ impl Limits {
         };
         CompactHunk {
             site: self.site(&hunk.file, hunk.line, hunk.function.as_ref()),
-            in_working_tree: self.place(&hunk.today),
+            in_working_tree: self.place(&hunk.working_tree),
             file_change: hunk.file_change.as_ref().map(|it| self.text(it)),
             removed: self.list(hunk.removed.iter().enumerate().map(line), "removed", left_out),
             added: self.list(hunk.added.iter().enumerate().map(line), "added", left_out),
@@ -259,7 +259,7 @@ impl Limits {
         let text = |spans: Vec<Span>| self.text(&String::from_iter(spans.iter().map(Span::text)));
         CompactDivergence {
             site: self.site(&divergence.file, divergence.line, Some(&divergence.function)),
-            in_working_tree: self.place(&divergence.today),
+            in_working_tree: self.place(&divergence.working_tree),
             text: divergence::sentences(divergence, &Version::Earlier)
                 .into_iter()
                 .map(text)

@@ -15,7 +15,9 @@ pub(crate) fn sentences(divergence: &Divergence, version: &Version) -> Vec<Line>
 fn with_change(divergence: &Divergence, version: &Version) -> Line {
     let Divergence { file, line, call, with_change: behaviour, .. } = divergence;
     let mut here = phrase![place_in(version.clone(), file, *line)];
-    if let Some(now) = divergence.today.as_ref().filter(|it| (&it.file, it.line) != (file, *line)) {
+    if let Some(now) =
+        divergence.working_tree.as_ref().filter(|it| (&it.file, it.line) != (file, *line))
+    {
         here.extend(phrase![" (now ", place(&now.file, now.line), ")"]);
     }
     let action = match (behaviour.action, behaviour.line) {
@@ -52,7 +54,7 @@ enum Tense {
 }
 
 /// What one run did, as in "sets `x` to `3`".
-fn verb_phrase(Conduct { action, subject, whole, value, .. }: &Conduct, tense: Tense) -> Line {
+fn verb_phrase(Behavior { action, subject, whole, value, .. }: &Behavior, tense: Tense) -> Line {
     let is_present = tense == Tense::Present;
     let (present, past, preposition) = match action {
         Action::Returns => ("returns", "returned", ""),
@@ -122,7 +124,7 @@ fn step_place(step: &PathStep, version: &Version, shorten: fn(&str) -> &str) -> 
         let location = Location { version, file: file.to_owned(), line: line.into() };
         Span::Place(format!("{}:{line}", shorten(file)), location)
     };
-    match &step.today {
+    match &step.working_tree {
         Some(now) => phrase![place(Version::WorkingTree, &now.file, now.line)],
         None => phrase![place(version.clone(), &step.file, step.line), " in that commit"],
     }

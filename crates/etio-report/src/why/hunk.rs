@@ -73,7 +73,7 @@ fn title(hunk: &Hunk) -> String {
     if let Some(change) = &hunk.file_change {
         title += &format!(", file {}", clipped(change, NAME_WIDTH));
     }
-    let now = hunk.today.as_ref();
+    let now = hunk.working_tree.as_ref();
     if let Some(now) = now.filter(|it| (&it.file, it.line) != (&hunk.file, hunk.line)) {
         title += &format!(" (now {})", clipped_place(&now.file, now.line));
     }

@@ -7,8 +7,8 @@ use etio_core::counted;
 use etio_git::Id;
 use etio_sandbox::Refusal;
 use etio_why::{
-    Answer, Backport, BuildHint, CommitSummary, Doubt, Note, Notes, OldBuild, ResultSummary, Stop,
-    Upgrade, VersionCheck,
+    Answer, Backport, BuildHint, CommitSummary, Doubt, Note, Notes, ResultSummary, StaleArtifact,
+    Stop, Upgrade, VersionCheck,
 };
 
 use super::{packages, sentences, slowdown};
@@ -168,7 +168,7 @@ impl NoteWriter<'_> {
             Note::UpgradedSince { commit, upgrade } => {
                 self.bisected_but(commit, &version_mismatch(upgrade))
             }
-            Note::NamesakeFailedBefore { commit, test } => {
+            Note::SiblingCaseFailedBefore { commit, test } => {
                 let objection = format!(
                     "before that commit {test} fails in just the same way. So the commit may only \
                      have renumbered the tests. Give each test a name that says what it checks."
@@ -481,7 +481,7 @@ fn version_mismatch(upgrade: &Upgrade) -> String {
     )
 }
 
-fn ran_with_old_build(OldBuild { path, changed_source }: &OldBuild) -> String {
+fn ran_with_old_build(StaleArtifact { path, changed_source }: &StaleArtifact) -> String {
     let source =
         changed_source.as_ref().map(|it| format!(", although {} has changed since", it.display()));
     format!("ran with your working tree's {}{}.", path.display(), source.unwrap_or_default())

@@ -116,15 +116,19 @@ fn reason_text(reason: Reason) -> Option<&'static str> {
 }
 
 /// `stopped` is the start of the sentence for the case that etio was stopped early.
-pub(super) fn why_none_is_confirmed(miss: &Miss, stopped: &str) -> String {
+pub(super) fn why_none_is_confirmed(miss: &NoPackageReason, stopped: &str) -> String {
     match miss {
-        Miss::NoPackageManager => "No other versions were tried: --dependencies works with \
+        NoPackageReason::NoPackageManager => {
+            "No other versions were tried: --dependencies works with \
             packages from PyPI, npm or crates.io, and etio saw none that this command uses."
-            .to_owned(),
-        Miss::NotConfined => "No other versions of packages were tried, since with --no-sandbox \
+                .to_owned()
+        }
+        NoPackageReason::NotConfined => {
+            "No other versions of packages were tried, since with --no-sandbox \
             or this --allow-write an install could change your own packages."
-            .to_owned(),
-        Miss::CannotAsk(reason) => {
+                .to_owned()
+        }
+        NoPackageReason::CannotAsk(reason) => {
             format!("No package could be confirmed, since {}.", reason.trim_end_matches('.'))
         }
         NoPackageReason::NoPass { since, tried, refusal, .. } => {
@@ -141,20 +145,22 @@ pub(super) fn why_none_is_confirmed(miss: &Miss, stopped: &str) -> String {
             let refusal = refusal.as_ref().map(|it| format!(" Some were not available: {it}"));
             format!("{result}{since}.{}", refusal.unwrap_or_default())
         }
-        Miss::DamagedInstall(name) => format!(
+        NoPackageReason::DamagedInstall(name) => format!(
             "The test passes with a fresh install of the same version of {name}. So your copy is \
              damaged or was edited; reinstall it."
         ),
-        Miss::OnlyAsAGroup(pins) => format!(
+        NoPackageReason::OnlyAsAGroup(pins) => format!(
             "The test passes with {} together. These depend on each other, so no single one is \
              confirmed as the cause.",
             pins.join(" and ")
         ),
-        Miss::Inconsistent => "The test passed with other versions of packages, but more runs did \
+        NoPackageReason::Inconsistent => {
+            "The test passed with other versions of packages, but more runs did \
             not settle which package is the cause."
-            .into(),
-        Miss::Stopped(None) => format!("{stopped} before a package was confirmed."),
-        Miss::Stopped(Some(name)) => format!(
+                .into()
+        }
+        NoPackageReason::Stopped(None) => format!("{stopped} before a package was confirmed."),
+        NoPackageReason::Stopped(Some(name)) => format!(
             "{stopped} before a release was confirmed. The test passed with another version of \
              {name}."
         ),

@@ -237,7 +237,7 @@ pub(super) fn place_of_change(cause: &Cause) -> Option<&Place> {
 /// The sentence above the hunks. `None` if the culprit has no hunks to show.
 pub(crate) fn revert(cause: &Cause, culprit: &Culprit) -> Option<String> {
     let Culprit { hunks, all_lines, is_minimal, .. } = culprit;
-    let fixes_working_tree = culprit.mends_today;
+    let fixes_working_tree = culprit.fixes_working_tree;
     if hunks.is_empty() {
         return None;
     }

@@ -58,7 +58,7 @@ pub(crate) fn later_upgrade(
         |code| Vec::from_iter(uses::imported_by(code, manager).into_iter().map(|it| package(it.0)));
     let [at_commit, current] =
         [code.commit, revisions.working_tree.id].map(|it| lock_files.pins_at(it));
-    if manager.heeds_lock_file() && !at_commit.is_empty() {
+    if manager.respects_lock_file() && !at_commit.is_empty() {
         return Ok(None);
     }
     let time = revisions.commit(code.commit)?.time;

@@ -106,8 +106,11 @@ impl Trace {
         let names = Vec::from_iter(steps.names.iter().map(|name| Rc::<str>::from(&**name)));
         let mut functions = HashMap::new();
         let runner = Frame { visits: vec![RUNNER], ..Frame::default() };
-        let mut run =
-            Self { frames: vec![runner], visits: vec![Visit::default()], is_whole: steps.is_whole };
+        let mut run = Self {
+            frames: vec![runner],
+            visits: vec![Visit::default()],
+            is_whole: steps.is_complete,
+        };
         // The visit that is executing in the innermost frame.
         let mut current = RUNNER;
         for (time, &step) in steps.steps.iter().enumerate() {

@@ -169,7 +169,7 @@ impl<'a> Backporter<'a> {
                 let (old_text, new_text) = repository.contents(&change)?;
                 let [old_text, new_text] =
                     [&old_text, &new_text].map(|bytes| String::from_utf8_lossy(bytes));
-                let lines = Graft::newcomers(path, &new_text, &old_text, &file.tests);
+                let lines = FileBackport::new_functions(path, &new_text, &old_text, &file.tests);
                 new_tests.extend(lines.into_iter().map(|line| (path, line)));
             }
         }

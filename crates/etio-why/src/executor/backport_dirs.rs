@@ -48,10 +48,10 @@ impl<'a> TestDirs<'a> {
             let graft = DirBackport {
                 dir,
                 tests,
-                today: texts(repository, &working_tree)?,
+                working_tree: texts(repository, &working_tree)?,
                 older: texts(repository, &older)?,
             };
-            ways_by_dir.push(graft.ways());
+            ways_by_dir.push(graft.variants());
             models.extend(working_tree.into_iter().chain(older));
         }
         let tree_of = |index: usize| {

@@ -48,7 +48,7 @@ impl ResultCache {
             return Self::default();
         };
         let key = key_of_call(command, recording, workspace, options);
-        let seeds = &mut recording.circumstances.seeds;
+        let seeds = &mut recording.metadata.seeds;
         Self::open(dir, &key, seeds, options.budget.is_some()).unwrap_or_else(|error| {
             let warning = format!("test results cannot be cached in {}: {error}", dir.display());
             recording.runs.warnings.push(warning);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use etio_git::Id;
-use etio_record::{Circumstances, FilesWritten, LineCount, Recording, Steps};
+use etio_record::{FilesWritten, LineCount, Recording, RunMetadata, Steps};
 use etio_runs::Runs;
 use etio_sandbox::Refusal;
 use serde::{Deserialize, Serialize};
@@ -75,7 +75,7 @@ pub(crate) struct Measurements {
 
 impl Measurements {
     pub(super) fn add(&mut self, recording: &Recording) {
-        let Circumstances { net_time, net_times, .. } = &recording.circumstances;
+        let RunMetadata { net_time, net_times, .. } = &recording.metadata;
         let is_first = self.runs.tests.is_empty();
         self.command_seconds = net_time.filter(|_| is_first).map(|time| time.as_secs_f64());
         for test in &recording.runs.tests {
@@ -86,7 +86,7 @@ impl Measurements {
         }
         if recording.runs.passing().count() >= self.runs.passing().count() {
             self.runs = recording.runs.clone();
-            self.line_counts.clone_from(&recording.circumstances.line_counts);
+            self.line_counts.clone_from(&recording.metadata.line_counts);
         }
     }
 }

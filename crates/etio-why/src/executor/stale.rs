@@ -73,7 +73,7 @@ pub(super) fn find_stale_artifacts(
         runs.functions.is_empty() && Rebuilds::of(suite.command, suite.recording, false).is_some();
     if suite.setup.is_some() || !programs.iter().all(|it| is_old(it)) {
         programs.clear();
-    } else if !suite.recording.is_unfollowed() && !is_unprobed {
+    } else if !suite.recording.lacks_per_test_data() && !is_unprobed {
         keep_own_programs(&mut programs, suite, workspace)?;
     }
     let libraries = launched.libraries.iter().filter(|it| is_old(it)).map(|path| {

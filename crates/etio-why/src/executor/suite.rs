@@ -125,7 +125,7 @@ impl<'a> Suite<'a> {
     fn timeout(&self, tests: &[&TestRun], limit: TimeLimit) -> Duration {
         let full = self.command.timeout;
         // A limit that the user chose, or that must also cover a build, is never shortened.
-        if self.command.is_timeout_given || self.recording.is_unfollowed() {
+        if self.command.is_timeout_given || self.recording.lacks_per_test_data() {
             return full;
         }
         let (factor, least) = match limit {
@@ -140,9 +140,7 @@ impl<'a> Suite<'a> {
             None if test.outcome == Outcome::Passed => {
                 // The limit also applies to loading a file, which is not part of any test's own
                 // time.
-                (self.slowest_recorded * factor)
-                    .max(least)
-                    .max(self.recording.circumstances.duration)
+                (self.slowest_recorded * factor).max(least).max(self.recording.metadata.duration)
             }
             None => full,
         };
@@ -175,9 +173,9 @@ impl<'a> Suite<'a> {
             let stubs_imports = launched.stubs_imports;
             let has_first_test = pending[0].id == request.tests[0].id;
             let rerun = Rerun {
-                first_test_leads: has_first_test,
+                first_test_decides: has_first_test,
                 runs_whole_command: retries_whole_command || self.needs_whole_command(pending[0]),
-                is_lenient: stubs_imports,
+                stubs_missing_imports: stubs_imports,
                 wants_only_outcomes,
                 stepped: (request.wants_steps && has_first_test).then_some(&pending[0].id),
                 finds_all_tests: request.includes_passing_tests,
@@ -287,7 +285,7 @@ impl<'a> Suite<'a> {
         Ok(LaunchResults {
             measured,
             results: vec![result(&recording); request.tests.len()],
-            observed: recording.circumstances.observed,
+            observed: recording.metadata.observed,
             ..LaunchResults::default()
         })
     }
@@ -310,7 +308,7 @@ impl<'a> Suite<'a> {
         if is_whole_command_run {
             *known.entry(test.id.clone()).or_default() |= outcome.is_some_and(Outcome::is_failure);
         }
-        rerun.circumstances.is_by_template
+        rerun.metadata.is_by_template
             && test.outcome.is_failure()
             && outcome == Some(Outcome::Passed)
             && known.get(&test.id) != Some(&false)
@@ -329,7 +327,7 @@ impl<'a> Suite<'a> {
     }
 
     fn has_other_parameters(&self, test: &TestRun, recording: &Recording) -> bool {
-        let cases = recording.cases.get(&test.id).zip(self.recording.cases.get(&test.id));
+        let cases = recording.case_keys.get(&test.id).zip(self.recording.case_keys.get(&test.id));
         cases.is_some_and(|(recorded_again, current)| recorded_again != current)
     }
 

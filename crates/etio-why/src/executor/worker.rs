@@ -339,7 +339,7 @@ impl<'a> Worker<'a> {
         let Suite { command, recording, setup, .. } = self.suite;
         // An incremental build reads only what has changed, and the reads of a daemon are
         // invisible.
-        let reads_all_it_uses = if recording.is_unfollowed() {
+        let reads_all_it_uses = if recording.lacks_per_test_data() {
             used.ignored.is_empty()
                 && !self.workspace.allows_network()
                 && !command.is_in_container()

@@ -129,8 +129,8 @@ fn call_graph(
     warnings: &mut Vec<String>,
 ) -> Option<CallGraph> {
     // If only some tests ran, it means nothing that no test ran a method.
-    let is_whole = command.report.is_none() && recording.is_whole;
-    let is_wanted = is_whole && !recording.circumstances.class_path.is_empty();
+    let is_whole = command.report.is_none() && recording.is_complete;
+    let is_wanted = is_whole && !recording.metadata.class_path.is_empty();
     let jdk = options.jdk.as_ref().filter(|_| is_wanted && monitor.check().is_ok())?;
     let graph = build_call_graph(recording, jdk, *monitor);
     if let (Err(error), None) = (&graph, monitor.stop()) {

@@ -68,7 +68,7 @@ pub(crate) fn change_kinds(
         for (direction, from, to) in
             [(Direction::Forward, &old, &new), (Direction::Reversed, &new, &old)]
         {
-            let survey = Survey::of(catalogue());
+            let survey = PatternScanner::of(catalogue());
             let diffs = [FileDiff::new(&path, from, to)];
             let instances = survey.analyse(&Header::default(), &[], &diffs).instances;
             found.extend(instances.into_iter().map(|instance| (direction, instance)));

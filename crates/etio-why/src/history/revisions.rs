@@ -102,7 +102,9 @@ impl<'a> Revisions<'a> {
         match overlay {
             Overlay::TestsAndUntracked => true,
             Overlay::Tests => false,
-            Overlay::OwnTests => !self.is_test_code(path) && !self.suite.recording.is_unfollowed(),
+            Overlay::OwnTests => {
+                !self.is_test_code(path) && !self.suite.recording.lacks_per_test_data()
+            }
         }
     }
 

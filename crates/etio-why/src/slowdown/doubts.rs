@@ -60,7 +60,8 @@ impl ChangedCode {
             let Footprint { files_read, lines, .. } = &run.report.footprint;
             // Under a known runner, the probe saw the tests call the checkout's code, and reports
             // any other copy.
-            if !suite.recording.is_unfollowed() && lines.keys().any(|path| is_product(&path)) {
+            if !suite.recording.lacks_per_test_data() && lines.keys().any(|path| is_product(&path))
+            {
                 return true;
             }
             used.extend(files_read.iter().chain(lines.keys()).filter(is_product));
@@ -147,7 +148,7 @@ pub(super) fn shared_source(
     let Footprint { files_read, lines, .. } = &at_good.report.footprint;
     let is_test_code = |path: &Path| suite.test_code.contains(&path.to_string_lossy());
     let is_named = |path: &Path| {
-        let mut args = suite.command.words().iter().map(Path::new);
+        let mut args = suite.command.argv().iter().map(Path::new);
         args.any(|arg| arg.file_stem() == path.file_stem())
     };
     let laid_over = repository.changes_in_place(revisions.commit(good.commit)?.tree, good.tree)?;

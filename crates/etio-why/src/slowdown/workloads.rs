@@ -94,7 +94,7 @@ pub(super) fn choose<'a>(
         late.retain(|test| run.passes(test));
     }
     let changed = ChangedCode::between([good, working_tree], revisions)?;
-    let sees_files = stopwatch.workspace().tier() != Some(Tier::Unconfined);
+    let sees_files = stopwatch.workspace().tier().is_none_or(Tier::sees_all_reads);
     let ran_other_code = suite.command.is_in_container()
         || sees_files && !changed.is_within_reach_of(&[&runs[0], &runs[1]], suite);
     let mut doubt = stale_artifact(&runs[1]).or(ran_other_code.then(|| OTHER_CODE.to_owned()));

@@ -193,3 +193,15 @@ fn tests_see_neither_the_probes_path_nor_its_need_of_the_version() {
         Outcome::Passed
     );
 }
+
+#[test]
+fn a_pattern_that_matches_no_test_does_not_lose_the_recording() {
+    let project = Project::shop();
+    project.break_cart();
+    for mutants in ["0", "5"] {
+        let (runs, ran) =
+            project.record(&["--test", "test_tree", "--experiments", mutants], &UNITTEST);
+        assert_eq!(runs.tests.len(), 2);
+        ran.says(0, "test_tree");
+    }
+}

@@ -10,7 +10,7 @@ use crate::context::Context;
 /// The edits of a fix, and the places in HEAD where the same edits have not been made.
 #[derive(Default)]
 pub(super) struct SimilarCode {
-    pub(super) precedents: Vec<Precedent>,
+    pub(super) precedents: Vec<FixPattern>,
     pub(super) unfixed: Vec<Instance>,
     pub(super) warnings: Vec<String>,
 }

@@ -110,7 +110,7 @@ pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status>
     let mut similar = None;
     if let Some(fix) = &arguments.like {
         let found = similar.insert(SimilarCode::find(fix, &criteria, context)?);
-        patterns = found.precedents.iter().filter_map(Precedent::to_pattern).collect();
+        patterns = found.precedents.iter().filter_map(FixPattern::to_pattern).collect();
         if range.is_empty() {
             range.push(format!("{fix}^"));
         }
@@ -132,7 +132,7 @@ pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status>
     };
     let needs_patterns = view != View::Frequencies || format == Format::Json;
     let patterns = if needs_patterns { &patterns[..] } else { &[] };
-    let survey = Survey { discovers: arguments.discover, ..options.survey(patterns) };
+    let survey = PatternScanner { discovers: arguments.discover, ..options.survey(patterns) };
     if context.console.caller().is_some_and(|caller| caller.has_analyser) {
         return callbacks::describe_revisions(
             &*input,
@@ -151,7 +151,7 @@ pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status>
     };
     let (journal, is_complete) = context.deliver(format, |out| {
         let mut printer = Printer::new(patterns, view, format, context.console, out)?;
-        let mut journal = Journal::open(&batch, context, |index, outcome: Outcome<Findings>| {
+        let mut journal = Journal::open(&batch, context, |index, outcome: Outcome<ScanResult>| {
             let is_same_revision =
                 index < input.count() && input.header(index).is_ok_and(|it| it == outcome.header);
             if is_same_revision {

@@ -24,7 +24,7 @@ pub(super) struct Printer<'a> {
     format: Format,
     console: &'a Console,
     out: &'a mut dyn Write,
-    tally: Tally,
+    tally: SummaryBuilder,
     /// Instances and warnings are collected only for JSON, which is written as one document.
     instances: Vec<Instance>,
     warnings: Vec<String>,
@@ -41,7 +41,7 @@ impl<'a> Printer<'a> {
         if (view, format) == (View::Instances, Format::Csv) {
             changes::instances_csv_header(out)?;
         }
-        let tally = Tally::new(patterns);
+        let tally = SummaryBuilder::new(patterns);
         Ok(Self { view, format, console, out, tally, instances: Vec::new(), warnings: Vec::new() })
     }
 

@@ -48,21 +48,22 @@ pub(super) fn run(flags: &[String], context: &Context) -> Result<Status> {
     let max_commits = properties.number("max_nb_commit_analyze", usize::MAX)?;
     let skip = source.input.count().saturating_sub(max_commits);
     let max_results = properties.number("maxrevision", usize::MAX)?;
-    let mut results = Vec::<(String, Found)>::new();
+    let mut results = Vec::<(String, RevisionResult)>::new();
     let mut is_complete = true;
-    let mut take = |Outcome { header, finding, mut warnings, has_failed }: Outcome<Found>| {
-        warnings.extend(finding.iter().flat_map(|found| found.warnings.clone()));
-        for warning in warnings {
-            context.console.warn(&[format!("{} {warning}", header.name)]);
-        }
-        is_complete &= !has_failed;
-        if let Some(found) = finding
-            && results.len() < max_results
-        {
-            results.push((header.name, found));
-        }
-        Ok(())
-    };
+    let mut take =
+        |Outcome { header, finding, mut warnings, has_failed }: Outcome<RevisionResult>| {
+            warnings.extend(finding.iter().flat_map(|found| found.warnings.clone()));
+            for warning in warnings {
+                context.console.warn(&[format!("{} {warning}", header.name)]);
+            }
+            is_complete &= !has_failed;
+            if let Some(found) = finding
+                && results.len() < max_results
+            {
+                results.push((header.name, found));
+            }
+            Ok(())
+        };
     context.console.stage("Reading revisions");
     let miner = Miner { skip, ..Miner::new(&*source.input, &selection, &analyser) };
     miner.run(&mut take, context.console)?;
