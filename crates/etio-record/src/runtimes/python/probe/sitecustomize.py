@@ -1,7 +1,7 @@
 """Starts etio's probe in each interpreter that the test command runs.
 
-Python imports this file as it starts, because etio puts its directory first on PYTHONPATH.
-Any version may do so, so the syntax here is valid in all of them.
+Python imports this file at startup, because etio puts its directory first on PYTHONPATH. That
+includes unsupported versions of Python, so the syntax here must be valid in all of them.
 """
 
 import os
@@ -9,21 +9,22 @@ import sys
 
 directory = os.path.dirname(os.path.abspath(__file__))
 if sys.version_info >= (3, 8):  # noqa: UP036
-    # etio keeps the probe's bytecode for later launches.
-    users_choice, sys.dont_write_bytecode = sys.dont_write_bytecode, False
+    # Always write the probe's bytecode, because etio reuses it in later runs.
+    previous = sys.dont_write_bytecode
+    sys.dont_write_bytecode = False
     try:
         import etio_probe.boot
     finally:
-        sys.dont_write_bytecode = users_choice
+        sys.dont_write_bytecode = previous
     etio_probe.boot.start(directory)
 sys.path[:] = [entry for entry in sys.path if entry != directory]
 
-# The environment may have a sitecustomize of its own, which this one hides.
-this = sys.modules.pop("sitecustomize")
+# This file shadows any other sitecustomize in the environment, so import that one too.
+this_module = sys.modules.pop("sitecustomize")
 try:
     import sitecustomize  # noqa: F401
 except ImportError as error:
     if getattr(error, "name", "sitecustomize") != "sitecustomize":
         raise
 finally:
-    sys.modules.setdefault("sitecustomize", this)
+    sys.modules.setdefault("sitecustomize", this_module)

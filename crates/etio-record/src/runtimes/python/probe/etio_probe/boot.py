@@ -1,4 +1,4 @@
-"""Sets the probe up as the interpreter starts."""
+"""Installs the probe when the interpreter starts."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import atexit
 import os
 
 from . import children
-from .imports import after_import, import_own, import_without_collections
+from .imports import after_import, import_probe_module, import_without_gc
 from .redirect import Redirect
 from .session import Session
 from .settings import Settings
@@ -18,25 +18,26 @@ def start(directory: str) -> None:
     if settings.origin:
         Redirect(settings, settings.origin).install()
     session = Session(settings)
-    if settings.is_lenient:
-        from . import leniency
+    if settings.stubs_imports:
+        from . import import_stubs
 
-        leniency.install(session)
-    children.hide(directory)
-    after_import("subprocess", lambda subprocess: children.follow(subprocess, session))
-    children.follow_exec(session)
+        import_stubs.install(session)
+    children.hide_from_environ(directory)
+    after_import("subprocess", lambda subprocess: children.patch_subprocess(subprocess, session))
+    children.patch_execve(session)
     atexit.register(session.finish)
     os.register_at_fork(after_in_child=session.forked)
-    # Hardly any program uses this signal, and one without the probe ignores it.
+    # etio sends SIGURG when a test times out. Few programs use this signal, and a process without
+    # the probe ignores it by default.
     _signal.signal(_signal.SIGURG, session.time_out)
 
     def adapt_pytest(config_module: object) -> None:
-        import_own("pytest_adapter").install(session, config_module)
+        import_probe_module("pytest_adapter").install(session, config_module)
 
     def adapt_unittest(_: object) -> None:
-        import_own("unittest_adapter").install(session)
+        import_probe_module("unittest_adapter").install(session)
 
-    import_without_collections("pytest")
-    # The `pytest` script may start without importing the package of that name.
+    import_without_gc("pytest")
+    # Watch `_pytest.config`, because the `pytest` script may never import the package `pytest`.
     after_import("_pytest.config", adapt_pytest)
     after_import("unittest", adapt_unittest)

@@ -1,4 +1,4 @@
-"""Takes the probe along into child processes, and keeps it out of the tests' sight."""
+"""Passes the probe on to child processes, and hides it from the environment that tests see."""
 
 from __future__ import annotations
 
@@ -11,17 +11,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Mapping
 
-# What the other probes get in by. A wrapper such as tox would filter it out.
-OTHER_PROBES = ("ETIO_PROBE", "JAVA_TOOL_OPTIONS")
+# The variables that load the probes of other runtimes. A launcher such as tox would drop them.
+OTHER_PROBE_VARIABLES = ("ETIO_PROBE", "JAVA_TOOL_OPTIONS")
 
 
-def hide(directory: str) -> None:
-    """A test must find PYTHONPATH as the user left it. The process's own environment, which
-    children inherit, is kept apart from `os.environ` and still has the probe."""
+def hide_from_environ(directory: str) -> None:
+    """Restores PYTHONPATH and PATH in `os.environ` to the user's values, which a test may check.
+    PYTHONPATH in the C-level environment, which children inherit, keeps the probe."""
     inherited = os.environ.get("PYTHONPATH", "")
-    own = [entry for entry in inherited.split(":") if entry != directory]
-    if own:
-        os.environ["PYTHONPATH"] = ":".join(own)
+    user_path = [entry for entry in inherited.split(":") if entry != directory]
+    if user_path:
+        os.environ["PYTHONPATH"] = ":".join(user_path)
     else:
         os.environ.pop("PYTHONPATH", None)
     os.putenv("PYTHONPATH", inherited)
@@ -29,43 +29,51 @@ def hide(directory: str) -> None:
         os.environ["PATH"] = os.environ["PATH"].replace(f"{directory}/bin:", "")
 
 
-def follow(subprocess: Any, session: Session) -> None:
-    """For children that are given an environment, or that inherit one which a test has changed."""
+def patch_subprocess(subprocess: Any, session: Session) -> None:
+    """Adds the probe for children that get an explicit environment, or that inherit one which a
+    test has modified."""
     execute = subprocess.Popen._execute_child
-    place = execute.__code__.co_varnames.index("env") - 1
+    env_index = execute.__code__.co_varnames.index("env") - 1
 
     def execute_with_probe(process: object, *args: Any) -> Any:
-        given = args[place]
-        # A test's clean environment is left so, unless it is for Python.
-        if given is None or TEST_VARIABLE in given or is_python(args[0]) or session.is_wrapper():
-            probed = with_probe(os.environ if given is None else given, session)
-            args = (*args[:place], probed, *args[place + 1 :])
+        explicit_env = args[env_index]
+        # If a test builds a clean environment for a child, add the probe only for a Python child.
+        if (
+            explicit_env is None
+            or TEST_VARIABLE in explicit_env
+            or is_python(args[0])
+            or session.is_launcher()
+        ):
+            probed = with_probe(os.environ if explicit_env is None else explicit_env, session)
+            args = (*args[:env_index], probed, *args[env_index + 1 :])
         return execute(process, *args)
 
     subprocess.Popen._execute_child = execute_with_probe
 
 
-def follow_exec(session: Session) -> None:
-    """`poetry run` and its like become the command, rather than start it."""
+def patch_execve(session: Session) -> None:
+    """Adds the probe for launchers such as `poetry run`, which exec the test command."""
     execute = os.execve
 
     def execute_with_probe(path: Any, argv: Any, env: Any) -> Any:
-        return execute(path, argv, with_probe(env, session) if session.is_wrapper() else env)
+        return execute(path, argv, with_probe(env, session) if session.is_launcher() else env)
 
     os.execve = execute_with_probe
-    os.supports_fd.add(execute_with_probe)
+    if execute in os.supports_fd:
+        os.supports_fd.add(execute_with_probe)
 
 
-def is_python(words: object) -> bool:
-    program = str(words[0] if isinstance(words, (list, tuple)) and words else words)
+def is_python(argv: object) -> bool:
+    program = str(argv[0] if isinstance(argv, (list, tuple)) and argv else argv)
     return program == sys.executable or program.rpartition("/")[2].startswith("python")
 
 
 def with_probe(environment: Mapping[Any, Any], session: Session) -> dict[Any, Any]:
-    probed, directory = dict(environment), session.settings.directory
-    own = probed.pop("PYTHONPATH", None) or probed.pop(b"PYTHONPATH", None)
-    probed["PYTHONPATH"] = f"{directory}:{os.fsdecode(own)}" if own else directory
-    for name in OTHER_PROBES if session.is_wrapper() else (TEST_VARIABLE,):
+    probed = dict(environment)
+    directory = session.settings.directory
+    user_path = probed.pop("PYTHONPATH", None) or probed.pop(b"PYTHONPATH", None)
+    probed["PYTHONPATH"] = f"{directory}:{os.fsdecode(user_path)}" if user_path else directory
+    for name in OTHER_PROBE_VARIABLES if session.is_launcher() else (TEST_VARIABLE,):
         if name in os.environ:
             probed.setdefault(name, os.environ[name])
     return probed

@@ -1,4 +1,4 @@
-"""The probe's reports to etio: a file of JSON lines for each process."""
+"""Writes the events that the probe sends to etio, as one file of JSON lines for each process."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from os import open as open_file
 ESCAPES = {code: f"\\u{code:04x}" for code in (*range(32), ord('"'), ord("\\"))}
 
 
-class Json(str):
-    """Text that is JSON already."""
+class RawJson(str):
+    """Text that is already encoded as JSON, which `encode` passes through unchanged."""
 
 
 def encode(value: object) -> str:
-    if isinstance(value, Json):
+    if isinstance(value, RawJson):
         return value
     if isinstance(value, str):
         return '"' + value.translate(ESCAPES) + '"'
@@ -24,14 +24,15 @@ def encode(value: object) -> str:
     return "null" if value is None else str(value).lower()
 
 
-class Events:
+class EventWriter:
     def __init__(self, directory: str) -> None:
         self._directory = directory
         self.name = new_name()
         self.is_muted = False
 
     def forked(self) -> None:
-        """The name tells etio whose function numbers this process inherits."""
+        """Starts a new file. Its name includes the parent's, so that etio knows whose function ids
+        this process inherits."""
         self.name += "+" + new_name()
 
     def path(self, extension: str) -> str:
@@ -42,7 +43,7 @@ class Events:
             return
         data = (encode({event: fields}) + "\n").encode("utf-8", "replace")
         try:
-            # No descriptor stays open for a test to count or to close.
+            # Reopen the file for each event, because a test may count or close open descriptors.
             file = open_file(self.path("jsonl"), O_WRONLY | O_APPEND | O_CREAT, 0o600)
             try:
                 while data:
@@ -50,9 +51,9 @@ class Events:
             finally:
                 close(file)
         except OSError:
-            pass  # etio notices what is missing; the test must not.
+            pass  # etio detects missing events. The test must not fail because of them.
 
 
 def new_name() -> str:
-    """Process ids come round again, so they alone make no name."""
+    """A unique name for this process. The random part is needed because pids are reused."""
     return f"{getpid()}-{urandom(3).hex()}"

@@ -1,4 +1,4 @@
-"""An exception as plain data. Nothing here keeps it, or its frames, alive."""
+"""Converts an exception to plain data, without keeping the exception or its frames alive."""
 
 from __future__ import annotations
 
@@ -10,16 +10,16 @@ MAX_FRAMES = 200
 
 
 def describe(error: BaseException, catalog: Catalog) -> dict[str, object]:
-    error = doctests.unwrapped(error)
-    stack = [frame for link in chain(error) for frame in project_frames(link, catalog)]
+    error = doctests.unwrap(error)
+    stack = [frame for link in cause_chain(error) for frame in project_frames(link, catalog)]
     if len(stack) > MAX_FRAMES:
         del stack[MAX_FRAMES // 2 : -MAX_FRAMES // 2]
     try:
         message = str(error)
     except Exception:
         message = "(its message cannot be printed)"
-    message = doctests.comparison(error, message) or message
-    libraries = [file for link in chain(error) for file in library_files(link, catalog)]
+    message = doctests.describe_mismatch(error, message) or message
+    libraries = [file for link in cause_chain(error) for file in library_files(link, catalog)]
     return {
         "kind": type(error).__name__,
         "message": message[:MAX_MESSAGE_LENGTH],
@@ -28,8 +28,8 @@ def describe(error: BaseException, catalog: Catalog) -> dict[str, object]:
     }
 
 
-def chain(error: BaseException) -> list[BaseException]:
-    """The exception, then what it was raised from, and so on: each lies nearer to the fault."""
+def cause_chain(error: BaseException) -> list[BaseException]:
+    """The exception followed by its causes. Each cause is nearer to the fault."""
     links = [error]
     while True:
         last = links[-1]
@@ -44,15 +44,16 @@ def project_frames(error: BaseException, catalog: Catalog) -> list[tuple[int, in
     frames = []
     entry = error.__traceback__
     while entry:
-        frames.append((catalog.number_of(entry.tb_frame.f_code), entry.tb_lineno))
+        frames.append((catalog.function_id(entry.tb_frame.f_code), entry.tb_lineno))
         entry = entry.tb_next
     if isinstance(error, SyntaxError) and isinstance(error.filename, str):
-        frames.append((catalog.number_of_module(error.filename), error.lineno or 1))
+        frames.append((catalog.module_id(error.filename), error.lineno or 1))
     return [(function, line) for function, line in frames if function is not None and line]
 
 
 def library_files(error: BaseException, catalog: Catalog) -> list[str]:
-    """The frames above the project's first are the runner's, unless the project has none."""
+    """The library files in the traceback. Frames before the first project frame belong to the test
+    runner and are dropped, unless the traceback has no project frame."""
     files: list[str] = []
     is_below_project = False
     entry = error.__traceback__
@@ -61,6 +62,7 @@ def library_files(error: BaseException, catalog: Catalog) -> list[str]:
         if catalog.tree.source(code.co_filename) is None:
             files.append(code.co_filename)
         elif not is_below_project:
-            files, is_below_project = [], True
+            files = []
+            is_below_project = True
         entry = entry.tb_next
     return files

@@ -1,4 +1,5 @@
-"""Acts on a module just after the program imports it, so the probe need not import it first."""
+"""Import hooks that patch a module when the program imports it, so that the probe does not have to
+import the module itself."""
 
 from __future__ import annotations
 
@@ -12,27 +13,30 @@ if TYPE_CHECKING:
     from typing import Any, Callable, Sequence
 
 
-def after_import(name: str, action: Callable[[Any], None]) -> None:
+def after_import(name: str, callback: Callable[[Any], None]) -> None:
     if name in sys.modules:
-        action(sys.modules[name])
+        callback(sys.modules[name])
     else:
-        sys.meta_path.insert(0, Watch(name, lambda loader: ActingLoader(loader, action)))
+        sys.meta_path.insert(
+            0, WrappingFinder(name, lambda loader: CallbackLoader(loader, callback))
+        )
 
 
-def import_without_collections(name: str) -> None:
-    """The garbage collector takes a tenth of the time of a large import, and finds nothing."""
-    sys.meta_path.insert(0, Watch(name, UncollectedLoader))
+def import_without_gc(name: str) -> None:
+    """Disables the garbage collector while this module is imported. It would take a tenth of the
+    time of a large import and find nothing to free."""
+    sys.meta_path.insert(0, WrappingFinder(name, NoGcLoader))
 
 
 def find_after(finder: Any, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
-    """What the import would find if this finder were not there."""
+    """The spec that the finders after `finder` on `sys.meta_path` find."""
     later = sys.meta_path[sys.meta_path.index(finder) + 1 :] if finder in sys.meta_path else []
     specs = (other.find_spec(name, path) for other in later if hasattr(other, "find_spec"))
     return next(filter(None, specs), None)
 
 
-class Watch:
-    """Wraps the loader of one module."""
+class WrappingFinder:
+    """A finder that wraps the loader of one module."""
 
     def __init__(self, name: str, wrap: Callable[[Any], Any]) -> None:
         self._name = name
@@ -59,17 +63,17 @@ class WrappingLoader:
         self._loader.exec_module(module)
 
 
-class ActingLoader(WrappingLoader):
-    def __init__(self, loader: Any, action: Callable[[Any], None]) -> None:
+class CallbackLoader(WrappingLoader):
+    def __init__(self, loader: Any, callback: Callable[[Any], None]) -> None:
         super().__init__(loader)
-        self._action = action
+        self._callback = callback
 
     def exec_module(self, module: Any) -> None:
         super().exec_module(module)
-        self._action(module)
+        self._callback(module)
 
 
-class UncollectedLoader(WrappingLoader):
+class NoGcLoader(WrappingLoader):
     def exec_module(self, module: Any) -> None:
         was_enabled = gc.isenabled()
         gc.disable()
@@ -80,10 +84,12 @@ class UncollectedLoader(WrappingLoader):
                 gc.enable()
 
 
-def import_own(name: str) -> Any:
-    """A module of the probe. Its bytecode is written in any case, since etio keeps it."""
-    users_choice, sys.dont_write_bytecode = sys.dont_write_bytecode, False
+def import_probe_module(name: str) -> Any:
+    """Imports a module of the probe. Writes its bytecode even if the user has turned that off,
+    because etio reuses the bytecode in later runs."""
+    previous = sys.dont_write_bytecode
+    sys.dont_write_bytecode = False
     try:
         return getattr(__import__("etio_probe", fromlist=[name]), name)
     finally:
-        sys.dont_write_bytecode = users_choice
+        sys.dont_write_bytecode = previous

@@ -1,7 +1,7 @@
-"""Makes the tree under trial import itself.
+"""Makes a rerun import the project from the checkout that is being tested.
 
-An installed copy of the project holds today's code. So does the user's own tree, at which an
-editable install points, when the trial runs at another path.
+Without this, imports could find the working tree's version of the code: in an installed copy of the
+project, or through an editable install when the checkout is at a different path.
 """
 
 from __future__ import annotations
@@ -10,9 +10,9 @@ import sys
 from _frozen_importlib_external import PathFinder, spec_from_file_location
 from os import stat
 
-from .copies import exists
 from .imports import find_after
-from .paths import Tree
+from .installed_copies import exists
+from .paths import ProjectTree
 from .settings import Settings
 
 TYPE_CHECKING = False
@@ -21,19 +21,19 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Sequence
 
-# Where an older revision may have kept a package that has moved since.
+# Directories in which an older revision may keep a package that has since moved.
 LAYOUTS = ("", "src", "lib")
 
 
 class Redirect:
     def __init__(self, settings: Settings, origin: str) -> None:
-        self._checkout = Tree(settings.root)
-        self._origin = Tree(origin)
+        self._checkout = ProjectTree(settings.root)
+        self._working_tree = ProjectTree(origin)
         self._modules = settings.modules
-        self._began = settings.scratch_time
+        self._checkout_time = settings.checkout_time
 
     def install(self) -> None:
-        sys.path[:] = map(self._moved, sys.path)
+        sys.path[:] = map(self._to_checkout, sys.path)
         sys.meta_path.insert(0, self)
 
     def find_spec(
@@ -41,25 +41,29 @@ class Redirect:
     ) -> ModuleSpec | None:
         spec = find_after(self, name, path)
         file = spec.origin if spec and spec.has_location else None
-        if file and (self._checkout.relative(file) is not None or self._is_installed_here(file)):
+        if file and (
+            self._checkout.relative(file) is not None or self._is_installed_for_checkout(file)
+        ):
             return spec
-        moved = file and self._moved(file)
-        if moved and moved != file and exists(moved):
-            return spec_from_file_location(name, moved)
-        if moved != file or name in self._modules:
+        in_checkout = file and self._to_checkout(file)
+        if in_checkout and in_checkout != file and exists(in_checkout):
+            return spec_from_file_location(name, in_checkout)
+        if in_checkout != file or name in self._modules:
             return self._find_in_checkout(name)
         directories = list(spec.submodule_search_locations or ()) if spec and not file else []
-        if spec and directories != list(map(self._moved, directories)):
-            spec.submodule_search_locations = list(map(self._moved, directories))
+        if spec and directories != list(map(self._to_checkout, directories)):
+            spec.submodule_search_locations = list(map(self._to_checkout, directories))
         return spec
 
-    def _is_installed_here(self, file: str) -> bool:
-        """By a wrapper or a set-up, perhaps with compiled parts. The catalog checks each file."""
-        is_outside = self._origin.relative(file) is None
-        return is_outside and exists(file) and stat(file).st_mtime > self._began
+    def _is_installed_for_checkout(self, file: str) -> bool:
+        """Whether the file was installed for this checkout, by a launcher or a setup command. Such
+        an install may include compiled parts. The catalog still checks each file for staleness."""
+        is_outside = self._working_tree.relative(file) is None
+        return is_outside and exists(file) and stat(file).st_mtime > self._checkout_time
 
     def _find_in_checkout(self, name: str) -> ModuleSpec:
-        """A module of the project must never come from elsewhere, such as an installed release."""
+        """Finds a project module in the checkout, or fails. It must never be loaded from elsewhere,
+        such as from an installed release."""
         layouts = (self._modules[name], *LAYOUTS) if name in self._modules else ()
         spec = PathFinder.find_spec(
             name, [f"{self._checkout.root}/{directory}" for directory in layouts]
@@ -68,6 +72,9 @@ class Redirect:
             raise ModuleNotFoundError(f"No module named {name!r} at this revision", name=name)
         return spec
 
-    def _moved(self, path: str) -> str:
-        inner = None if self._checkout.relative(path) is not None else self._origin.relative(path)
+    def _to_checkout(self, path: str) -> str:
+        """Maps a path in the working tree to the checkout. Other paths are returned unchanged."""
+        inner = (
+            None if self._checkout.relative(path) is not None else self._working_tree.relative(path)
+        )
         return path if inner is None else f"{self._checkout.root}/{inner}".rstrip("/")

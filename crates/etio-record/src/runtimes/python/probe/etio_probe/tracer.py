@@ -1,4 +1,4 @@
-"""Connects a tracer, native if it fits, to the interpreter's events."""
+"""Connects a tracer to the interpreter. The native tracer is used if it can be loaded."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import sys
 from _frozen_importlib import ModuleSpec
 
 from .catalog import Catalog
-from .events import Events
+from .events import EventWriter
 from .imports import after_import
 from .settings import Settings
 
@@ -18,22 +18,23 @@ if TYPE_CHECKING:
 
     from .pure_tracer import PureTracer as Tracer
 
-# The ids that sys.monitoring reserves for nobody, then the debugger's and the optimiser's.
+# The `sys.monitoring` tool ids to try: first the unreserved ones, then those reserved for a
+# debugger and an optimizer.
 TOOL_IDS = (4, 3, 0, 5)
 
 
-def start_tracer(settings: Settings, catalog: Catalog, events: Events) -> Tracer:
+def start_tracer(settings: Settings, catalog: Catalog, events: EventWriter) -> Tracer:
     if settings.wants_native:
         try:
             return connect(load_native(settings), settings, catalog)
         except (ImportError, RuntimeError) as error:
-            text = f"the native hook does not fit this Python ({error}), so a slower probe ran"
+            text = f"this Python cannot use etio's fast tracer ({error}), so a slower one ran"
             events.emit("warning", text=text)
 
-    from .pure_tracer import IdleTracer, PureTracer
+    from .pure_tracer import NullTracer, PureTracer
 
     if settings.wants_only_outcomes:
-        return IdleTracer()
+        return NullTracer()
     return connect(PureTracer(), settings, catalog)
 
 
@@ -41,7 +42,7 @@ def load_native(settings: Settings) -> Any:
     if sys.implementation.name != "cpython":
         raise ImportError("it is not CPython")
     if "t" in sys.abiflags or hasattr(sys, "getobjects"):
-        raise ImportError("its objects have another layout")
+        raise ImportError("it is a free-threaded or reference-tracing build")
     spec = ModuleSpec("_etio_hook", None, origin=settings.directory + "/_etio_hook.so")
     return _imp.create_dynamic(spec)
 
@@ -57,7 +58,8 @@ def connect(tracer: Tracer, settings: Settings, catalog: Catalog) -> Tracer:
 
 
 def trace_new_threads(thread_class: Any, tracer: Tracer) -> None:
-    """`threading.settrace` has room for one tool only, and coverage.py needs it."""
+    """Attaches the tracer to each new thread. This avoids `threading.settrace`, which holds only
+    one function and is needed by coverage.py."""
     bootstrap = thread_class._bootstrap_inner
 
     def traced_bootstrap(thread: object) -> None:
@@ -70,7 +72,8 @@ def trace_new_threads(thread_class: Any, tracer: Tracer) -> None:
 if sys.version_info >= (3, 12):
 
     def monitor(tracer: Tracer, settings: Settings, catalog: Catalog) -> None:
-        monitoring, events = sys.monitoring, sys.monitoring.events
+        monitoring = sys.monitoring
+        events = monitoring.events
         tool = next(tool for tool in TOOL_IDS if monitoring.get_tool(tool) is None)
 
         def classify(code: CodeType) -> int:
@@ -80,7 +83,7 @@ if sys.version_info >= (3, 12):
             return kind
 
         if not tracer.start(classify, *settings.limits):
-            raise RuntimeError("it has no room in its code objects")
+            raise RuntimeError("its code objects cannot hold extra data")
         entries = (events.PY_START, events.PY_RESUME, events.PY_THROW)
         exits = (events.PY_RETURN, events.PY_YIELD, events.PY_UNWIND)
         monitoring.use_tool_id(tool, "etio")

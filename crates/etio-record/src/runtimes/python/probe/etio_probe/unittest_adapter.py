@@ -1,6 +1,7 @@
 """Tells the session where unittest's tests begin and end, and runs only the selected ones.
 
-unittest has no plugins, so this wraps its methods. Under pytest they do nothing.
+unittest has no plugin interface, so this module wraps its methods. The wrappers do nothing when
+pytest is the runner.
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable
 
-# unittest leaves the frames of such modules out of its tracebacks.
+# unittest hides the frames of modules that define this name from its tracebacks.
 __unittest = True
 
 FAILED_IMPORT = "unittest.loader._FailedTest."
@@ -56,23 +57,26 @@ def tests_of(suite: Any) -> Iterator[unittest.TestCase]:
 
 
 @contextlib.contextmanager
-def overheard(result: Any, **listeners: Callable[..., None]) -> Iterator[None]:
-    """Tests look into their result object, so it must stay the real one rather than a proxy."""
+def listening(result: Any, **listeners: Callable[..., None]) -> Iterator[None]:
+    """Calls a listener before each named method of a result object. The object is patched in place,
+    because tests inspect it and would notice a proxy."""
 
-    def overhear(original: Any, listener: Callable[..., None], *args: Any) -> Any:
+    def notify_and_call(original: Any, listener: Callable[..., None], *args: Any) -> Any:
         listener(*args)
         return original(*args)
 
     methods = {name: getattr(result, name) for name in listeners if hasattr(result, name)}
-    own = dict(vars(result))
+    instance_attributes = dict(vars(result))
     for name, method in methods.items():
-        setattr(result, name, functools.partial(overhear, method, listeners[name]))
+        setattr(result, name, functools.partial(notify_and_call, method, listeners[name]))
     try:
         yield
     finally:
         for name in methods:
             delattr(result, name)
-        vars(result).update({name: own[name] for name in methods if name in own})
+        vars(result).update(
+            {name: instance_attributes[name] for name in methods if name in instance_attributes}
+        )
 
 
 class Adapter:
@@ -80,7 +84,7 @@ class Adapter:
         self._session = session
         self._selection = session.settings.selection
         self._import_errors: dict[str, BaseException | None] = {}
-        # The set-up of each module and class, and the error that it ended in.
+        # For each module and class: the number of its setup's trace, and the error if it failed.
         self._setups: dict[object, int] = {}
         self._setup_errors: dict[object, BaseException] = {}
         self._last_test: Any = None
@@ -89,8 +93,8 @@ class Adapter:
         self._finds_all = session.settings.finds_all_tests
 
     def create_tests(self, original: Any, *args: Any, **kwargs: Any) -> None:
-        with self._claimed() as is_ours:
-            if not is_ours:
+        with self._as_runner() as is_claimed:
+            if not is_claimed:
                 original(*args, **kwargs)
                 return
             self._session.begin_test(LOADING_ID, None, is_loading=True)
@@ -104,10 +108,11 @@ class Adapter:
                 self._session.end_test()
 
     def discover(self, original: Any, *args: Any, **kwargs: Any) -> Any:
-        """Tries the files of the selected tests first. Another file may be what loads them."""
+        """First tries discovery in the selected tests' files only. Falls back to full discovery if
+        tests are missing, because another file may be the one that loads them."""
         is_outermost = self._wanted_files is None and not self._finds_all
         knows_files = self._selection and all(self._selection.values())
-        if not knows_files or not is_outermost or self._session.is_testing():
+        if not knows_files or not is_outermost or self._session.is_inside_test():
             return original(*args, **kwargs)
         self._wanted_files = set(self._selection.values())
         try:
@@ -126,12 +131,12 @@ class Adapter:
         return is_wanted and original(loader, name, path, pattern)
 
     def make_failed_import(self, original: Any, name: str, *args: Any) -> Any:
-        """The test that stands for the module raises only the text of this error."""
+        """Saves the import error, because unittest's placeholder test only raises its text."""
         self._import_errors[FAILED_IMPORT + name] = sys.exc_info()[1]
         return original(name, *args)
 
     def run_suite(self, original: Any, suite: Any, result: Any, *args: Any, **kwargs: Any) -> Any:
-        with self._claimed() as is_outermost:
+        with self._as_runner() as is_outermost:
             if is_outermost:
                 self._plan(suite, result)
             return original(suite, result, *args, **kwargs)
@@ -149,14 +154,15 @@ class Adapter:
             self.tear_down(lambda *_: original(suite, test, result), suite, result)
 
     def tear_down(self, original: Any, suite: Any, result: Any) -> None:
-        """An error here is the last test's, as under pytest."""
-        session, test = self._session, self._last_test
+        """Attributes an error in a teardown to the last test, as pytest does."""
+        session = self._session
+        test = self._last_test
         if test is None or not self._is_between_tests() or not hasattr(result, "__dict__"):
             original(suite, result)
             return
         session.begin_test(test.id(), self._file(test), is_loading=True)
         try:
-            with overheard(result, addError=lambda _, exc_info: session.fail(exc_info[1])):
+            with listening(result, addError=lambda _, exc_info: session.fail(exc_info[1])):
                 original(suite, result)
         finally:
             session.skip()
@@ -174,7 +180,7 @@ class Adapter:
         self._begin(test)
         self._last_test = test
         try:
-            with overheard(
+            with listening(
                 result,
                 addError=fail,
                 addFailure=fail,
@@ -188,19 +194,20 @@ class Adapter:
             session.end_test()
 
     @contextlib.contextmanager
-    def _claimed(self) -> Iterator[bool]:
-        is_ours = self._session.claim("unittest")
+    def _as_runner(self) -> Iterator[bool]:
+        is_claimed = self._session.claim_runner("unittest")
         try:
-            yield is_ours
+            yield is_claimed
         finally:
-            if is_ours:
-                self._session.release()
+            if is_claimed:
+                self._session.release_runner()
 
     def _is_between_tests(self) -> bool:
         return self._session.runner == "unittest" and self._session.test is None
 
     def _plan(self, suite: Any, result: Any) -> None:
-        files, pending = set(), [suite]
+        files = set()
+        pending = [suite]
         while pending:
             inner = pending.pop()
             tests = [test for test in inner if isinstance(test, unittest.TestCase)]
@@ -214,10 +221,11 @@ class Adapter:
         self._session.events.emit("planned", tests=suite.countTestCases())
         if self._selection:
             result.failfast = False
-            self._pass_mended_imports()
+            self._pass_fixed_imports()
 
     def _is_selected(self, name: str) -> bool:
-        """The stand-in for a module that does not import tells why its tests are missing."""
+        """The placeholder test for a module that fails to import is also selected if the module has
+        selected tests, because it explains why they are missing."""
         if not self._selection:
             return name not in self._session.settings.skipped
         if name in self._selection or not name.startswith(FAILED_IMPORT):
@@ -225,47 +233,49 @@ class Adapter:
         module = f".{name[len(FAILED_IMPORT) :]}."
         return any(module in f".{selected}" for selected in self._selection)
 
-    def _pass_mended_imports(self) -> None:
-        """A module that imports has no stand-in test, which is that test's way to pass."""
+    def _pass_fixed_imports(self) -> None:
+        """Reports a selected placeholder test as passed if its module now imports, since unittest
+        then creates no such test."""
         for name in self._selection:
-            tail = "." + name[len(FAILED_IMPORT) :]
-            is_mended = name.startswith(FAILED_IMPORT) and name not in self._import_errors
-            if is_mended and any(("." + module).endswith(tail) for module in list(sys.modules)):
+            suffix = "." + name[len(FAILED_IMPORT) :]
+            is_fixed = name.startswith(FAILED_IMPORT) and name not in self._import_errors
+            if is_fixed and any(("." + module).endswith(suffix) for module in list(sys.modules)):
                 self._session.begin_test(name, None)
                 self._session.end_test()
 
     def _set_up(self, owner: object, handle: Any, test: Any, result: Any) -> None:
-        """Runs for each test, though only the first of a module or class has anything to do."""
+        """unittest calls the setup handler for each test, but it only does work for the first test
+        of a module or class."""
         if not self._is_between_tests() or not hasattr(result, "__dict__"):
             handle(test, result)
             return
         if owner not in self._setups:
-            self._watch_setup(owner, handle, test, result)
+            self._record_setup(owner, handle, test, result)
         else:
             handle(test, result)
-        # unittest passes over the tests behind a broken set-up in silence.
+        # unittest silently skips the tests whose setup failed. Report them as failed.
         if owner in self._setup_errors:
             self._begin(test)
             self._session.fail(self._setup_errors[owner])
             self._session.end_test()
 
-    def _watch_setup(self, owner: object, handle: Any, test: Any, result: Any) -> None:
-        def note_error(holder: Any, exc_info: Any) -> None:
+    def _record_setup(self, owner: object, handle: Any, test: Any, result: Any) -> None:
+        def on_error(holder: Any, exc_info: Any) -> None:
             if holder.id().startswith("setUp"):
                 self._setup_errors.setdefault(owner, exc_info[1])
             else:
                 teardown_errors.append(exc_info[1])
 
-        # Setting a module up begins with tearing the last one down.
+        # The setup of a module begins with the teardown of the previous module.
         teardown_errors: list[BaseException] = []
-        # Should the set-up hang or crash, that is this test's failure.
+        # If the setup hangs or crashes, the failure is attributed to this test.
         self._session.begin_test(test.id(), self._file(test), is_loading=True)
         segment = self._session.tracer.begin()
         try:
-            with overheard(result, addError=note_error):
+            with listening(result, addError=on_error):
                 handle(test, result)
         finally:
-            self._setups[owner] = self._session.end_setup(str(owner), segment)
+            self._setups[owner] = self._session.end_fixture(str(owner), segment)
             self._session.skip()
             self._session.end_test()
         if teardown_errors and self._last_test is not None:

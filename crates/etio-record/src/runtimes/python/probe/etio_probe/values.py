@@ -1,7 +1,7 @@
-"""Bounded copies of values, as `steps.rs` reads them.
+"""Takes snapshots of values, limited in depth and size, for `steps.rs` to read.
 
-Nothing here runs the project's code. So an object is only read through the methods and descriptors
-of built-in types, and a class is never hashed, compared or asked for an attribute.
+This module must never run the project's code. It reads objects only through the methods and
+descriptors of built-in types, and never hashes or compares a class or gets an attribute from it.
 """
 
 from __future__ import annotations
@@ -28,17 +28,17 @@ if TYPE_CHECKING:
     Entry = tuple[str, str, tuple[str, ...], tuple[int, ...], str]
     Copier = Callable[[Any, int], int]
 
-MAX_TEXT = 2000
-# It begins the label of a key that is no text.
-NO_TEXT = "\ue000"
-# How many items a container keeps, by the number of levels that may follow below it.
+MAX_TEXT_LENGTH = 2000
+# The prefix that marks the label of a dictionary key that is not a string.
+NON_STRING_KEY = "\ue000"
+# The maximum number of items kept of a container, indexed by the remaining depth.
 MAX_ITEMS = (0, 8, 32)
 MAX_FIELDS = 48
-MAX_SORTED = 256
+MAX_SET_ITEMS = 256
 MAX_INTEGER_BITS = 4000
-DEPTH = len(MAX_ITEMS) - 1
+MAX_DEPTH = len(MAX_ITEMS) - 1
 
-ABSENT = object()
+MISSING = object()
 name_of = vars(type)["__name__"].__get__
 bases_of = vars(type)["__mro__"].__get__
 members_of = vars(type)["__dict__"].__get__
@@ -46,12 +46,12 @@ flags_of = vars(type)["__flags__"].__get__
 IS_HEAP_TYPE = 1 << 9
 IS_IMMUTABLE_TYPE = 1 << 8
 
-# Types of the standard library whose text is made in C, of nothing but their own numbers.
+# Standard types whose `repr` is implemented in C and uses only their own numeric fields.
 PRINTABLE = frozenset(("Decimal", "complex", "date", "datetime", "range", "time", "timedelta"))
 
 
 class Layout:
-    """Where the instances of a class keep their data."""
+    """Describes where the instances of a class store their attributes: in slots or a `__dict__`."""
 
     def __init__(self, kind: type) -> None:
         self.kind = kind
@@ -72,20 +72,21 @@ class Layout:
     def stored(self, instance: object, name: str) -> object:
         slot = self.slots.get(name)
         if slot is None:
-            return self.attributes(instance).get(name, ABSENT)
+            return self.attributes(instance).get(name, MISSING)
         try:
             return slot.__get__(instance)
         except AttributeError:
-            return ABSENT
+            return MISSING
 
     def fields(self, instance: object) -> list[tuple[str, object]]:
         slots = [(name, self.stored(instance, name)) for name in self.slots]
         pairs = slots + list(islice(self.attributes(instance).items(), MAX_FIELDS))
-        return [pair for pair in pairs if type(pair[0]) is str and pair[1] is not ABSENT]
+        return [pair for pair in pairs if type(pair[0]) is str and pair[1] is not MISSING]
 
 
 def is_plain_dictionary(member: Any, owner: type) -> bool:
-    """A proxy that is written in C may hand the question on to the object that it wraps."""
+    """Whether this `__dict__` descriptor is safe to call. That of a proxy class written in C may
+    forward to the wrapped object, and so run project code."""
     if type(member) is MemberDescriptorType:
         return owner is ModuleType or owner is SimpleNamespace
     if type(member) is not GetSetDescriptorType:
@@ -98,7 +99,7 @@ def class_member(kind: type, name: str) -> object:
         members = members_of(base)
         if name in members:
             return members[name]
-    return ABSENT
+    return MISSING
 
 
 def is_written_in_c(kind: type) -> bool:
@@ -106,14 +107,14 @@ def is_written_in_c(kind: type) -> bool:
     return bool(flags & IS_IMMUTABLE_TYPE or not flags & IS_HEAP_TYPE)
 
 
-class Values:
-    """Numbers values by their content."""
+class ValueTable:
+    """Stores snapshots of values. Equal snapshots get the same id."""
 
     def __init__(self) -> None:
         self.entries: dict[Entry, int] = {}
-        # About how many values have been looked at.
+        # Roughly how many values have been visited, so that the caller can limit the cost.
         self.work = 0
-        # By the identity of each class, which its layout keeps alive.
+        # Keyed by the `id` of the class. The layout keeps the class alive.
         self._layouts: dict[int, Layout] = {}
         self._copiers: dict[int, Copier] = {}
         self._texts: dict[str, int] = {}
@@ -126,7 +127,7 @@ class Values:
             layout = self._layouts[id(kind)] = Layout(kind)
         return layout
 
-    def copy(self, value: Any, depth: int = DEPTH) -> int:
+    def snapshot(self, value: Any, depth: int = MAX_DEPTH) -> int:
         if value is None:
             return self._none
         kind = type(value)
@@ -153,7 +154,8 @@ class Values:
         return self.entries.setdefault((form, text, labels, items, rest), len(self.entries))
 
     def _copier_of(self, layout: Layout) -> Copier:
-        kind, name = layout.kind, layout.name
+        kind = layout.kind
+        name = layout.name
         if any(name_of(base) == "Enum" for base in bases_of(kind)):
             return lambda value, _: self._enum(value, layout)
         if name in PRINTABLE and is_written_in_c(kind):
@@ -168,7 +170,7 @@ class Values:
             (type, lambda value, _: self._add("word", name_of(value))),
             (FunctionType, lambda value, _: self._add("word", value.__code__.co_name)),
             (BuiltinFunctionType, self._built_in),
-            (MethodType, lambda value, _: self.copy(value.__func__, 0)),
+            (MethodType, lambda value, _: self.snapshot(value.__func__, 0)),
             (ModuleType, lambda *_: self._add("word", "module")),
             (re.Pattern, lambda value, _: self._wrapping("re.compile", value.pattern)),
             (re.Match, self._match),
@@ -192,8 +194,9 @@ class Values:
         return number
 
     def _text(self, value: str, _: int) -> int:
-        text, rest = str.__getitem__(value, slice(MAX_TEXT)), ""
-        if str.__len__(value) > MAX_TEXT:
+        text = str.__getitem__(value, slice(MAX_TEXT_LENGTH))
+        rest = ""
+        if str.__len__(value) > MAX_TEXT_LENGTH:
             rest = self._digest(str.encode(value, "utf-8", "replace"))
         number = self._add("text", text, rest=rest)
         if not rest:
@@ -202,8 +205,8 @@ class Values:
 
     def _bytes(self, value: Any) -> int:
         data = value if type(value) is bytearray else bytes.__getitem__(value, slice(None))
-        rest = self._digest(data) if len(data) > MAX_TEXT else ""
-        return self._add("bytes", data[:MAX_TEXT].decode("latin-1"), rest=rest)
+        rest = self._digest(data) if len(data) > MAX_TEXT_LENGTH else ""
+        return self._add("bytes", data[:MAX_TEXT_LENGTH].decode("latin-1"), rest=rest)
 
     def _digest(self, data: Any) -> str:
         self.work += len(data) >> 8
@@ -216,9 +219,9 @@ class Values:
         return self._add("literal", repr(value))
 
     def _built_in(self, value: Any, _: int) -> int:
-        """A method of a pattern stands for that pattern."""
+        """A bound method of a regular expression is shown as that expression."""
         if type(value.__self__) is re.Pattern:
-            return self.copy(value.__self__)
+            return self.snapshot(value.__self__)
         return self._add("word", value.__name__)
 
     def _enum(self, value: object, layout: Layout) -> int:
@@ -228,10 +231,10 @@ class Values:
         return self._wrapping(layout.name, layout.stored(value, "_value_"))
 
     def _wrapping(self, name: str, content: object) -> int:
-        return self._add("tuple", name, ("",), (self.copy(content, 0),))
+        return self._add("tuple", name, ("",), (self.snapshot(content, 0),))
 
     def _match(self, match: Any, _: int) -> int:
-        items = (self.copy(match.group(), 0), self.copy(match.start()))
+        items = (self.snapshot(match.group(), 0), self.snapshot(match.start()))
         return self._add("object", "Match", ("match", "start"), items)
 
     def _buffer(self, buffer: Any, base: Any) -> int:
@@ -242,7 +245,7 @@ class Values:
 
     def _error(self, error: BaseException, depth: int) -> int:
         arguments = BaseException.__dict__["args"].__get__(error)[: MAX_ITEMS[1]]
-        items = tuple([self.copy(it, max(depth - 1, 0)) for it in arguments if depth])
+        items = tuple([self.snapshot(it, max(depth - 1, 0)) for it in arguments if depth])
         return self._add("tuple", name_of(type(error)), ("",) * len(items), items)
 
     def _container_copier(self, layout: Layout, base: Any) -> Copier:
@@ -250,36 +253,37 @@ class Values:
         form = {tuple: "tuple", set: "set", frozenset: "set", dict: "map"}.get(base, "list")
 
         def copy(value: Any, depth: int) -> int:
-            length, room = base.__len__(value), MAX_ITEMS[depth]
+            length = base.__len__(value)
+            limit = MAX_ITEMS[depth]
             if form == "set":
-                # Which items come first is chance, so it is all or none.
-                room = MAX_SORTED if depth and length <= MAX_SORTED else 0
+                # The order of a set is arbitrary, so keep either all of its items or none.
+                limit = MAX_SET_ITEMS if depth and length <= MAX_SET_ITEMS else 0
             if form == "map":
-                pairs = list(islice(dict.items(value), room))
+                pairs = list(islice(dict.items(value), limit))
                 labels = tuple([self._label(key) for key, _ in pairs])
-                chosen: Iterable[object] = [item for _, item in pairs]
+                kept: Iterable[object] = [item for _, item in pairs]
             else:
-                chosen = list(islice(base.__iter__(value), room))
-                labels = ("",) * min(length, room)
-            items = tuple([self.copy(item, depth - 1) for item in chosen])
-            return self._add(form, name, labels, items, str(length) if length > room else "")
+                kept = list(islice(base.__iter__(value), limit))
+                labels = ("",) * min(length, limit)
+            items = tuple([self.snapshot(item, depth - 1) for item in kept])
+            return self._add(form, name, labels, items, str(length) if length > limit else "")
 
         return copy
 
     def _label(self, key: Any) -> str:
         kind = type(key)
         if issubclass(kind, str):
-            return str.__getitem__(key, slice(MAX_TEXT))
+            return str.__getitem__(key, slice(MAX_TEXT_LENGTH))
         if key is None or kind is bool or kind is float or kind is bytes:
-            return NO_TEXT + repr(key)[:MAX_TEXT]
+            return NON_STRING_KEY + repr(key)[:MAX_TEXT_LENGTH]
         if kind is int and key.bit_length() < MAX_INTEGER_BITS:
-            return NO_TEXT + repr(key)
-        return f"{NO_TEXT}<{name_of(key if issubclass(kind, type) else kind)}>"
+            return NON_STRING_KEY + repr(key)
+        return f"{NON_STRING_KEY}<{name_of(key if issubclass(kind, type) else kind)}>"
 
     def _object(self, value: object, layout: Layout, depth: int) -> int:
         if not depth:
             return self._add("object", layout.name, rest="fields")
         fields = layout.fields(value)
         labels = tuple([name for name, _ in fields])
-        items = tuple([self.copy(item, depth - 1) for _, item in fields])
+        items = tuple([self.snapshot(item, depth - 1) for _, item in fields])
         return self._add("object", layout.name, labels, items)

@@ -1,24 +1,24 @@
-//! The lines and the tree of calling contexts of one stretch of a run.
+//! The covered lines and the calling context tree of one segment of a run, such as a test.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 use std::hash::{BuildHasherDefault, Hasher};
 
-/// The runner, which calls the first function of the project.
+/// The root node, which stands for the test runner.
 pub(crate) const ROOT: u32 = 0;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Limits {
     pub(crate) contexts: usize,
-    /// The first so many calls each get a node of their own.
+    /// The number of initial calls that each get their own node, and are not merged.
     pub(crate) single_calls: usize,
 }
 
 pub(crate) struct Segment {
     pub(crate) id: u32,
     nodes: Vec<Node>,
-    children: HashMap<u64, u32, BuildHasherDefault<Mixer>>,
-    lines: HashSet<u64, BuildHasherDefault<Mixer>>,
+    children: HashMap<u64, u32, BuildHasherDefault<MultiplyHasher>>,
+    lines: HashSet<u64, BuildHasherDefault<MultiplyHasher>>,
     limits: Limits,
 }
 
@@ -27,7 +27,8 @@ struct Node {
     function: u32,
     is_callback: bool,
     count: u64,
-    /// Where its own calls count: itself, or for a recursive call the ancestor that it repeats.
+    /// The node under which this node's callees are counted. That is the node itself or, for a
+    /// recursive call, the ancestor with the same function.
     context: u32,
 }
 
@@ -58,11 +59,11 @@ impl Segment {
         let key = u64::from(parent) << 32 | u64::from(function) << 1 | u64::from(is_callback);
         let node = match self.children.get(&key) {
             Some(&node) => node,
-            // A full tree still counts calls, without their context.
+            // Once the tree is full, new calls are counted under the root.
             None if self.is_full() && parent != ROOT => return self.call(ROOT, function, false),
             None => {
                 let node = self.nodes.len() as u32;
-                let context = self.on_path(parent, function).unwrap_or(node);
+                let context = self.find_ancestor(parent, function).unwrap_or(node);
                 self.nodes.push(Node { parent, function, is_callback, count: 0, context });
                 self.children.insert(key, node);
                 node
@@ -73,12 +74,12 @@ impl Segment {
         node.context
     }
 
-    /// Tells whether the line is new.
+    /// Records a line, and returns whether it is new in this segment.
     pub(crate) fn line(&mut self, function: u32, line: u32) -> bool {
         self.lines.insert(u64::from(function) << 32 | u64::from(line))
     }
 
-    /// The form that `etio_runs::Trace` reads.
+    /// Serializes the segment in the format that `etio_runs::Trace` reads.
     pub(crate) fn to_json(&self) -> String {
         let mut json = String::from(r#"{"lines":["#);
         for (index, line) in self.lines.iter().enumerate() {
@@ -98,7 +99,7 @@ impl Segment {
         self.nodes.len() > self.limits.contexts.saturating_add(self.limits.single_calls)
     }
 
-    fn on_path(&self, mut node: u32, function: u32) -> Option<u32> {
+    fn find_ancestor(&self, mut node: u32, function: u32) -> Option<u32> {
         while node != ROOT && self.function_at(node) != function {
             node = self.nodes[node as usize].parent;
         }
@@ -110,11 +111,12 @@ fn comma(index: usize) -> &'static str {
     if index == 0 { "" } else { "," }
 }
 
-/// One multiplication for each key. The probe is built by plain `rustc`, without crates.
+/// A fast hasher for integer keys. It is written out here because the build script compiles this
+/// crate with plain `rustc`, which cannot use dependencies.
 #[derive(Default)]
-struct Mixer(u64);
+struct MultiplyHasher(u64);
 
-impl Hasher for Mixer {
+impl Hasher for MultiplyHasher {
     fn write_u64(&mut self, key: u64) {
         let product = u128::from(self.0 ^ key) * 0x9e37_79b9_7f4a_7c15;
         self.0 = (product >> 64) as u64 ^ product as u64;

@@ -1,7 +1,10 @@
-//! The native half of the Python probe: an extension module that reduces calls and lines as they
-//! happen. One binary fits every CPython from 3.8 on that has a GIL, and it needs no headers.
+//! The native tracer of the Python probe: an extension module that aggregates calls and lines as
+//! they happen. One binary works with every CPython from 3.8 on that has a GIL, and building it
+//! needs no Python headers.
 //!
-//! `pure_tracer.py` is the same in Python, and documents the functions of the module.
+//! `module` defines the functions that Python calls. They pass events to the `Recorder`, which
+//! collects them in a `Segment` for each test. `pure_tracer.py` implements and documents the same
+//! interface in Python.
 
 #![allow(unsafe_code)]
 
@@ -9,7 +12,7 @@ mod contexts;
 mod journal;
 mod recorder;
 
-// These need an interpreter to link against.
+// These modules need an interpreter to link against, which the unit tests do not have.
 #[cfg(not(test))]
 mod events;
 #[cfg(not(test))]

@@ -1,5 +1,5 @@
-//! The functions of the module `_etio_hook`. Only the probe's Python half and `sys.monitoring`
-//! call them, so the number and types of their arguments are taken on trust.
+//! The functions of the module `_etio_hook`. They do not check the number or types of their
+//! arguments, because only the probe's Python code and `sys.monitoring` call them.
 
 use std::ffi::{CStr, OsStr, c_int};
 use std::os::unix::ffi::OsStrExt;
@@ -16,8 +16,8 @@ use crate::trace_slot;
 const METH_FASTCALL: c_int = 0x80;
 const STABLE_ABI: c_int = 3;
 
-unsafe fn first<const N: usize>(arguments: *const Object) -> [Object; N] {
-    // SAFETY: the caller vouches for `N` arguments.
+unsafe fn first_arguments<const N: usize>(arguments: *const Object) -> [Object; N] {
+    // SAFETY: the caller guarantees that there are at least `N` arguments.
     std::array::from_fn(|index| unsafe { *arguments.add(index) })
 }
 
@@ -27,7 +27,7 @@ macro_rules! functions {
         $(unsafe extern "C" fn $name(_: Object, arguments: *const Object, _: isize) -> Object {
             // SAFETY: CPython holds the GIL, and passes at least the arguments named.
             unsafe {
-                let [$($argument),*] = first(arguments);
+                let [$($argument),*] = first_arguments(arguments);
                 $body
             }
         })*
@@ -53,9 +53,10 @@ functions! {
         let _ = SLOT.set(slot);
         Py_IncRef(classify);
         CLASSIFY.store(classify, Relaxed);
-        let [contexts, single_calls] = [contexts, single_calls].map(|it| PyLong_AsLong(it) as usize);
+        let contexts = PyLong_AsLong(contexts) as usize;
+        let single_calls = PyLong_AsLong(single_calls) as usize;
         let recorder = Recorder::new(Limits { contexts, single_calls });
-        PyLong_FromLong(RECORDER.lock().map(|mut place| *place = Some(recorder)).is_ok().into())
+        PyLong_FromLong(RECORDER.lock().map(|mut guard| *guard = Some(recorder)).is_ok().into())
     }
 
     fn stop() {
@@ -73,7 +74,7 @@ functions! {
     }
 
     fn suspend_thread(is_own_code) {
-        // The reference is never given back, so the function outlives the interpreter's last event.
+        // Leak a reference, so that the function outlives the interpreter's last event.
         Py_IncRef(is_own_code);
         trace_slot::suspend(is_own_code);
         none()
@@ -132,6 +133,6 @@ unsafe extern "C" fn PyInit__etio_hook() -> Object {
         methods: methods().leak().as_ptr(),
         slots_and_hooks: [0; 4],
     });
-    // SAFETY: the definition has the stable layout, and lives for ever.
+    // SAFETY: the definition has the stable layout, and is never freed.
     unsafe { PyModule_Create2(Box::leak(definition), STABLE_ABI) }
 }

@@ -35,7 +35,7 @@ unsafe extern "C" {
     pub(crate) fn Py_DecRef(object: Object);
     pub(crate) fn PyBytes_AsString(bytes: Object) -> *const c_char;
     pub(crate) fn PyErr_Clear();
-    pub(crate) fn PyErr_ExceptionMatches(class: Object) -> c_int;
+    pub(crate) fn PyErr_ExceptionMatches(exception: Object) -> c_int;
     pub(crate) fn PyEval_SetProfile(function: Option<TraceFn>, argument: Object);
     pub(crate) fn PyEval_SetTrace(function: Option<TraceFn>, argument: Object);
     pub(crate) fn PyFrame_GetLineNumber(frame: Object) -> c_int;
@@ -52,12 +52,11 @@ unsafe extern "C" {
 
 const RTLD_DEFAULT: *mut c_void = if cfg!(target_os = "linux") { null_mut() } else { -2isize as _ };
 
-/// The first of these functions that the running version has.
+/// Looks up the first of these functions that the running interpreter exports.
 ///
-/// # Safety
-/// `F` must be the type of a pointer to each of them.
+/// # Safety `F` must be the type of a pointer to each of them.
 unsafe fn lookup<F>(names: &[&CStr]) -> Option<F> {
-    // SAFETY: the names end in NUL, and the caller vouches for `F`.
+    // SAFETY: the names end in NUL, and the caller guarantees that `F` is the right type.
     unsafe {
         let mut addresses = names.iter().map(|name| dlsym(RTLD_DEFAULT, name.as_ptr()));
         addresses
@@ -66,7 +65,7 @@ unsafe fn lookup<F>(names: &[&CStr]) -> Option<F> {
     }
 }
 
-/// A word that CPython keeps for us in each code object, and frees with it.
+/// A word of extra data that CPython stores for the probe in each code object (PEP 523).
 pub(crate) struct CodeSlot {
     index: isize,
     get: unsafe extern "C" fn(Object, isize, *mut usize) -> c_int,
@@ -118,7 +117,7 @@ impl CodeSlot {
 
 pub(crate) unsafe fn none() -> Object {
     let none = &raw mut _Py_NoneStruct;
-    // SAFETY: `None` lives for ever.
+    // SAFETY: `None` is never freed.
     unsafe { Py_IncRef(none) };
     none
 }

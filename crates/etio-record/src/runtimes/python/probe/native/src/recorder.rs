@@ -1,15 +1,16 @@
-//! From the events of every thread to segments. Knows nothing of the interpreter.
+//! Aggregates the events of all threads into segments. It does not depend on the interpreter.
 
 use std::collections::BTreeMap;
 
 use crate::contexts::{Limits, ROOT, Segment};
 use crate::journal::Journal;
 
-/// What `Catalog.classify` said of a code object: 0 for a library, else `function << 2 | role`.
+/// A code object, with the result of `Catalog.classify`: 0 for library code, and otherwise
+/// `function << 2 | role`.
 #[derive(Clone, Copy)]
 pub(crate) struct Code {
     pub(crate) address: usize,
-    pub(crate) class: u32,
+    pub(crate) classification: u32,
 }
 
 const LIBRARY: u32 = 0;
@@ -20,11 +21,11 @@ const LOAD: u32 = 3;
 
 impl Code {
     fn function(self) -> u32 {
-        self.class >> 2
+        self.classification >> 2
     }
 
     fn role(self) -> u32 {
-        self.class & 3
+        self.classification & 3
     }
 }
 
@@ -32,19 +33,19 @@ impl Code {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Frame {
     address: usize,
-    class: u32,
+    classification: u32,
     segment: u32,
     context: u32,
 }
 
 pub(crate) struct Recorder {
-    /// Events go to the last one. With none open they are dropped.
+    /// The open segments. Events go to the last one, and are dropped if there is none.
     open: Vec<Segment>,
     last_id: u32,
     limits: Limits,
     loads: Vec<String>,
     pub(crate) journal: Option<Journal>,
-    /// How often each line of each function ran, if that was asked for.
+    /// The execution count of each function and line, if counts were requested.
     line_counts: Option<BTreeMap<(u32, u32), u64>>,
 }
 
@@ -53,7 +54,7 @@ impl Recorder {
         Self { open: vec![], last_id: 0, limits, loads: vec![], journal: None, line_counts: None }
     }
 
-    /// Lines are counted from the first call on.
+    /// Returns the counts since the last call as JSON. The first call starts counting.
     pub(crate) fn take_line_counts(&mut self) -> String {
         let counts = self.line_counts.replace(BTreeMap::new()).unwrap_or_default();
         let entry = |((function, line), count)| format!("[{function},{line},{count}]");
@@ -80,7 +81,7 @@ impl Recorder {
         format!("[{}]", std::mem::take(&mut self.loads).join(","))
     }
 
-    /// What was recorded so far is the parent's to report.
+    /// Drops the data inherited from the parent process, which reports it.
     pub(crate) fn forked(&mut self) {
         let line_counts = self.line_counts.is_some().then(BTreeMap::new);
         *self = Self { last_id: self.last_id, line_counts, ..Self::new(self.limits) };
@@ -88,11 +89,12 @@ impl Recorder {
 
     pub(crate) fn enter(&mut self, stack: &mut Vec<Frame>, code: Code) {
         let caller = stack.last().copied().unwrap_or_default();
-        let mut frame = Frame { address: code.address, class: code.class, ..caller };
+        let mut frame =
+            Frame { address: code.address, classification: code.classification, ..caller };
         if code.role() == LOAD {
             self.begin();
         }
-        if code.class != LIBRARY
+        if code.classification != LIBRARY
             && let Some(segment) = self.open.last_mut()
         {
             let parent = if caller.segment == segment.id { caller.context } else { ROOT };
@@ -101,17 +103,22 @@ impl Recorder {
                 if code.role() == INLINE && segment.function_at(parent) == code.function() {
                     parent
                 } else {
-                    segment.call(parent, code.function(), caller.class == LIBRARY && parent != ROOT)
+                    segment.call(
+                        parent,
+                        code.function(),
+                        caller.classification == LIBRARY && parent != ROOT,
+                    )
                 };
         }
         stack.push(frame);
     }
 
-    /// The frame is the top one, unless it began before the probe did, or greenlets switched stacks.
+    /// Pops the frame of this code object and all frames above it. The frame is normally on top,
+    /// but it is missing if it began before the probe, and deeper if greenlets switched stacks.
     pub(crate) fn leave(&mut self, stack: &mut Vec<Frame>, address: usize) {
         let Some(depth) = stack.iter().rposition(|frame| frame.address == address) else { return };
-        for Frame { address, class, segment, .. } in stack.drain(depth..) {
-            let code = Code { address, class };
+        for Frame { address, classification, segment, .. } in stack.drain(depth..) {
+            let code = Code { address, classification };
             if code.role() == LOAD {
                 let trace = self.end(segment);
                 self.loads.push(format!("[{},{trace}]", code.function()));
@@ -121,7 +128,7 @@ impl Recorder {
 
     pub(crate) fn line(&mut self, code: Code, line: u32) {
         let Some(segment) = self.open.last_mut() else { return };
-        if code.class == LIBRARY || line == 0 {
+        if code.classification == LIBRARY || line == 0 {
             return;
         }
         let function = code.function();
@@ -147,12 +154,13 @@ mod tests {
     const LIMITS: Limits = Limits { contexts: 100, single_calls: 0 };
 
     fn code(function: u32, role: u32) -> Code {
-        Code { address: (function * 4 + role) as usize, class: function << 2 | role }
+        Code { address: (function * 4 + role) as usize, classification: function << 2 | role }
     }
 
     #[test]
     fn a_call_through_a_library_is_one_callback_edge() {
-        let (mut recorder, mut stack) = (Recorder::new(LIMITS), vec![]);
+        let mut recorder = Recorder::new(LIMITS);
+        let mut stack = vec![];
         let test = recorder.begin();
         let library = code(0, LIBRARY);
         for entered in [library, code(1, PLAIN), code(1, INLINE), library, library, code(2, PLAIN)]
@@ -164,7 +172,8 @@ mod tests {
 
     #[test]
     fn an_import_is_kept_apart_from_the_test_that_came_first() {
-        let (mut recorder, mut stack) = (Recorder::new(LIMITS), vec![]);
+        let mut recorder = Recorder::new(LIMITS);
+        let mut stack = vec![];
         let test = recorder.begin();
         recorder.enter(&mut stack, code(1, LOAD));
         recorder.line(code(1, LOAD), 7);
