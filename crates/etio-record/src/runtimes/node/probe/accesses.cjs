@@ -1,15 +1,16 @@
-// The variables that a statement reads and writes, by its syntax.
+// Finds the variables that a statement reads and writes, from its syntax tree.
 'use strict';
 
 /** @typedef {import('./parser.cjs').Node} Node */
 
-const [READS, WRITES] = [1, 2];
-/** These run at another time, or have probes of their own. */
-const APART = /Function|^Class|Statement$|^SwitchCase$|^CatchClause$/;
+const READS = 1;
+const WRITES = 2;
+/** Nodes that are skipped, because they run at another time or are instrumented separately. */
+const SEPARATE = /Function|^Class|Statement$|^SwitchCase$|^CatchClause$/;
 
 /**
  * @param {Node} node
- * @returns {[string, Node][]} Each with the name of its property.
+ * @returns {[string, Node][]} Each child, with the name of the property that holds it.
  */
 function childrenOf(node) {
   const entries = Object.entries(node).flatMap(([key, value]) => {
@@ -19,7 +20,7 @@ function childrenOf(node) {
 }
 
 /**
- * What a pattern assigns to.
+ * The variables and members that a destructuring pattern assigns to.
  * @param {Node | null | undefined} pattern
  * @returns {Node[]}
  */
@@ -43,7 +44,8 @@ function targetsOf(pattern) {
 }
 
 /**
- * The variables and private fields of a script. Any other name may be a getter's.
+ * The variables and private fields that a script declares. Only these are safe to read, because any
+ * other name may run a getter.
  * @param {Node} body
  */
 function declaredIn(body) {
@@ -67,7 +69,7 @@ function declaredIn(body) {
 
 /**
  * @param {Node} node
- * @returns {string | undefined} As in `a.b.c`.
+ * @returns {string | undefined} A path such as `a.b.c`.
  */
 function pathOf(node) {
   if (node.type === 'Identifier') return node.name;
@@ -96,7 +98,8 @@ class Accesses {
   }
 
   /**
-   * A statement or an expression, without the statements and functions within it.
+   * Adds the accesses of a statement or expression, but not of statements and functions nested in
+   * it.
    * @param {Node} node
    */
   read(node) {
@@ -104,7 +107,7 @@ class Accesses {
     for (const [key, child] of childrenOf(node)) {
       const isName = (key === 'property' || key === 'key') && !node.computed;
       const isFunction = key === 'callee' && child.type === 'Identifier';
-      if (isName || isFunction || key === 'label' || APART.test(child.type)) continue;
+      if (isName || isFunction || key === 'label' || SEPARATE.test(child.type)) continue;
       const isLeft = key === 'left' && /^(AssignmentE|ForIn|ForOf)/.test(node.type);
       if (node.type === 'UpdateExpression' || (isLeft && (node.operator ?? '=') !== '=')) {
         this.write(child, READS | WRITES);
@@ -118,8 +121,8 @@ class Accesses {
   }
 
   /**
-   * As the code of an array.
-   * @param {(variable: string, bits: number) => number} choose It gives the bits to keep.
+   * Generates an array literal with the `Access` entries of `stepper.cjs`.
+   * @param {(variable: string, bits: number) => number} choose Returns the access bits to keep.
    */
   toCode(choose = (_, bits) => bits) {
     const items = [...this.#bits].map(([path, all]) => {

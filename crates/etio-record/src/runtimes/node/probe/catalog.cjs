@@ -1,59 +1,60 @@
-// The project's scripts that this thread has loaded, and the numbers of their functions.
+// Keeps the project's scripts that this thread has loaded, and the ids of their functions.
 'use strict';
 
 const { join } = require('node:path');
 const { emit, reportUnknownLines } = require('./events.cjs');
 const { projectPath, readText, settings } = require('./settings.cjs');
-const { findMap, firstFrom, lineStarts } = require('./source-map.cjs');
+const { findMap, firstSegmentFrom, lineStarts } = require('./source-map.cjs');
 
-/** @typedef {import('./instrument.cjs').Func} Func */
+/** @typedef {import('./instrument.cjs').FunctionInfo} FunctionInfo */
 /** @typedef {import('./instrument.cjs').Span} Span */
 /** @typedef {import('./transform.cjs').Script} Script */
-/** @typedef {{path: string, line: number}} Place */
+/** @typedef {{path: string, line: number}} Location */
 
-/** Node's thread for module hooks takes the upper half of all numbers. */
+/** The limit on ids. The upper half is reserved for Node's module hooks thread. */
 const MAX_NUMBERS = 1 << 22;
 
 const numbers = { functions: 0, probes: 0, limit: MAX_NUMBERS / 2 };
-/** @type {Map<string, Script>} By the path of the file that runs. */
+/** @type {Map<string, Script>} Keyed by the path of the file that is executed. */
 const scripts = new Map();
-/** @type {Map<number, Func>} */
+/** @type {Map<number, FunctionInfo>} */
 const functions = new Map();
 /** @type {Map<number, [number, number][]>} */
 const probes = new Map();
 /** @type {Map<string, Span[]>} */
 const callsByFile = new Map();
-/** @type {Map<string, Func[]>} */
+/** @type {Map<string, FunctionInfo[]>} */
 const functionsByFile = new Map();
 /** @type {Set<number>} */
-const declared = new Set();
+const reported = new Set();
 /** @type {Map<string, string>} */
-const sourcesOfEntries = new Map();
+const sourceCache = new Map();
 
 /** @type {(() => void)[]} */
-const senders = [];
+const receivers = [];
 
-/** @param {() => void} action It takes in what the thread for module hooks has transformed. */
+/** @param {() => void} action Adds the scripts that the module hooks thread has transformed. */
 function receiveFrom(action) {
-  senders.push(action);
+  receivers.push(action);
 }
 
+/** Catches up with the module hooks thread. Call this before looking anything up. */
 function receive() {
-  for (const action of senders) action();
+  for (const action of receivers) action();
 }
 
 /**
- * Tells etio of a function, before the first event that has its number.
+ * Reports a function to etio. This must happen before the first event that uses its id.
  * @param {number} number
  */
 function declare(number) {
-  if (declared.has(number)) return;
+  if (reported.has(number)) return;
   receive();
   const func = functions.get(number);
   if (!func) return;
   const span = [func.path, func.first, func.last];
   emit('function', { number, name: func.name, span, is_initializer: func.isInitializer });
-  declared.add(number);
+  reported.add(number);
 }
 
 /** @param {Script} script */
@@ -63,22 +64,22 @@ function add(script) {
   script.functions.forEach((func) => functions.set(func.number, func));
   const sources = script.sources.filter((source) => source !== undefined);
   for (const source of sources) {
-    const isOwn = (/** @type {Span} */ span) => span.path === source;
-    functionsByFile.set(source, script.functions.filter(isOwn));
-    callsByFile.set(source, script.calls.filter(isOwn));
+    const isInSource = (/** @type {Span} */ span) => span.path === source;
+    functionsByFile.set(source, script.functions.filter(isInSource));
+    callsByFile.set(source, script.calls.filter(isInSource));
   }
   if (sources.some((source) => source !== script.path)) {
     emit('node', { built: { output: script.path, sources } });
   }
-  if (script.holdsTests && sources.length > 1) reportUnknownLines();
-  if (script.holdsTests && script.initializer) reportWhole(script.initializer);
+  if (script.isTestFile && sources.length > 1) reportUnknownLines();
+  if (script.isTestFile && script.initializer) reportAllLines(script.initializer);
 }
 
 /**
- * A file of tests has no probes, so all its lines count as run when it loads.
- * @param {Func} initializer
+ * A test file is not instrumented, so all its lines count as covered when it loads.
+ * @param {FunctionInfo} initializer
  */
-function reportWhole({ number, last }) {
+function reportAllLines({ number, last }) {
   declare(number);
   const lines = Array.from({ length: last }, (_, index) => [number, index + 1]);
   emit('loaded', { loads: [[number, { lines, calls: [[0, number, 1, 0]] }]] });
@@ -91,66 +92,66 @@ function linesOf(probe) {
 }
 
 /**
- * The file that a compiler made this one of, or else the file itself.
- * @param {string} name As a runner names a file of tests.
- * @returns {string} From the root.
+ * The source file from which this file was compiled, or else the file itself.
+ * @param {string} name A test file, as the runner names it.
+ * @returns {string} A path relative to the root.
  */
 function sourceOf(name) {
   const path = projectPath(name);
   if (path === undefined) return name;
-  if (!sourcesOfEntries.has(path)) {
+  if (!sourceCache.has(path)) {
     const file = join(settings.root, path);
     const sources = findMap(readText(file) ?? '', file)?.sources ?? [];
-    sourcesOfEntries.set(path, (sources.length === 1 && projectPath(sources[0])) || path);
+    sourceCache.set(path, (sources.length === 1 && projectPath(sources[0])) || path);
   }
-  return sourcesOfEntries.get(path) ?? path;
+  return sourceCache.get(path) ?? path;
 }
 
 /**
- * Where the code at a position of a running script was written. Both numbers count from 1.
+ * Maps a position in an executed script to its source. Lines and columns count from 1.
  * @param {string} path
  * @param {number} line
  * @param {number} column
- * @returns {Place | undefined}
+ * @returns {Location | undefined}
  */
-function placeOf(path, line, column) {
+function originalLocation(path, line, column) {
   receive();
   const script = scripts.get(path);
   if (!script?.segments.length) return { path, line };
   const offset = script.starts[line - 1] + column - 1;
-  const segment = script.segments[firstFrom(script.segments, offset + 1) - 1];
+  const segment = script.segments[firstSegmentFrom(script.segments, offset + 1) - 1];
   const source = script.sources[segment?.source];
   return source === undefined ? undefined : { path: source, line: segment.line + 1 };
 }
 
 /**
- * Whether the file is a compiler's output, with sources under other names.
+ * Whether the file was compiled from source files with other names.
  * @param {string} path
  */
-function isBuilt(path) {
+function isCompilerOutput(path) {
   receive();
   return scripts.get(path)?.sources.includes(path) === false;
 }
 
-/** @param {string} path Of a source. */
-function hasSeen(path) {
+/** @param {string} path The path of a source file. */
+function isLoaded(path) {
   receive();
   return callsByFile.has(path);
 }
 
 /**
  * @template {Span} T
- * @param {T[]} spans Outer ones first.
+ * @param {T[]} spans Ordered from outermost to innermost.
  * @param {number} line
  * @returns {T[]}
  */
-function around(spans, line) {
+function containing(spans, line) {
   return spans.filter((span) => span.first <= line && line <= span.last);
 }
 
 /**
- * The innermost function at a place, as a line of a trace.
- * @param {Place} place
+ * The id of the innermost function at a location, and the line, as a trace stores them.
+ * @param {Location} location
  * @returns {[number, number] | undefined}
  */
 function lineAt({ path, line }) {
@@ -163,20 +164,20 @@ function lineAt({ path, line }) {
     functions.set(func.number, func);
     functionsByFile.set(path, [func]);
   }
-  const all = around(functionsByFile.get(path) ?? [], line);
+  const all = containing(functionsByFile.get(path) ?? [], line);
   const func = all.filter((it) => !it.isInitializer).pop() ?? all.pop();
   if (func) declare(func.number);
   return func && [func.number, line];
 }
 
 /**
- * The call that defines a test, given a line of it.
- * @param {Place} place
+ * The span of the call that defines a test, given one of its lines.
+ * @param {Location} location
  * @returns {Span}
  */
 function callAt({ path, line }) {
   receive();
-  const calls = around(callsByFile.get(path) ?? [], line);
+  const calls = containing(callsByFile.get(path) ?? [], line);
   const call = calls.find((it) => it.first === line) ?? calls.pop();
   return call ?? { path, first: line, last: line };
 }
@@ -186,12 +187,12 @@ module.exports = {
   add,
   callAt,
   declare,
-  hasSeen,
-  isBuilt,
+  isLoaded,
+  isCompilerOutput,
   lineAt,
   linesOf,
   numbers,
-  placeOf,
+  originalLocation,
   receive,
   receiveFrom,
   sourceOf,

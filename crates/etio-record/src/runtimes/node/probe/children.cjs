@@ -1,4 +1,4 @@
-// Notices child processes that the probe does not get into.
+// Detects child processes that run without the probe, and whose coverage is therefore unknown.
 'use strict';
 
 const { reportUnknownLines } = require('./events.cjs');
@@ -9,7 +9,7 @@ function checkOptions(options) {
 }
 
 /**
- * Lets an action see, and change, the arguments of each call of a method.
+ * Calls `action` before each call of a method. The action may modify the arguments.
  * @param {any} owner
  * @param {string} name
  * @param {(parameters: any[]) => void} action
@@ -23,7 +23,7 @@ function beforeCall(owner, name, action) {
   });
 }
 
-/** A child keeps the environment that it was given, since a test may check just that. */
+/** Only observes children. Their environment is left unchanged, because a test may check it. */
 function watchChildren() {
   const childProcess = require('node:child_process');
   beforeCall(childProcess.ChildProcess.prototype, 'spawn', ([{ envPairs } = {}]) => {

@@ -1,16 +1,19 @@
-// A clock that other processes on the machine do not advance.
+// A clock for timing tests that is not affected by the load on the machine.
 'use strict';
 
-// Tests may replace these later, with fake timers and files.
+// Keep references to these now, because tests may install fake timers or a fake file system.
 const { openSync, readSync } = require('node:fs');
 const { bigint: nanoseconds } = process.hrtime;
 
 const buffer = Buffer.alloc(100);
-/** @type {number | undefined} It stays open, since an open may have to wait for the sandbox. */
+/** @type {number | undefined} Stays open, because opening a file can block on the sandbox. */
 let file;
 
-/** The time, less all that this thread has spent waiting for a core. */
-function netNanoseconds() {
+/**
+ * The current time minus the time that this thread has waited for a CPU. Only Linux reports those
+ * waits, so other systems get the plain time.
+ */
+function activeNanoseconds() {
   try {
     file ??= openSync('/proc/thread-self/schedstat', 'r');
     const length = readSync(file, buffer, 0, buffer.length, 0);
@@ -20,4 +23,4 @@ function netNanoseconds() {
   }
 }
 
-module.exports = { netNanoseconds };
+module.exports = { activeNanoseconds };

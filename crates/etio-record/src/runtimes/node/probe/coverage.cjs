@@ -1,6 +1,7 @@
-// Leaves the code as it is where the command takes V8's coverage, which would count the probes.
+// Turns instrumentation off if the user's command collects V8 coverage, whose report would
+// otherwise include the inserted code.
 //
-// etio then records the lines in a second run, with that coverage off.
+// etio then records its own coverage in a second run, with V8 coverage disabled.
 'use strict';
 
 const { emit, reportUnknownLines } = require('./events.cjs');
@@ -8,25 +9,25 @@ const { settings } = require('./settings.cjs');
 
 const VARIABLE = 'ETIO_NODE_COVERAGE';
 
-// c8 and Node's own test runner go by `NODE_V8_COVERAGE`.
-let isMeasured =
+// c8 and Node's test runner both enable coverage through `NODE_V8_COVERAGE`.
+let hasV8Coverage =
   Boolean(process.env[VARIABLE] || process.env.NODE_V8_COVERAGE) ||
   process.execArgv.includes('--experimental-test-coverage');
 let hasReported = false;
 
-/** For this thread, and for the workers that it starts. */
-function noteCoverage() {
-  isMeasured = true;
+/** Notes that V8 coverage is on, for this thread and for the workers that it starts. */
+function markV8Coverage() {
+  hasV8Coverage = true;
   process.env[VARIABLE] = '1';
 }
 
-/** Whether the script that is about to be compiled gets probes. */
+/** Whether the next script should be instrumented. */
 function recordsLines() {
-  if (!isMeasured || !settings.keepsCoverage) return settings.recordsLines;
+  if (!hasV8Coverage || !settings.keepsCoverage) return settings.recordsLines;
   if (!hasReported) emit('own_coverage', {});
   hasReported = true;
   reportUnknownLines();
   return false;
 }
 
-module.exports = { noteCoverage, recordsLines };
+module.exports = { markV8Coverage, recordsLines };

@@ -1,21 +1,21 @@
-// Changes to a script that keep all its code on the same lines.
+// Applies edits to a script without moving any code to another line.
 'use strict';
 
 /** @typedef {import('./source-map.cjs').Segment} Segment */
 /**
- * It inserts text, or with `end` replaces some. Of two at one offset, the earlier comes first.
+ * Inserts text, or replaces a range if `end` is set. Edits at the same offset keep their order.
  * @typedef {{at: number, text: string, end?: number}} Edit
  */
 
 const OPENING = '/*<etio*/';
 const CLOSING = '/*etio>*/';
-// The text of a function may end within an insertion.
+// The closing marker is optional, because a function's text may end inside an insertion.
 const INSERTION = /\/\*<etio\*\/.*?(\/\*etio>\*\/|$)/g;
 
 /**
  * @param {string} code
  * @param {Edit[]} edits
- * @param {Segment[]} segments They move with the code.
+ * @param {Segment[]} segments Their offsets are updated to match the edited code.
  * @returns {string}
  */
 function applyEdits(code, edits, segments) {

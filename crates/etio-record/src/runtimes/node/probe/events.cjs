@@ -1,19 +1,19 @@
-// Appends the events of `events.rs` to a file of this thread's own.
+// Writes the events that `events.rs` defines, to a separate file for each thread.
 'use strict';
 
 const { openSync, writeSync } = require('node:fs');
 const { join } = require('node:path');
 
-// Tests may replace any of these later.
+// Keep a reference now, because a test may replace it later.
 const { stringify } = JSON;
 const name = `${process.pid}-${process.hrtime.bigint()}-${Math.floor(Math.random() * 1e6)}`;
 
 /** @type {number | undefined} */
 let descriptor;
-let hasLostLines = false;
+let hasReportedUnknownLines = false;
 
 /**
- * A lone surrogate is legal in a JavaScript string, and not in etio's.
+ * Replaces lone surrogates, which JavaScript strings allow and etio's JSON parser rejects.
  * @param {string} json
  */
 function wellFormed(json) {
@@ -29,15 +29,14 @@ function emit(kind, fields) {
     descriptor ??= openSync(join(__dirname, '../../events', `${name}.jsonl`), 'a');
     writeSync(descriptor, `${wellFormed(stringify({ [kind]: fields }))}\n`);
   } catch {
-    // A report that cannot be written must not fail a test. etio takes the test for one that did
-    // not run.
+    // A failed write must not fail a test. etio will treat the test as not run.
   }
 }
 
-/** The outcome may depend on lines of the project that no event tells of. */
+/** Tells etio that the coverage is incomplete, so that it skips no revision based on it. */
 function reportUnknownLines() {
-  if (!hasLostLines) emit('lines_unknown', {});
-  hasLostLines = true;
+  if (!hasReportedUnknownLines) emit('lines_unknown', {});
+  hasReportedUnknownLines = true;
 }
 
 module.exports = { emit, name, reportUnknownLines };

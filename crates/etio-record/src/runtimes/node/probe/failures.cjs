@@ -1,9 +1,9 @@
-// What a test threw, as plain data.
+// Converts what a test threw to plain data.
 'use strict';
 
 const { inspect, stripVTControlCharacters } = require('node:util');
 const catalog = require('./catalog.cjs');
-const { librariesIn, placesIn } = require('./stacks.cjs');
+const { librariesIn, projectLocationsIn } = require('./stacks.cjs');
 
 /**
  * @typedef {object} Failure
@@ -19,20 +19,21 @@ const MAX_CAUSES = 5;
 
 /** @param {unknown} value */
 function show(value) {
-  // A value's own inspection would run the project's code.
+  // A custom inspect method would run the project's code.
   return inspect(value, { depth: 4, breakLength: Infinity, customInspect: false });
 }
 
 /** @param {any} error */
 function kindOf(error) {
   if (error?.matcherResult) return 'AssertionError';
-  const own = error?.name === 'Error' ? error.constructor?.name : error?.name;
-  const isUseful = typeof own === 'string' && own !== '' && own !== 'Object';
-  return isUseful ? own.replace(/^Jest/, '') : 'Error';
+  const name = error?.name === 'Error' ? error.constructor?.name : error?.name;
+  const isUseful = typeof name === 'string' && name !== '' && name !== 'Object';
+  return isUseful ? name.replace(/^Jest/, '') : 'Error';
 }
 
 /**
- * Chai shortens the values in its messages, and a message of the test's own leaves them out.
+ * The error's message, with the expected and actual values added if it lacks them. Chai truncates
+ * the values, and a custom assertion message omits them.
  * @param {any} error
  * @returns {string}
  */
@@ -41,7 +42,7 @@ function messageOf(error) {
   const message = error.message.trim();
   const hasValues = error.expected !== undefined && error.actual !== undefined;
   if (!hasValues || error.generatedMessage === true) return message;
-  // Vitest has turned both into text by now.
+  // Vitest has already converted both values to text.
   const isText = typeof error.diff === 'string' || 'nameStr' in error || 'stacks' in error;
   const format = (/** @type {any} */ it) => (isText ? `${it}`.replace(/\n\s*/g, ' ') : show(it));
   const [expected, actual] = [error.expected, error.actual].map(format);
@@ -51,7 +52,7 @@ function messageOf(error) {
 }
 
 /**
- * The stack of the error, and then those of its causes, which lie nearer to the fault.
+ * The stack of the error, followed by those of its causes, which are nearer to the fault.
  * @param {any} error
  * @returns {string[]}
  */
@@ -60,7 +61,7 @@ function stacksOf(error) {
   for (let link = error; link && chain.size < MAX_CAUSES && !chain.has(link); link = link.cause) {
     chain.add(link);
   }
-  return [...chain].map((link) => plain(link.stack));
+  return [...chain].map((link) => withoutColors(link.stack));
 }
 
 /**
@@ -68,13 +69,15 @@ function stacksOf(error) {
  * @returns {[number, number][]}
  */
 function projectFrames(stacks) {
-  const places = stacks.flatMap(placesIn);
-  if (places.length > MAX_FRAMES) places.splice(MAX_FRAMES / 2, places.length - MAX_FRAMES);
-  return places.map(catalog.lineAt).filter((line) => line !== undefined);
+  const locations = stacks.flatMap(projectLocationsIn);
+  if (locations.length > MAX_FRAMES) {
+    locations.splice(MAX_FRAMES / 2, locations.length - MAX_FRAMES);
+  }
+  return locations.map(catalog.lineAt).filter((line) => line !== undefined);
 }
 
 /** @param {unknown} text */
-function plain(text) {
+function withoutColors(text) {
   return typeof text === 'string' ? stripVTControlCharacters(text) : '';
 }
 
@@ -84,7 +87,7 @@ function plain(text) {
  */
 function describe(error) {
   try {
-    const message = plain(messageOf(error)).slice(0, MAX_MESSAGE_LENGTH);
+    const message = withoutColors(messageOf(error)).slice(0, MAX_MESSAGE_LENGTH);
     const stacks = stacksOf(error);
     const libraries = stacks.flatMap(librariesIn).slice(-MAX_FRAMES);
     return { kind: kindOf(error), message, stack: projectFrames(stacks), libraries };

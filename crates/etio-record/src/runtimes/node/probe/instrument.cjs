@@ -1,52 +1,53 @@
-// Lists a script's functions and statements, and the edits that make them report to the recorder.
+// Finds a script's functions and statements, and generates the edits that make them report to
+// `recorder.cjs`.
 //
-// A statement's probe stands at the end of the statement before it. So in formatted code no column
-// moves, and the runner's own source maps stay true.
+// The counter for a statement is inserted at the end of the previous statement. In normally
+// formatted code this shifts no column, so the runner's own source maps stay valid.
 'use strict';
 
 const { nameOfChild, titleOf } = require('./names.cjs');
-const { firstFrom } = require('./source-map.cjs');
+const { firstSegmentFrom } = require('./source-map.cjs');
 
 /** @typedef {import('./edits.cjs').Edit} Edit */
 /** @typedef {import('./parser.cjs').Node} Node */
 /** @typedef {import('./source-map.cjs').Segment} Segment */
 /** @typedef {InstanceType<typeof import('./step-edits.cjs').FunctionSteps>} FunctionSteps */
 /** @typedef {{path: string, first: number, last: number}} Span Lines count from 1. */
-/** @typedef {Span & {number: number, name: string, isInitializer: boolean}} Func */
-/** @typedef {{path: string, lineCount: number} | undefined} Source Undefined for a library's. */
-/** @typedef {{functions: number, probes: number, limit: number}} Numbers The next free ones. */
+/** @typedef {Span & {number: number, name: string, isInitializer: boolean}} FunctionInfo */
+/** @typedef {{path: string, lineCount: number} | undefined} Source Undefined for library code. */
+/** @typedef {{functions: number, probes: number, limit: number}} NextIds The next unused ids. */
 /**
  * @typedef {object} Scope
- * @property {Func | undefined} owner Undefined at the top of the script.
- * @property {boolean} isNamed Anonymous functions within it are then part of it.
- * @property {Set<string>} variables Those that are hoisted to the top of the function.
+ * @property {FunctionInfo | undefined} owner Undefined at the top of the script.
+ * @property {boolean} isNamed If true, nested anonymous functions count as part of this one.
+ * @property {Set<string>} variables The names that are hoisted to the top of the function.
  * @property {Edit[]} awaits
- * @property {boolean} hasHiddenAwait
- * @property {FunctionSteps} [steps] Only in a function, and if steps are recorded.
+ * @property {boolean} hasImplicitAwait Whether it has a `for await` or an `await using`.
+ * @property {FunctionSteps} [steps] Set inside functions if steps are recorded.
  */
 
 const FUNCTION = /^(Arrow)?Function(Declaration|Expression)$/;
 const BARE_BODY = /^(If|While|DoWhile|For|ForIn|ForOf|With)Statement\.(body|consequent|alternate)$/;
-// Node finds the exports of a CommonJS module by the exact shape of these statements. Their
-// functions are a compiler's, and would show in every test that uses the module.
+// Export statements that compilers generate are left alone. Node detects the exports of a CommonJS
+// module by their exact shape, and their getters would appear in every test's coverage.
 const EXPORT = new RegExp(
   '^(Object\\.defineProperty\\((exports|__vite_ssr_exports__),|__vite_ssr_exportName__\\(' +
     '|__export\\(|Object\\.keys\\(_\\w+\\)\\.forEach\\()',
 );
-// What Istanbul adds for the project's own coverage.
-const COUNTER = /^(function cov_\w+\(|cov_\w+(\(\))?(\.[bfs]\[|;))/;
+// The counters that Istanbul inserts when the project measures its own coverage.
+const ISTANBUL_COUNTER = /^(function cov_\w+\(|cov_\w+(\(\))?(\.[bfs]\[|;))/;
 
 /**
- * @param {Func | undefined} owner
+ * @param {FunctionInfo | undefined} owner
  * @param {boolean} isNamed
  * @returns {Scope}
  */
 function newScope(owner, isNamed) {
-  return { owner, isNamed, variables: new Set(), awaits: [], hasHiddenAwait: false };
+  return { owner, isNamed, variables: new Set(), awaits: [], hasImplicitAwait: false };
 }
 
 /**
- * Where code may go at the top of a body.
+ * The first offset in a body where code can be inserted, after directives such as 'use strict'.
  * @param {Node} body
  */
 function afterDirectives(body) {
@@ -56,7 +57,8 @@ function afterDirectives(body) {
 }
 
 /**
- * In a block, a function may not share its name with another one or with a `var`.
+ * Whether the body stays valid inside a `try` block. There, a function may not have the same name
+ * as another function or a `var`.
  * @param {Node} body
  * @param {Scope} scope
  */
@@ -66,19 +68,24 @@ function fitsInBlock(body, scope) {
   return new Set(names).size === names.length && !names.some((it) => scope.variables.has(it));
 }
 
+/** @param {Scope} scope */
+function cancelAwaitEdits(scope) {
+  for (const edit of scope.awaits) edit.text = '';
+}
+
 class Instrumenter {
   /** @type {Edit[]} */
   edits = [];
-  /** @type {Func[]} */
+  /** @type {FunctionInfo[]} */
   functions = [];
-  /** @type {Map<number, [number, number][]>} For each probe, its functions and lines. */
+  /** @type {Map<number, [number, number][]>} The function ids and lines of each counter. */
   probes = new Map();
   /** @type {Span[]} The calls that may define a test. */
   calls = [];
-  /** @type {Map<number, Func>} By the index of the source. */
+  /** @type {Map<number, FunctionInfo>} Keyed by the index of the source file. */
   #initializers = new Map();
-  /** @type {Node[]} The parts of the current statement that have probes of their own. */
-  #holes = [];
+  /** @type {Node[]} The nested parts of the current statement that have their own counters. */
+  #nested = [];
   /** @type {Map<Node, string>} */
   #titles = new Map();
 
@@ -86,11 +93,11 @@ class Instrumenter {
    * @param {string} code
    * @param {Segment[]} segments
    * @param {Source[]} sources
-   * @param {Numbers} numbers
-   * @param {(node: Node, place: Span & {name: string}) => FunctionSteps} [stepsOf]
+   * @param {NextIds} numbers
+   * @param {(node: Node, location: Span & {name: string}) => FunctionSteps} [createSteps]
    */
-  constructor(code, segments, sources, numbers, stepsOf) {
-    this.stepsOf = stepsOf;
+  constructor(code, segments, sources, numbers, createSteps) {
+    this.createSteps = createSteps;
     this.code = code;
     this.segments = segments;
     this.sources = sources;
@@ -99,7 +106,8 @@ class Instrumenter {
 
   /**
    * @param {Node} body The program, or the block that a loader has wrapped it in.
-   * @returns {Func | undefined} The function that stands for loading it.
+   * @returns {FunctionInfo | undefined} The pseudo-function that represents the module's top-level
+   *   code.
    */
   script(body) {
     const source = this.sources.findIndex(Boolean);
@@ -114,7 +122,7 @@ class Instrumenter {
 
   /**
    * @param {number} at
-   * @param {string} text It may be filled in later, which keeps the edit's place in the order.
+   * @param {string} text May be set later, so that an edit can reserve its position in the order.
    */
   #insert(at, text = '') {
     const edit = { at, text };
@@ -147,7 +155,8 @@ class Instrumenter {
    * @param {number} end
    */
   #segmentsIn(start, end) {
-    const all = this.segments.slice(firstFrom(this.segments, start), firstFrom(this.segments, end));
+    const first = firstSegmentFrom(this.segments, start);
+    const all = this.segments.slice(first, firstSegmentFrom(this.segments, end));
     return all.filter((segment) => this.sources[segment.source]);
   }
 
@@ -159,39 +168,40 @@ class Instrumenter {
     const segments = this.#segmentsIn(node.start, node.end);
     const path = this.sources[segments[0]?.source]?.path;
     if (path === undefined) return undefined;
-    const own = segments.filter((segment) => segment.source === segments[0].source);
-    const last = own.reduce((most, segment) => Math.max(most, segment.line), 0);
+    const inFirstSource = segments.filter((segment) => segment.source === segments[0].source);
+    const last = inFirstSource.reduce((max, segment) => Math.max(max, segment.line), 0);
     return { path, first: segments[0].line + 1, last: last + 1 };
   }
 
   /**
-   * Walks a statement or an expression, and makes a probe for its lines outside the holes.
+   * Visits a statement or an expression, and creates a counter for those of its lines that no
+   * nested counter covers.
    * @param {Node} node
    * @param {Scope} scope
-   * @returns {string} The call of the probe, or nothing if it has no lines.
+   * @returns {string} The call of the counter, or an empty string if there are no such lines.
    */
-  #probe(node, scope) {
+  #counter(node, scope) {
     const head = this.code.slice(node.start, node.start + 60);
-    const outer = this.#holes;
-    const holes = /** @type {Node[]} */ ([]);
+    const outer = this.#nested;
+    const nested = /** @type {Node[]} */ ([]);
     outer.push(node);
-    if (COUNTER.test(head) && /Statement$|Declaration$/.test(node.type)) return '';
+    if (ISTANBUL_COUNTER.test(head) && /Statement$|Declaration$/.test(node.type)) return '';
     const line = this.#steppedLine(node, scope);
     const step = line ? `,${scope.steps?.statement(node, line)}` : '';
-    this.#holes = holes;
+    this.#nested = nested;
     if (!EXPORT.test(head)) this.#visit(node, scope, undefined);
-    this.#holes = outer;
+    this.#nested = outer;
 
     /** @type {Map<string, [number, number]>} */
     const lines = new Map();
     let start = node.start;
-    holes.sort((a, b) => a.start - b.start);
-    for (const hole of [...holes, { start: node.end, end: node.end }]) {
-      for (const segment of this.#segmentsIn(start, hole.start)) {
+    nested.sort((a, b) => a.start - b.start);
+    for (const part of [...nested, { start: node.end, end: node.end }]) {
+      for (const segment of this.#segmentsIn(start, part.start)) {
         const { number } = this.#ownerOf(segment, scope);
         lines.set(`${number}:${segment.line}`, [number, segment.line + 1]);
       }
-      start = Math.max(start, hole.end);
+      start = Math.max(start, part.end);
     }
     if (lines.size === 0) return '';
     const number = this.numbers.probes++;
@@ -205,13 +215,14 @@ class Instrumenter {
    * @param {Scope} scope
    */
   #steppedLine(node, { steps }) {
-    const first = steps && this.segments[firstFrom(this.segments, node.start)];
+    const first = steps && this.segments[firstSegmentFrom(this.segments, node.start)];
     if (!steps || !first || first.offset >= node.end) return 0;
-    return this.sources[first.source]?.path === steps.place.path ? first.line + 1 : 0;
+    return this.sources[first.source]?.path === steps.location.path ? first.line + 1 : 0;
   }
 
   /**
-   * A bundler may have moved a line into a function from elsewhere.
+   * The function that a line belongs to. A bundler may have moved the line into this function from
+   * elsewhere, and then the line belongs to its own module.
    * @param {Segment} segment
    * @param {Scope} scope
    */
@@ -230,29 +241,29 @@ class Instrumenter {
     let at = start;
     for (const statement of statements.filter((it) => it.directive === undefined)) {
       const edit = this.#insert(at);
-      const probe = this.#probe(statement, scope);
-      edit.text = probe && `;${probe};`;
+      const counter = this.#counter(statement, scope);
+      edit.text = counter && `;${counter};`;
       at = statement.end;
     }
   }
 
   /**
-   * The body of an `if` or a loop that has no braces.
+   * Instruments the body of an `if` or a loop that has no braces, by adding braces.
    * @param {Node} statement
    * @param {Scope} scope
    */
   #bareBody(statement, scope) {
     const opening = this.#insert(statement.start);
-    const probe = this.#probe(statement, scope);
-    if (!probe) return;
-    opening.text = `{${probe};`;
+    const counter = this.#counter(statement, scope);
+    if (!counter) return;
+    opening.text = `{${counter};`;
     this.#insert(statement.end, '}');
   }
 
   /**
    * @param {Node} node
    * @param {Scope} scope
-   * @param {string | undefined} name What the node is called if it is a function or a class.
+   * @param {string | undefined} name The name to use if the node is a function or a class.
    */
   #visit(node, scope, name) {
     const line = this.#steppedLine(node, scope);
@@ -275,7 +286,7 @@ class Instrumenter {
       case 'ArrowFunctionExpression':
         return this.#function(node, scope, node.id?.name ?? name);
       case 'BlockStatement':
-        this.#holes.push(node);
+        this.#nested.push(node);
         for (const inner of node.body) {
           if (inner.type === 'FunctionDeclaration') scope.variables.add(inner.id.name);
         }
@@ -290,23 +301,27 @@ class Instrumenter {
         scope.awaits.push(this.#insert(node.argument.start, ' __etioFrame.pause('));
         this.#visit(node.argument, scope, undefined);
         scope.awaits.push(this.#insert(node.end, '))'));
-        return scope.owner ? undefined : scope.awaits.forEach((edit) => (edit.text = ''));
+        // Top-level code has no frame to pause.
+        if (!scope.owner) cancelAwaitEdits(scope);
+        return undefined;
       default:
-        this.#note(node, scope);
+        this.#inspect(node, scope);
         return this.#children(node, scope, name);
     }
   }
 
   /**
+   * Collects what later steps need to know of a node: hoisted names, and calls that may define
+   * tests.
    * @param {Node} node
    * @param {Scope} scope
    */
-  #note(node, scope) {
-    scope.hasHiddenAwait ||= node.await === true || node.kind === 'await using';
+  #inspect(node, scope) {
+    scope.hasImplicitAwait ||= node.await === true || node.kind === 'await using';
     if (node.type === 'VariableDeclaration' && node.kind === 'var') {
       for (const { id } of node.declarations) {
-        const words = this.code.slice(id.start, id.end).split(/[\s,.:=[\]{}]+/);
-        words.forEach((word) => scope.variables.add(word));
+        const names = this.code.slice(id.start, id.end).split(/[\s,.:=[\]{}]+/);
+        names.forEach((name) => scope.variables.add(name));
       }
     }
     if (node.type !== 'CallExpression') return;
@@ -346,40 +361,44 @@ class Instrumenter {
     const span = this.#spanOf(node);
     if (!span || body.body?.[0]?.directive === 'use asm') return;
     for (const parameter of node.params) this.#visit(parameter, outer, undefined);
-    const isOwn = name !== undefined || !outer.isNamed;
+    const isSeparate = name !== undefined || !outer.isNamed;
     const title = name ?? this.#titles.get(node) ?? '<anonymous>';
-    const func = isOwn ? this.#addFunction(span, title, false) : undefined;
+    const func = isSeparate ? this.#addFunction(span, title, false) : undefined;
     const scope = newScope(func ?? outer.owner, outer.isNamed || name !== undefined);
 
     const isBlock = body.type === 'BlockStatement';
     const opening = this.#insert(isBlock ? afterDirectives(body) : body.start);
-    const steps = (scope.steps = this.stepsOf?.(node, { ...span, name: name ?? '<anonymous>' }));
+    const steps = this.createSteps?.(node, { ...span, name: name ?? '<anonymous>' });
+    scope.steps = steps;
     const entry = steps && this.#insert(opening.at, isBlock ? `;${steps.entry()};` : '');
-    let probe = '';
+    let counter = '';
     if (isBlock) {
-      this.#holes.push(body);
+      this.#nested.push(body);
       this.#statements(body.body, afterDirectives(body), scope);
     } else {
-      probe = this.#probe(body, scope);
+      counter = this.#counter(body, scope);
     }
     const end = isBlock ? body.end - 1 : body.end;
     if (steps && entry) {
-      this.#insert(end, isBlock ? `;${steps.back()});` : '))');
-      if (!isBlock) entry.text = `${steps.back()}(${[steps.entry(), probe].filter(Boolean)},`;
-      probe = '';
+      this.#insert(end, isBlock ? `;${steps.returnPrefix()});` : '))');
+      if (!isBlock) {
+        entry.text = `${steps.returnPrefix()}(${[steps.entry(), counter].filter(Boolean)},`;
+      }
+      counter = '';
     }
     const closing = this.#insert(end);
 
-    const hasFrame = func && !node.generator && !scope.hasHiddenAwait && fitsInBlock(body, scope);
+    // A function with a frame reports its end too. Any other only has its calls counted.
+    const hasFrame = func && !node.generator && !scope.hasImplicitAwait && fitsInBlock(body, scope);
     if (hasFrame) {
       const begin = `const __etioFrame=__etio.${node.async ? 'start' : 'enter'}(${func.number});`;
       const leave = node.async ? '__etioFrame.end()' : '__etio.leave(__etioFrame)';
-      opening.text = isBlock ? `;${begin}try{` : `{${begin}try{${probe};return `;
-      closing.text = `}${steps?.handler() ?? ''}finally{${leave}}${isBlock ? '' : '}'}`;
+      opening.text = isBlock ? `;${begin}try{` : `{${begin}try{${counter};return `;
+      closing.text = `}${steps?.catchClause() ?? ''}finally{${leave}}${isBlock ? '' : '}'}`;
       return;
     }
-    scope.awaits.forEach((edit) => (edit.text = ''));
-    const calls = [func && `__etio.count(${func.number})`, probe].filter(Boolean).join();
+    cancelAwaitEdits(scope);
+    const calls = [func && `__etio.count(${func.number})`, counter].filter(Boolean).join();
     if (calls) {
       opening.text = isBlock ? `;${calls};` : `(${calls},`;
       closing.text = isBlock ? '' : ')';

@@ -1,4 +1,5 @@
-// Gets between each way of loading code and the compiler, after all tools have transformed it.
+// Intercepts every way of loading code, just before V8 compiles it and after all other tools have
+// transformed it.
 'use strict';
 
 const fs = require('node:fs');
@@ -11,55 +12,66 @@ const catalog = require('./catalog.cjs');
 const { beforeCall } = require('./children.cjs');
 const { isEdited } = require('./edits.cjs');
 const { reportUnknownLines } = require('./events.cjs');
-const { accept, forwardTestFiles, prepareRealm, replacementOf } = require('./scripts.cjs');
+const {
+  forwardTestFiles,
+  instrumentedCode,
+  prepareRealm,
+  registerScript,
+} = require('./scripts.cjs');
 const session = require('./session.cjs');
-const { originPath, projectPath } = require('./settings.cjs');
+const { workingTreePath, projectPath } = require('./settings.cjs');
 const { callSites } = require('./stacks.cjs');
 
 /** @typedef {{exports: any}} Loaded */
 
-/** From this version of Node, its loader of ES modules no longer reads through `fs`. */
+/** From this version on, Node's ES module loader no longer reads files through `fs`. */
 const FIRST_WITH_OWN_READS = 25;
 const NATIVE_EXTENSION = process.features.typescript
   ? /(\.[cm]?[jt]s|\/[^./]+)$/
   : /(\.[cm]?js|\/[^./]+)$/;
 
 /** @type {[RegExp, (module: Loaded) => void][]} */
-const watched = [];
+const loadListeners = [];
 /** @type {(name: string, context: any) => string | undefined} */
 let intercept = () => undefined;
-/** What is read may then still be transformed, so it is left to the probe's own hook. */
+/**
+ * With synchronous module hooks, code may be transformed after it is read. The probe's own hook
+ * then instruments it, and the patched `fs` does not.
+ */
 let hasSyncHooks = false;
-/** Only the latest hook of each kind is at work. */
+/** How many hooks of each kind the probe has registered. Only the latest is active. */
 const registrations = { sync: 0, async: 0 };
 
 /**
- * @param {RegExp} pattern For the path of a CommonJS module.
- * @param {(module: Loaded) => void} action It runs once such a module has loaded.
+ * @param {RegExp} pattern Matches the path of a CommonJS module.
+ * @param {(module: Loaded) => void} action Runs after a matching module has loaded.
  */
 function afterLoading(pattern, action) {
-  watched.push([pattern, action]);
+  loadListeners.push([pattern, action]);
 }
 
-/** @param {typeof intercept} action It sees each wrapped script, and may give other code for it. */
+/**
+ * @param {typeof intercept} action Is called for each wrapped script, and may return replacement
+ *   code.
+ */
 function beforeWrappedScript(action) {
   intercept = action;
 }
 
 /** @param {unknown} name */
-function isOfInterest(name) {
-  return typeof name === 'string' && (projectPath(name) ?? originPath(name)) !== undefined;
+function isRelevant(name) {
+  return typeof name === 'string' && (projectPath(name) ?? workingTreePath(name)) !== undefined;
 }
 
 function hookCommonJs() {
   const compile = Module.prototype._compile;
   Module.prototype._compile = function (/** @type {any[]} */ ...parameters) {
     const [code, name] = parameters;
-    if (isOfInterest(name) && typeof code === 'string') {
-      parameters[0] = replacementOf(code, name, 'node');
+    if (isRelevant(name) && typeof code === 'string') {
+      parameters[0] = instrumentedCode(code, name, 'node');
     }
     const result = Reflect.apply(compile, this, parameters);
-    for (const [pattern, action] of watched) {
+    for (const [pattern, action] of loadListeners) {
       if (pattern.test(name)) action(this);
     }
     return result;
@@ -74,16 +86,16 @@ function hookCommonJs() {
  */
 function replaceCode(parameters, options, loader, context) {
   const name = typeof options === 'string' ? options : (options?.filename ?? options?.identifier);
-  if (!isOfInterest(name) || typeof parameters[0] !== 'string') return;
-  const other = loader === 'wrapped' ? intercept(name, context ?? globalThis) : undefined;
-  parameters[0] = other ?? replacementOf(parameters[0], name, loader);
+  if (!isRelevant(name) || typeof parameters[0] !== 'string') return;
+  const intercepted = loader === 'wrapped' ? intercept(name, context ?? globalThis) : undefined;
+  parameters[0] = intercepted ?? instrumentedCode(parameters[0], name, loader);
   if (isEdited(parameters[0])) prepareRealm(context);
 }
 
 /**
- * @param {string} name Of a class in `vm`.
+ * @param {string} name The name of a class in `vm`.
  * @param {(parameters: any[]) => void} action
- * @param {WeakSet<object>} [edited] It gets the instances that have probes.
+ * @param {WeakSet<object>} [edited] Receives the instances whose code is instrumented.
  */
 function beforeConstruction(name, action, edited) {
   if (!vm[name]) return;
@@ -97,7 +109,7 @@ function beforeConstruction(name, action, edited) {
   });
 }
 
-/** Jest and Vitest compile each module themselves. */
+/** Jest and Vitest compile modules themselves, through `vm`. */
 function hookVm() {
   const edited = new WeakSet();
   beforeConstruction('Script', (it) => replaceCode(it, it[1], 'wrapped'), edited);
@@ -108,7 +120,7 @@ function hookVm() {
   beforeCall(vm, 'runInThisContext', (it) => replaceCode(it, it[1], 'wrapped'));
   beforeCall(vm, 'runInContext', (it) => replaceCode(it, it[2], 'wrapped', it[1]));
   beforeCall(vm, 'runInNewContext', (it) => {
-    if (isOfInterest(it[2]?.filename ?? it[2])) reportUnknownLines();
+    if (isRelevant(it[2]?.filename ?? it[2])) reportUnknownLines();
   });
   const { runInContext } = vm.Script.prototype;
   vm.Script.prototype.runInContext = function (/** @type {any[]} */ ...parameters) {
@@ -119,8 +131,9 @@ function hookVm() {
 
 /** @param {unknown} file */
 function isReadAsModule(file) {
-  if (!(file instanceof URL) || !isOfInterest(file.href)) return false;
-  // Mocha tries to import each file, and requires it once Node has refused its extension.
+  if (!(file instanceof URL) || !isRelevant(file.href)) return false;
+  // Mocha first tries to import each file, and falls back to `require` if Node rejects the
+  // extension. Such a file is instrumented when it is required.
   if (!NATIVE_EXTENSION.test(file.pathname)) return false;
   const isLoader = (/** @type {NodeJS.CallSite} */ site) =>
     site.getFileName() === 'node:internal/modules/esm/load';
@@ -128,12 +141,12 @@ function isReadAsModule(file) {
 }
 
 /**
- * Node's loader reads ES modules through `fs`. Module hooks would cost a thread in each process,
- * and some versions pass them by when `require` loads an ES module.
+ * Instruments ES modules as Node's loader reads them through `fs`. Module hooks would cost a thread
+ * in each process, and some versions bypass them when `require` loads an ES module.
  */
 function hookModuleReads() {
   const replace = (/** @type {Buffer} */ bytes, /** @type {URL} */ url) =>
-    Buffer.from(replacementOf(bytes.toString(), url.href, 'node'));
+    Buffer.from(instrumentedCode(bytes.toString(), url.href, 'node'));
   fs.readFileSync = new Proxy(fs.readFileSync, {
     apply(target, self, parameters) {
       const bytes = Reflect.apply(target, self, parameters);
@@ -153,41 +166,46 @@ function hookModuleReads() {
 /** @param {Function} register Node's own `module.register`. */
 function registerAsyncHook(register) {
   const { port1, port2 } = new MessageChannel();
-  // The query makes a new instance, which takes over from the one before.
+  // A new query string creates a new instance of the hooks, which replaces the previous one.
   const url = `${pathToFileURL(join(__dirname, 'module-hooks.mjs'))}?${++registrations.async}`;
   register(url, { data: port2, transferList: [port2] });
   port1.unref();
   forwardTestFiles((path) => port1.postMessage(path));
   catalog.receiveFrom(() => {
-    for (let it; (it = receiveMessageOnPort(port1)); ) accept(it.message.path, it.message.script);
+    for (let received; (received = receiveMessageOnPort(port1)); ) {
+      registerScript(received.message.path, received.message.script);
+    }
   });
 }
 
 /** @param {Function} registerHooks Node's own `module.registerHooks`. */
 function registerSyncHook(registerHooks) {
   hasSyncHooks = true;
-  const own = ++registrations.sync;
+  const registration = ++registrations.sync;
   registerHooks({
     load(/** @type {string} */ url, /** @type {object} */ context, /** @type {Function} */ next) {
       const result = next(url, context);
       const isCode = /^(module|commonjs)/.test(result.format) && result.source;
-      if (own !== registrations.sync || !isCode || !isOfInterest(url)) return result;
+      if (registration !== registrations.sync || !isCode || !isRelevant(url)) return result;
       const code = Buffer.from(result.source).toString();
-      return { ...result, source: replacementOf(code, url, 'node') };
+      return { ...result, source: instrumentedCode(code, url, 'node') };
     },
   });
 }
 
-/** The hook that is registered last sees the code last. */
-function followOtherHooks() {
-  const followers = { register: registerAsyncHook, registerHooks: registerSyncHook };
+/**
+ * Registers the probe's hook again after each hook of another tool, because the last hook to be
+ * registered sees the final code.
+ */
+function stayLastHook() {
+  const registrars = { register: registerAsyncHook, registerHooks: registerSyncHook };
   const { register } = Module;
-  for (const [name, follow] of Object.entries(followers).filter(([it]) => Module[it])) {
+  for (const [name, registerOwn] of Object.entries(registrars).filter(([it]) => Module[it])) {
     Module[name] = new Proxy(Module[name], {
       apply(target, self, parameters) {
         const result = Reflect.apply(target, self, parameters);
         session.start();
-        if (name === 'register' || parameters[0]?.load) follow(target);
+        if (name === 'register' || parameters[0]?.load) registerOwn(target);
         return result;
       },
     });
@@ -206,7 +224,7 @@ function install() {
   hookVm();
   if (parseInt(process.versions.node) < FIRST_WITH_OWN_READS) hookModuleReads();
   else registerSyncHook(Module.registerHooks);
-  followOtherHooks();
+  stayLastHook();
 }
 
 module.exports = { afterLoading, beforeWrappedScript, install };

@@ -1,4 +1,5 @@
-// Runs in Node's thread for module hooks, where a tool such as tsx transforms ES modules.
+// Instruments ES modules in Node's module hooks thread, after a tool such as tsx has transformed
+// them.
 
 import { receiveMessageOnPort } from 'node:worker_threads';
 import { MAX_NUMBERS } from './catalog.cjs';
@@ -8,9 +9,9 @@ import { isScript, transform } from './transform.cjs';
 
 /** @typedef {import('node:worker_threads').MessagePort} Port */
 
-// All instances of this module share it.
+// The state is global, because all instances of this module must share it.
 const STATE = Symbol.for('etio.moduleHooks');
-/** @type {{port?: Port, numbers: import('./instrument.cjs').Numbers}} */
+/** @type {{port?: Port, numbers: import('./instrument.cjs').NextIds}} */
 const state = (/** @type {any} */ (globalThis)[STATE] ??= {
   numbers: { functions: MAX_NUMBERS / 2, probes: MAX_NUMBERS / 2, limit: MAX_NUMBERS },
 });
@@ -34,9 +35,9 @@ export async function load(url, context, next) {
   if (port !== state.port || path === undefined || !isCode || !isScript(path)) return result;
   const code = Buffer.from(/** @type {string} */ (result.source)).toString();
   if (isEdited(code)) return result;
-  for (let it; (it = receiveMessageOnPort(port)); ) testFiles.add(it.message);
-  const holdsTests = testFiles.has(path);
-  const script = transform({ code, path, loader: 'node', holdsTests }, state.numbers);
+  for (let received; (received = receiveMessageOnPort(port)); ) testFiles.add(received.message);
+  const isTestFile = testFiles.has(path);
+  const script = transform({ code, path, loader: 'node', isTestFile }, state.numbers);
   port.postMessage({ path, script });
   return { ...result, source: script?.code ?? code };
 }

@@ -1,4 +1,4 @@
-// What to call a function, by the code around it.
+// Derives the name of a function from the code around it.
 'use strict';
 
 /** @typedef {import('./parser.cjs').Node} Node */
@@ -28,13 +28,13 @@ function nameOf(node) {
 }
 
 /**
- * The name that a function or a class gets by being this child of the node.
+ * The name that a function or class gets when it is the child `key` of this node.
  * @param {Node} node
  * @param {string} key
- * @param {string | undefined} own The name that the node got in the same way.
+ * @param {string | undefined} inherited The name that the node itself got from its parent.
  * @returns {string | undefined}
  */
-function nameOfChild(node, key, own) {
+function nameOfChild(node, key, inherited) {
   switch (`${node.type}.${key}`) {
     case 'VariableDeclarator.init':
       return nameOf(node.id);
@@ -45,25 +45,25 @@ function nameOfChild(node, key, own) {
       return nameOf(node.key);
     case 'MethodDefinition.value':
     case 'PropertyDefinition.value':
-      return [own, nameOf(node.key) ?? '<computed>'].filter(Boolean).join('.');
+      return [inherited, nameOf(node.key) ?? '<computed>'].filter(Boolean).join('.');
     case 'ClassDeclaration.body':
     case 'ClassExpression.body':
-      return node.id?.name ?? own;
+      return node.id?.name ?? inherited;
     case 'ExportDefaultDeclaration.declaration':
       return 'default';
     case 'ClassBody.body':
     case 'ParenthesizedExpression.expression':
-      return own;
+      return inherited;
     case 'CallExpression.arguments':
       // esbuild wraps a function in such a call to keep its name.
-      return node.callee.name === '__name' ? own : undefined;
+      return node.callee.name === '__name' ? inherited : undefined;
     default:
       return undefined;
   }
 }
 
 /**
- * The text that a call begins with, such as the title of a test or the path of a route.
+ * The first argument of a call if it is a string, such as the title of a test or a route's path.
  * @param {Node} call
  * @returns {string | undefined}
  */

@@ -1,4 +1,4 @@
-// Parses JavaScript with the copy of Acorn that is part of Node, and so knows the same syntax.
+// Parses JavaScript with the copy of Acorn inside Node, which supports the same syntax as Node.
 'use strict';
 
 const Module = require('node:module');
@@ -13,7 +13,7 @@ const ACORN = 'internal/deps/acorn/acorn/dist/acorn';
 let acorn;
 
 /**
- * The warnings of a deprecated or experimental function are not meant for the project.
+ * Suppresses Node's warnings about deprecated or experimental functions that the probe calls.
  * @template T
  * @param {() => T} action
  * @returns {T}
@@ -55,7 +55,7 @@ function parseAs(code, sourceType) {
 }
 
 /**
- * Node runs TypeScript by blanking its types, so all offsets stay the same.
+ * Strips TypeScript types as Node does, by replacing them with spaces. All offsets stay the same.
  * @param {string} code
  * @returns {string}
  */
@@ -66,12 +66,13 @@ function withoutTypes(code) {
 /**
  * @param {string} code
  * @param {string} path
- * @param {boolean} isForNode Node itself is about to load it, so it may still have its types.
+ * @param {boolean} isForNode Whether Node itself loads the code, which may then still contain
+ *   types.
  * @returns {Parsed | undefined}
  */
 function parse(code, path, isForNode) {
   const attempts = [() => parseAs(code, 'module'), () => parseAs(code, 'script')];
-  // This comes first, since `f<T>(x)` is also JavaScript, with another meaning.
+  // Try TypeScript first, because `f<T>(x)` is also valid JavaScript with a different meaning.
   if (isForNode && /\.[cm]?ts$/.test(path)) {
     attempts.unshift(
       () => parseAs(withoutTypes(code), 'module'),
@@ -82,7 +83,7 @@ function parse(code, path, isForNode) {
     try {
       return attempt();
     } catch {
-      // If it is no JavaScript at all, Node reports that.
+      // If no attempt succeeds, Node reports the syntax error itself.
     }
   }
   return undefined;

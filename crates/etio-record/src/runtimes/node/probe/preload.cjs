@@ -1,7 +1,12 @@
-// `NODE_OPTIONS` has Node load this file first, in each process and thread of the command.
+// The entry point of etio's probe for Node. `NODE_OPTIONS` makes Node load this file first, in
+// every process and thread of the test command.
+//
+// `loaders` intercepts each script, and `transform` instruments it. The instrumented code calls
+// `recorder`. An adapter in `runners/` tells `session` where tests begin and end, and `session`
+// reports them to etio through `events`.
 'use strict';
 
-// Older versions of Node must get as far as the check of the version.
+// No `node:` prefix here, because unsupported versions of Node must reach the version check.
 const threads = /** @type {any} */ (require('worker_threads'));
 
 const MIN_VERSION = 16;
@@ -11,16 +16,17 @@ function start() {
   const script = process.argv[1] || '';
   const { projectPath, settings } = require('./settings.cjs');
   if (PACKAGE_MANAGER.test(script) && projectPath(script) === undefined) return;
-  const { isNarrowed } = require('./selection.cjs');
-  const { isHelper } = require('./session.cjs');
+  const { hasSelection } = require('./selection.cjs');
+  const { isChildOfTest } = require('./session.cjs');
   const names = settings.linters.join('|');
   const linter = new RegExp(`/node_modules/(\\.bin/|@biomejs/)?(${names})(/|$)`);
-  // Today's tests need not suit an old revision's rules of style.
-  if (isNarrowed && !isHelper && threads.isMainThread && linter.test(script)) process.exit(0);
+  // Skip linters: backported tests need not satisfy an older revision's style rules.
+  const isLinter = threads.isMainThread && linter.test(script);
+  if (hasSelection && !isChildOfTest && isLinter) process.exit(0);
 
   require('./loaders.cjs').install();
-  // A runner that a test starts is part of that test.
-  if (isHelper) return;
+  // A test runner that a test has started counts as part of that test.
+  if (isChildOfTest) return;
   require('./runners/c8.cjs').install();
   require('./runners/jest.cjs').install();
   require('./runners/mocha.cjs').install();

@@ -1,23 +1,26 @@
-// Counts the lines and calls of instrumented code, which knows `probes` as `__etio`.
+// Counts the lines and calls of instrumented code, which calls `probes` as `__etio`.
 'use strict';
 
 const { MAX_NUMBERS, declare, linesOf, receive } = require('./catalog.cjs');
 const { emit } = require('./events.cjs');
 const { settings } = require('./settings.cjs');
 
-/** @typedef {{lines: [number, number][], calls: number[][]}} Trace As etio reads it. */
+/** @typedef {{lines: [number, number][], calls: number[][]}} Trace The format that etio reads. */
 
-/** So many statements run between two looks at the clock. */
-const FUEL = 1 << 20;
+/** The number of statements that run between two checks of the time limit. */
+const CHECK_INTERVAL = 1 << 20;
 
-/** A function, as it was reached by one path of calls. */
+/** A node of the calling context tree: a function, reached by one path of calls. */
 class Context {
   count = 0;
   /** @type {Map<number, Context>} */
   callees = new Map();
   /** @type {Context | undefined} */
   lastCallee;
-  /** @type {Context} A recursive call is a leaf, and its calls count under the first one. */
+  /**
+   * @type {Context} Where callees are counted. For a recursive call, that is the ancestor with the
+   *   same function.
+   */
   target = this;
 
   /**
@@ -30,8 +33,8 @@ class Context {
     this.caller = caller;
     this.recording = recording;
     this.index = recording.contexts.length;
-    for (let above = caller; above; above = above.caller) {
-      if (above.func === func) this.target = above;
+    for (let ancestor = caller; ancestor; ancestor = ancestor.caller) {
+      if (ancestor.func === func) this.target = ancestor;
     }
   }
 
@@ -54,7 +57,7 @@ class Context {
 
 let epochs = 0;
 
-/** What ran since the last boundary of a test, or during the loading of one file. */
+/** The coverage since a test last began or ended, or during the loading of one file. */
 class Recording {
   epoch = ++epochs;
   /** @type {number[]} */
@@ -77,22 +80,25 @@ class Recording {
   }
 }
 
-/** For each probe, the epoch of the last recording that has it. */
+/** For each counter, the epoch of the last recording in which it was hit. */
 const seen = new Int32Array(MAX_NUMBERS);
-/** @type {Map<number, number> | undefined} How often each probe was hit. */
+/** @type {Map<number, number> | undefined} How often each counter was hit, if requested. */
 const counts = settings.countsLines ? new Map() : undefined;
 /** @type {{initializer: number, recording: Recording, caller: Context}[]} */
 const loads = [];
-/** @type {Set<string>} A runner may load a file anew for each file of tests. */
+/** @type {Set<string>} Avoids duplicates, since a runner may reload a module for each test file. */
 const reportedLoads = new Set();
 let base = new Recording();
 let recording = base;
 let current = base.root;
-let fuel = FUEL;
-let watch = () => {};
+let untilCheck = CHECK_INTERVAL;
+let periodicCheck = () => {};
 
-/** @param {Context} context */
-function ifLive(context) {
+/**
+ * The context itself, or the current root if the context's recording has already been reported.
+ * @param {Context} context
+ */
+function liveContext(context) {
   return context.recording.isTaken ? recording.root : context;
 }
 
@@ -128,12 +134,12 @@ class Frame {
   resume(value) {
     this.isRunning = true;
     this.outer = current;
-    current = ifLive(this.context);
+    current = liveContext(this.context);
     return value;
   }
 
   end() {
-    if (this.isRunning) current = ifLive(this.outer);
+    if (this.isRunning) current = liveContext(this.outer);
     this.isRunning = false;
   }
 }
@@ -149,16 +155,16 @@ function reportLoad(initializer, trace) {
 }
 
 const probes = {
-  /** @param {number} probe */
-  hit(probe) {
-    if (seen[probe] !== recording.epoch) {
-      recording.hits.push(probe);
-      seen[probe] = recording.epoch;
+  /** @param {number} counter */
+  hit(counter) {
+    if (seen[counter] !== recording.epoch) {
+      recording.hits.push(counter);
+      seen[counter] = recording.epoch;
     }
-    if (counts !== undefined) counts.set(probe, (counts.get(probe) ?? 0) + 1);
-    if (--fuel < 0) {
-      fuel = FUEL;
-      watch();
+    if (counts !== undefined) counts.set(counter, (counts.get(counter) ?? 0) + 1);
+    if (--untilCheck < 0) {
+      untilCheck = CHECK_INTERVAL;
+      periodicCheck();
     }
   },
   /** @param {number} func */
@@ -175,7 +181,7 @@ const probes = {
   start(func) {
     return new Frame(func);
   },
-  /** For a function whose end is not seen. What it calls counts under its caller. */
+  /** Counts a call whose end is not observed. Its callees are counted under its caller. */
   count: call,
   /** @param {number} initializer */
   load(initializer) {
@@ -191,14 +197,15 @@ const probes = {
     const [load] = loads.splice(index, 1);
     reportLoad(initializer, load.recording.take());
     recording = loads[loads.length - 1]?.recording ?? base;
-    current = ifLive(load.caller);
+    current = liveContext(load.caller);
   },
 };
 
 /**
- * All that ran since the last time, but for the loading of files. A file that has not loaded to its
- * end may have thrown, and then its recording also has what ran afterwards.
- * @returns {Trace[]} None is empty.
+ * Takes the coverage since the last call, except that of loading modules. A module that never
+ * finished loading may have thrown. Its recording then also has the code that ran afterwards, so it
+ * is included.
+ * @returns {Trace[]} Only those that are not empty.
  */
 function take() {
   receive();
@@ -215,13 +222,13 @@ function take() {
 }
 
 /**
- * Tells how often the first line of each statement ran since the last time, if that was asked for.
- * @param {string} token Of the test that ran them, or empty.
+ * Reports how often the first line of each statement ran since the last call, if requested.
+ * @param {string} token The token of the test that ran them, or an empty string.
  */
 function reportLineCounts(token) {
   if (!counts?.size) return;
-  const lines = [...counts].flatMap(([probe, count]) => {
-    return linesOf(probe)
+  const lines = [...counts].flatMap(([counter, count]) => {
+    return linesOf(counter)
       .slice(0, 1)
       .map(([func, line]) => [func, line, count]);
   });
@@ -230,9 +237,9 @@ function reportLineCounts(token) {
   emit('counted', { token, lines });
 }
 
-/** @param {() => void} action It runs now and then within busy code, and may throw. */
-function watchWith(action) {
-  watch = action;
+/** @param {() => void} action Is called periodically from instrumented code, and may throw. */
+function setPeriodicCheck(action) {
+  periodicCheck = action;
 }
 
-module.exports = { probes, reportLineCounts, take, watchWith };
+module.exports = { probes, reportLineCounts, take, setPeriodicCheck };

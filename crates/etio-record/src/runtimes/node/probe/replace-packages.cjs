@@ -1,7 +1,8 @@
-// Puts other versions of packages into node_modules, and leaves all else there as it is.
-// `npm install` would rebuild the whole tree, which another tool may have laid out.
+// Replaces some packages in node_modules with other versions, and leaves the rest untouched. `npm
+// install` would rebuild the whole tree, which another package manager may have created.
 //
-// npm runs this in a directory with jobs.json. It prints a list with null or an error for each job.
+// npm runs this script in a directory that contains jobs.json. It prints a JSON list with an error
+// or null for each job.
 'use strict';
 
 const { spawnSync } = require('node:child_process');
@@ -19,19 +20,24 @@ const semver = createRequire(NPM)('semver');
 
 /**
  * @param {string} program
- * @param {string[]} words
+ * @param {string[]} args
  * @param {string} directory
  */
-function run(program, words, directory = '.') {
+function run(program, args, directory = '.') {
   const env = { ...process.env, npm_config_loglevel: 'error' };
-  const ended = spawnSync(program, words, { cwd: directory, env, encoding: 'utf8', maxBuffer: 1e9 });
-  if (ended.status === 0) return ended.stdout;
-  throw new Error(ended.stderr ?? `${ended.error}`);
+  const result = spawnSync(program, args, {
+    cwd: directory,
+    env,
+    encoding: 'utf8',
+    maxBuffer: 1e9,
+  });
+  if (result.status === 0) return result.stdout;
+  throw new Error(result.stderr ?? `${result.error}`);
 }
 
-/** @param {string[]} words */
-function npm(words, directory = '.') {
-  return run(process.execPath, [NPM, ...words], directory);
+/** @param {string[]} args */
+function npm(args, directory = '.') {
+  return run(process.execPath, [NPM, ...args], directory);
 }
 
 /** @param {string} directory */
@@ -41,7 +47,7 @@ function manifestIn(directory) {
 }
 
 /**
- * One call fetches many. If it fails, each job fetches its own.
+ * Downloads all packages in one call of npm. If that fails, `unpack` retries each one alone.
  * @param {Job[]} jobs
  * @returns {string[]} The archives.
  */
@@ -66,7 +72,7 @@ function unpack(job) {
 }
 
 /**
- * The version that code in this directory gets.
+ * The version of a package that code in this directory would load.
  * @param {string} directory
  * @param {string} name
  * @returns {string | undefined}
@@ -78,26 +84,28 @@ function versionFrom(directory, name) {
 }
 
 /**
- * Gives the package in this directory its own copy of each dependency that it cannot do without.
+ * Installs those dependencies of a package that the surrounding tree does not satisfy into its own
+ * node_modules, and then runs its install scripts.
  * @param {string} directory
  */
-function complete(directory) {
+function finishInstall(directory) {
   const { dependencies, optionalDependencies, scripts } = manifestIn(directory);
-  const lacking = Object.entries({ ...dependencies, ...optionalDependencies }).filter(
+  const unsatisfied = Object.entries({ ...dependencies, ...optionalDependencies }).filter(
     ([name, range]) => !semver.satisfies(versionFrom(directory, name) ?? '', range),
   );
-  if (lacking.length > 0) {
+  if (unsatisfied.length > 0) {
     const isOptional = (/** @type {[string, string]} */ [name]) => optionalDependencies?.[name];
     const manifest = {
-      dependencies: Object.fromEntries(lacking.filter((it) => !isOptional(it))),
-      optionalDependencies: Object.fromEntries(lacking.filter(isOptional)),
+      dependencies: Object.fromEntries(unsatisfied.filter((it) => !isOptional(it))),
+      optionalDependencies: Object.fromEntries(unsatisfied.filter(isOptional)),
     };
     const project = fs.mkdtempSync('dependencies-');
     fs.writeFileSync(path.join(project, 'package.json'), JSON.stringify(manifest));
     fs.copyFileSync('.npmrc', path.join(project, '.npmrc'));
     npm(['install', '--install-strategy=shallow'], project);
-    for (const [name] of lacking) {
-      const [source, target] = [project, directory].map((it) => path.join(it, 'node_modules', name));
+    for (const [name] of unsatisfied) {
+      const source = path.join(project, 'node_modules', name);
+      const target = path.join(directory, 'node_modules', name);
       if (!fs.existsSync(source)) continue;
       fs.rmSync(target, { recursive: true, force: true });
       fs.cpSync(source, target, { recursive: true, verbatimSymlinks: true });
@@ -125,5 +133,7 @@ function errorOf(work) {
 const jobs = JSON.parse(fs.readFileSync('jobs.json', 'utf8'));
 errorOf(() => download(jobs));
 const errors = jobs.map((job) => errorOf(() => unpack(job)));
-const all = jobs.map((job, at) => errors[at] ?? errorOf(() => job.directories.forEach(complete)));
-console.log(JSON.stringify(all));
+const results = jobs.map((job, index) => {
+  return errors[index] ?? errorOf(() => job.directories.forEach(finishInstall));
+});
+console.log(JSON.stringify(results));

@@ -1,37 +1,47 @@
-// Decides what runs in place of each script, and prepares the realms that it may run in.
+// Supplies the instrumented code for each script, and prepares the realms (global scopes) in which
+// that code runs.
 'use strict';
 
 const vm = require('node:vm');
-const { caught, imported, watched } = require('./absence.cjs');
 const catalog = require('./catalog.cjs');
 const { isEdited, withoutInsertions } = require('./edits.cjs');
 const { emit, reportUnknownLines } = require('./events.cjs');
-const { orAbsent, padded } = require('./leniency.cjs');
+const { importOrStub, stubMissing } = require('./import-stubs.cjs');
+const { caught, imported, watchErrors } = require('./missing-names.cjs');
 const { probes } = require('./recorder.cjs');
 const session = require('./session.cjs');
-const { originPath, projectPath, settings } = require('./settings.cjs');
+const { workingTreePath, projectPath, settings } = require('./settings.cjs');
 const { isScript, transform } = require('./transform.cjs');
 
 /** @typedef {import('./transform.cjs').Loader} Loader */
 /** @typedef {import('./transform.cjs').Script} Script */
 
-// A lexical binding is quick to reach, and is no property of the global object for a test to find.
+// `__etio` is a lexical binding, which is fast to access and invisible to a test that inspects the
+// global object.
 const BINDING = new vm.Script('let __etio; (value) => ((__etio = value), (() => {}).constructor)');
 const { runInContext, runInThisContext } = vm.Script.prototype;
 const steps = settings.stepped === null ? undefined : require('./stepper.cjs').hooks;
-const binding = Object.assign(probes, { caught, imported, orAbsent, padded, steps, watched });
+const binding = Object.assign(probes, {
+  caught,
+  imported,
+  importOrStub,
+  stubMissing,
+  steps,
+  watchErrors,
+});
 
 const SETUP_FILE = /(jest|test)[^/]*$|^[^/]*setup[^/]*$/i;
 
-/** @type {Set<string>} From the root. */
+/** @type {Set<string>} Paths relative to the root. */
 const testFiles = new Set();
-/** @type {Map<string, Map<string, string>>} For each file, the code that replaces its versions. */
+/** @type {Map<string, Map<string, string>>} For each file, maps original to instrumented code. */
 const replacements = new Map();
 /** @type {WeakSet<object>} */
 const realms = new WeakSet();
 
 /**
- * A function's text may be compared, or sent to run elsewhere, so it must not show the probes.
+ * Defines `__etio` in a realm, and makes `Function.prototype.toString` hide the instrumentation. A
+ * function's text may be compared, or sent to run elsewhere.
  * @param {object | undefined} context
  */
 function prepareRealm(context) {
@@ -42,7 +52,7 @@ function prepareRealm(context) {
   prototype.toString = new Proxy(prototype.toString, {
     apply(target, self, parameters) {
       const text = Reflect.apply(target, self, parameters);
-      // Wherever the text then runs, its lines are not recorded.
+      // If the text is executed elsewhere, its lines are not recorded.
       if (isEdited(text)) reportUnknownLines();
       return withoutInsertions(text);
     },
@@ -51,9 +61,9 @@ function prepareRealm(context) {
 
 /**
  * @param {string} path
- * @param {Script | undefined} script Undefined if its lines cannot be told.
+ * @param {Script | undefined} script Undefined if the script could not be instrumented.
  */
-function accept(path, script) {
+function registerScript(path, script) {
   session.start();
   if (script) return catalog.add(script);
   reportUnknownLines();
@@ -66,20 +76,20 @@ function accept(path, script) {
  * @param {Loader} loader
  * @returns {string}
  */
-function replacementOf(code, name, loader) {
+function instrumentedCode(code, name, loader) {
   const path = projectPath(name);
   if (path === undefined) {
-    const stray = originPath(name);
-    if (stray !== undefined) emit('stray', { path: stray });
+    const outsidePath = workingTreePath(name);
+    if (outsidePath !== undefined) emit('stray', { path: outsidePath });
     return code;
   }
   if (isEdited(code) || !isScript(path)) return code;
   const versions = replacements.get(path) ?? new Map();
   replacements.set(path, versions);
   if (!versions.has(code)) {
-    const request = { code, path, loader, holdsTests: testFiles.has(path) };
+    const request = { code, path, loader, isTestFile: testFiles.has(path) };
     const script = transform(request, catalog.numbers);
-    accept(path, script);
+    registerScript(path, script);
     versions.set(code, script?.code ?? code);
   }
   return versions.get(code);
@@ -88,8 +98,8 @@ function replacementOf(code, name, loader) {
 /** @type {(path: string) => void} */
 let forward = () => {};
 
-/** @param {string} name As the runner names a file of tests, before it loads. */
-function noteTestFile(name) {
+/** @param {string} name A test file that is about to load, as the runner names it. */
+function registerTestFile(name) {
   const path = projectPath(name);
   if (path === undefined) return;
   testFiles.add(path);
@@ -97,29 +107,30 @@ function noteTestFile(name) {
 }
 
 /**
- * Today's tests need today's set-up. Names tell it from the product's files in the same list.
- * @param {string[]} names The files that the runner loads before each file of tests.
+ * Treats setup files as test files, so that they are backported along with the tests. The list may
+ * also contain production code, which is told apart by its name.
+ * @param {string[]} names The files that the runner loads before each test file.
  */
-function noteSetupFiles(names) {
+function registerSetupFiles(names) {
   for (const name of names) {
     const path = projectPath(name) ?? '';
     if (!SETUP_FILE.test(path) || testFiles.has(path)) continue;
-    noteTestFile(name);
+    registerTestFile(name);
     emit('test_file', { path });
   }
 }
 
-/** @param {(path: string) => void} action It is told of each file of tests. */
+/** @param {(path: string) => void} action Is called with each test file, past and future. */
 function forwardTestFiles(action) {
   forward = action;
   testFiles.forEach((path) => action(path));
 }
 
 module.exports = {
-  accept,
+  registerScript,
   forwardTestFiles,
-  noteSetupFiles,
-  noteTestFile,
+  registerSetupFiles,
+  registerTestFile,
   prepareRealm,
-  replacementOf,
+  instrumentedCode,
 };

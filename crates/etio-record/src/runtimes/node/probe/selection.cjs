@@ -1,122 +1,129 @@
-// The ids of tests, and which of them are to run.
+// Gives tests their ids, and decides which tests should run.
 'use strict';
 
 const { sourceOf } = require('./catalog.cjs');
 const { settings } = require('./settings.cjs');
 
-/** @typedef {import('./catalog.cjs').Place} Place */
+/** @typedef {import('./catalog.cjs').Location} Location */
 /**
  * @typedef {object} Test
  * @property {string} id
- * @property {string} file From the root.
- * @property {string[]} titles Those of its suites, and its own.
- * @property {Place | undefined} place A line of its definition.
+ * @property {string} file The path relative to the root.
+ * @property {string[]} titles The titles of its suites, followed by its own.
+ * @property {Location | undefined} location A line of its definition.
  */
 
 const SEPARATOR = ' > ';
+const NUMBERED = /^(.*) #(\d+)$/s;
 
-const { chosen } = settings;
-const ids = new Set(chosen.map((test) => test.id));
-const files = new Set(chosen.map((test) => test.file));
+const selected = settings.chosen;
+const ids = new Set(selected.map((test) => test.id));
+const files = new Set(selected.map((test) => test.file));
 const skipped = new Set(settings.skipped);
-const reported = chosen.map((test) => test.reported).filter((names) => names !== null);
-const repeated = chosen.map((test) => /^(.*) #(\d+)$/s.exec(test.id)).filter((it) => it !== null);
+const reported = selected.map((test) => test.reported).filter((names) => names !== null);
+const repeated = selected.map((test) => NUMBERED.exec(test.id)).filter((match) => match !== null);
 
 /** Whether only some tests are to run. */
-const isNarrowed = chosen.length > 0;
-/** The files of the chosen tests, if all of those are known. */
-const chosenFiles = isNarrowed && !files.has('') ? [...files] : undefined;
+const hasSelection = selected.length > 0;
+/** The files of the selected tests, or undefined if any file is unknown. */
+const selectedFiles = hasSelection && !files.has('') ? [...files] : undefined;
 
-/** Gives the tests of one run their ids. It must see them in the order of their definitions. */
-class Namer {
+/** Assigns ids to the tests of one run. Tests must be passed in the order of their definition. */
+class TestIds {
   /** @type {Map<string, number>} */
   #counts = new Map();
 
   /**
-   * The second test of a name ends in ` #2`.
+   * A second test with the same name gets the suffix ` #2`.
    * @param {string} file
    * @param {string[]} titles
-   * @param {Place | undefined} place
+   * @param {Location | undefined} location
    * @returns {Test}
    */
-  name(file, titles, place) {
+  name(file, titles, location) {
     const name = [file, ...titles].join(SEPARATOR);
     const count = (this.#counts.get(name) ?? 0) + 1;
     this.#counts.set(name, count);
-    return { id: count > 1 ? `${name} #${count}` : name, file, titles, place };
+    return { id: count > 1 ? `${name} #${count}` : name, file, titles, location };
   }
 }
 
-/** @param {string} name As the runner names a file of tests. */
-function wantsFile(name) {
-  return !isSkippedFile(name) && (chosenFiles === undefined || files.has(sourceOf(name)));
+/** @param {string} name A test file, as the runner names it. */
+function shouldRunFile(name) {
+  return !isSkippedFile(name) && (selectedFiles === undefined || files.has(sourceOf(name)));
 }
 
-/** @param {string} name As the runner names a file of tests, which an earlier launch failed on. */
+/**
+ * @param {string} name A test file, as the runner names it. It is skipped if an earlier launch
+ *   failed on it.
+ */
 function isSkippedFile(name) {
   return skipped.has(sourceOf(name));
 }
 
 /** @param {string} text */
-function words(text) {
+function normalize(text) {
   return text.split(/[\s>›.]+/).filter(Boolean).join(' ');
 }
 
 /**
- * Reporters spread the titles over the class and the name of JUnit XML in different ways.
+ * Whether the test matches one that was selected by its name in a JUnit XML report. Reporters
+ * divide the titles between `classname` and `name` in different ways.
  * @param {Test} test
  */
 function isReported({ titles }) {
-  const full = words(titles.join(' '));
-  const own = words(titles[titles.length - 1]);
+  const full = normalize(titles.join(' '));
+  const title = normalize(titles[titles.length - 1]);
   return reported.some(([group, name]) => {
     const hasNoSuites = group === 'test';
-    const names = [name, group, `${group} ${name}`].map(words);
-    return names.includes(full) || (hasNoSuites && words(name) === own);
+    const names = [name, group, `${group} ${name}`].map(normalize);
+    return names.includes(full) || (hasNoSuites && normalize(name) === title);
   });
 }
 
 /**
- * Snapshots are numbered among the tests of one name, so the earlier of those must run too.
+ * Whether a later test with the same name is selected. This test must then run too, because
+ * snapshots are numbered across all tests with one name.
  * @param {Test} test
  */
-function precedesNamesake({ id }) {
-  const [, name = id, number = 1] = /^(.*) #(\d+)$/s.exec(id) ?? [];
+function precedesSelectedDuplicate({ id }) {
+  const [, name = id, number = 1] = NUMBERED.exec(id) ?? [];
   return repeated.some((later) => later[1] === name && Number(later[2]) > Number(number));
 }
 
 /**
- * A file's own id stands for what fails outside its tests, which may take all of them.
+ * Whether all tests of the file should run. A file's id stands for a failure outside its tests, and
+ * reproducing that may need all of them.
  * @param {string} file
  */
-function wantsAllOf(file) {
-  return !isNarrowed || ids.has(file);
+function shouldRunAllOf(file) {
+  return !hasSelection || ids.has(file);
 }
 
 /** @param {Test} test */
-function wants(test) {
+function shouldRun(test) {
   if (skipped.has(test.id)) return false;
-  if (wantsAllOf(test.file) || ids.has(test.id)) return true;
-  return precedesNamesake(test) || isReported(test);
+  if (shouldRunAllOf(test.file) || ids.has(test.id)) return true;
+  return precedesSelectedDuplicate(test) || isReported(test);
 }
 
 /**
- * Whether a chosen test may be found within the suite or the test of these titles.
+ * Whether the suite or test with these titles may contain a selected test.
  * @param {string} file
  * @param {string[]} titles
  */
-function wantsWithin(file, titles) {
+function hasSelectedWithin(file, titles) {
   const prefix = [file, ...titles, ''].join(SEPARATOR);
-  return reported.length > 0 || chosen.some((test) => test.id.startsWith(prefix));
+  return reported.length > 0 || selected.some((test) => test.id.startsWith(prefix));
 }
 
 module.exports = {
-  Namer,
-  chosenFiles,
-  isNarrowed,
+  TestIds,
+  selectedFiles,
+  hasSelection,
   isSkippedFile,
-  wants,
-  wantsAllOf,
-  wantsFile,
-  wantsWithin,
+  shouldRun,
+  shouldRunAllOf,
+  shouldRunFile,
+  hasSelectedWithin,
 };

@@ -1,13 +1,13 @@
-// Tells etio of tests as a runner's adapter sees them, each with what ran for it.
+// Tracks the tests that a runner's adapter announces, and reports each with its coverage.
 'use strict';
 
-const { takeAbsence } = require('./absence.cjs');
 const catalog = require('./catalog.cjs');
 const { watchChildren } = require('./children.cjs');
-const { netNanoseconds } = require('./clock.cjs');
+const { activeNanoseconds } = require('./clock.cjs');
 const { emit, name: processName, reportUnknownLines } = require('./events.cjs');
 const { describe } = require('./failures.cjs');
-const { takeUseOfAbsentName } = require('./leniency.cjs');
+const { takeStubError } = require('./import-stubs.cjs');
+const { takeMissingName } = require('./missing-names.cjs');
 const recorder = require('./recorder.cjs');
 const { settings } = require('./settings.cjs');
 
@@ -16,7 +16,7 @@ const stepper = settings.stepped === null ? undefined : require('./stepper.cjs')
 /** @typedef {import('./failures.cjs').Failure} Failure */
 /** @typedef {import('./recorder.cjs').Trace} Trace */
 /** @typedef {import('./selection.cjs').Test} Test */
-/** @typedef {{outcome: string, failure?: Failure, isHidden?: boolean}} Result */
+/** @typedef {{outcome: string, failure?: Failure, isDiscarded?: boolean}} Result */
 /**
  * @typedef {object} Run
  * @property {Test} test
@@ -24,29 +24,34 @@ const stepper = settings.stepped === null ? undefined : require('./stepper.cjs')
  * @property {Trace[]} traces
  * @property {number[]} setups
  * @property {number} deadline
- * @property {number} [began] By the net clock, in a timed run.
- * @property {Result} [verdict] It stands whatever the runner says.
+ * @property {number} [began] The start time from `clock.cjs`, if tests are timed.
+ * @property {Result} [forcedResult] A result that overrides the one from the runner.
  */
 
 const PASSED = { outcome: 'passed' };
 const SKIPPED = { outcome: 'skipped' };
-/** It is no test after all, so etio drops it. */
-const HIDDEN = { outcome: 'skipped', isHidden: true };
-/** As in `watchdog.rs`. */
+/** The result of something that turned out not to be a test. etio drops it. */
+const DISCARDED = { outcome: 'skipped', isDiscarded: true };
+/** In milliseconds. It must match the limit that etio's own watchdog applies to loading. */
 const MIN_LOADING_TIME = 20_000;
-/** etio notes a time-out first, and kills the process only some seconds later. */
+/**
+ * The probe waits this much longer than etio, which marks the timeout first and only kills the
+ * process some seconds later.
+ */
 const TIMEOUT_DELAY = 1000;
 
-// Fake timers replace the clock.
+// Keep a reference now, because fake timers replace this function.
 const clock = process.hrtime.bigint;
 const now = () => Number(clock() / 1_000_000n);
 
 /** The token of the test that started this process, if one did. */
-const helpedToken = process.env.ETIO_TEST;
+const parentToken = process.env.ETIO_TEST;
 
-/** @type {Map<Test, Run>} Several are open where tests run side by side or within each other. */
-const open = new Map();
-/** @type {Run | undefined} The one that etio takes to be running. */
+/**
+ * @type {Map<Test, Run>} The running tests. There are several if tests are concurrent or nested.
+ */
+const running = new Map();
+/** @type {Run | undefined} The test that was last announced to etio as running. */
 let announced;
 /** @type {Test | undefined} */
 let loading;
@@ -83,7 +88,7 @@ function pathOf(test) {
   return [test.file, ...test.titles];
 }
 
-/** @param {string | undefined} token Processes that start from now on work for this test. */
+/** @param {string | undefined} token Child processes started from now on belong to this test. */
 function setToken(token) {
   for (const environment of environments) {
     if (token === undefined) delete environment.ETIO_TEST;
@@ -96,25 +101,25 @@ function setToken(token) {
  * @param {boolean} isLoading
  */
 function announce(run, isLoading = run.test === loading) {
-  const { id, file, place } = run.test;
-  const call = place && catalog.callAt(place);
+  const { id, file, location } = run.test;
+  const call = location && catalog.callAt(location);
   const definition = call && [call.path, call.first, call.last];
   emit('test_began', { id, token: run.token, file, definition, is_loading: isLoading });
   announced = run;
   setToken(run.token);
 }
 
-/** Tests that run side by side each get all that ran meanwhile. */
+/** Adds the coverage since the last call to every running test, and returns it. */
 function collect() {
   const traces = recorder.take();
-  recorder.reportLineCounts([...open.values()].pop()?.token ?? '');
-  for (const run of open.values()) run.traces.push(...traces);
+  recorder.reportLineCounts([...running.values()].pop()?.token ?? '');
+  for (const run of running.values()) run.traces.push(...traces);
   return traces;
 }
 
 /**
  * @param {Trace[]} traces
- * @param {string[]} scope A file and titles. The tests below them get these traces.
+ * @param {string[]} scope A file and suite titles. All tests within that scope get these traces.
  */
 function addSetups(traces, scope) {
   for (const trace of traces) {
@@ -124,12 +129,15 @@ function addSetups(traces, scope) {
   }
 }
 
-/** @param {string[]} scope What ran since the last boundary served the tests within it. */
-function shareWith(scope) {
+/** @param {string[]} scope Reports the coverage since the last test as setup for this scope. */
+function reportSetup(scope) {
   addSetups(collect(), scope);
 }
 
-/** @param {string} token */
+/**
+ * Reports the coverage since the last call for the test with this token, or for no test.
+ * @param {string} token
+ */
 function flush(token) {
   const traces = recorder.take();
   recorder.reportLineCounts(token);
@@ -143,33 +151,35 @@ function flush(token) {
  */
 function openRun(test, limit) {
   const path = pathOf(test);
-  const own = setups.filter((setup) => startsWith(path, setup.scope));
+  const applicable = setups.filter((setup) => startsWith(path, setup.scope));
   /** @type {Run} */
   const run = {
     test,
     token: `${processName}/${++count}`,
     traces: [],
-    setups: own.map((setup) => setup.number),
+    setups: applicable.map((setup) => setup.number),
     deadline: now() + limit + TIMEOUT_DELAY,
   };
-  open.set(test, run);
+  running.set(test, run);
   announce(run);
-  if (settings.isTimed) run.began = netNanoseconds();
+  if (settings.isTimed) run.began = activeNanoseconds();
   if (test.id === settings.stepped) stepper?.start();
 }
 
 /**
- * What ran since the last test is taken for the set-up of the outermost suite that begins here.
+ * Begins a test. Code that ran since the previous test counts as setup of the outermost suite that
+ * begins here.
  * @param {Test} test
  */
 function begin(test) {
-  // The file came in by a way that the probe does not know, and so may others have.
-  if (!catalog.hasSeen(test.file)) reportUnknownLines();
+  // The test file was loaded in a way that the probe does not intercept, so other files may have
+  // been missed too.
+  if (!catalog.isLoaded(test.file)) reportUnknownLines();
   if (loading) endLoading();
   const path = pathOf(test);
   const scope = path.slice(0, -1);
   const traces = collect();
-  if ([...open.keys()].every((other) => startsWith(path, pathOf(other)))) {
+  if ([...running.keys()].every((other) => startsWith(path, pathOf(other)))) {
     const shared = scope.findIndex((title, index) => title !== lastScope[index]);
     addSetups(traces, shared < 0 ? scope : scope.slice(0, shared + 1));
   }
@@ -182,59 +192,62 @@ function begin(test) {
  * @param {Result} result
  */
 function end(test, result) {
-  const run = open.get(test);
+  const run = running.get(test);
   if (!run) return;
-  const nanoseconds = run.began && Math.max(0, Math.round(netNanoseconds() - run.began));
+  const nanoseconds = run.began && Math.max(0, Math.round(activeNanoseconds() - run.began));
   if (test.id === settings.stepped) stepper?.finish();
   collect();
-  open.delete(test);
-  const absence = takeAbsence(test.place && catalog.callAt(test.place));
-  const use = takeUseOfAbsentName() ?? (result === PASSED ? absence : undefined);
-  const { outcome, failure, isHidden } = run.verdict ?? (use ? failed(use) : result);
-  if (announced !== run || (isHidden && test !== loading)) announce(run, isHidden);
+  running.delete(test);
+  const missingName = takeMissingName(test.location && catalog.callAt(test.location));
+  const error = takeStubError() ?? (result === PASSED ? missingName : undefined);
+  const reported = run.forcedResult ?? (error ? failed(error) : result);
+  const { outcome, failure, isDiscarded } = reported;
+  if (announced !== run || (isDiscarded && test !== loading)) announce(run, isDiscarded);
   const [trace = { lines: [], calls: [] }, ...further] = run.traces;
-  const own = test.place ? linesOfDefinition(test.place) : [];
-  const whole = { lines: [...trace.lines, ...own], calls: trace.calls };
-  emit('test_ended', { outcome, failure, setups: run.setups, nanoseconds, trace: whole });
-  const token = isHidden ? '' : run.token;
-  for (const it of isHidden ? run.traces : further) emit('helped', { token, trace: it });
+  const ownLines = test.location ? linesOfDefinition(test.location) : [];
+  const combined = { lines: [...trace.lines, ...ownLines], calls: trace.calls };
+  emit('test_ended', { outcome, failure, setups: run.setups, nanoseconds, trace: combined });
+  const token = isDiscarded ? '' : run.token;
+  for (const extra of isDiscarded ? run.traces : further) emit('helped', { token, trace: extra });
   if (test === loading) loading = undefined;
-  announced = [...open.values()].pop();
+  announced = [...running.values()].pop();
   if (announced) announce(announced);
   else setToken(processName);
 }
 
-/** @param {import('./catalog.cjs').Place} place */
-function linesOfDefinition(place) {
-  const { path, first, last } = catalog.callAt(place);
+/** @param {import('./catalog.cjs').Location} location */
+function linesOfDefinition(location) {
+  const { path, first, last } = catalog.callAt(location);
   const lines = Array.from({ length: last - first + 1 }, (_, index) => first + index);
   return lines.map((line) => catalog.lineAt({ path, line })).filter((it) => it !== undefined);
 }
 
 /**
- * For a test that the runner judges without running it.
+ * Ends a test, and first begins it if the runner has a result without having run it.
  * @param {Test} test
  * @param {Result} result
  */
 function report(test, result) {
-  if (!open.has(test)) begin(test);
+  if (!running.has(test)) begin(test);
   end(test, result);
 }
 
 /**
- * Forgets an attempt that the runner will repeat.
+ * Discards an attempt that the runner will repeat.
  * @param {Test} test
  */
 function retry(test) {
-  end(test, HIDDEN);
+  end(test, DISCARDED);
 }
 
 /** @param {string} file */
 function fileAsTest(file) {
-  return { id: file, file, titles: [], place: undefined };
+  return { id: file, file, titles: [], location: undefined };
 }
 
-/** @param {string} file From the root. It counts as loading until a test begins. */
+/**
+ * @param {string} file A test file, relative to the root. It counts as loading until a test begins.
+ */
 function beginLoading(file) {
   beginRunner();
   if (loading) endLoading();
@@ -245,35 +258,35 @@ function beginLoading(file) {
 }
 
 function endLoading() {
-  const run = loading && open.get(loading);
+  const run = loading && running.get(loading);
   if (!run) return;
   collect();
   addSetups(run.traces.splice(0), [run.test.file]);
   lastScope = [run.test.file];
-  end(run.test, HIDDEN);
+  end(run.test, DISCARDED);
 }
 
 /**
- * A file fails if it does not load, or if something goes wrong outside its tests.
+ * Ends a test file. A file fails if it does not load, or if an error occurs outside its tests.
  * @param {string} file
  * @param {Result} result
- * @param {boolean} isTest The file has no tests of its own, and counts as one even if it passes.
+ * @param {boolean} isTest Whether the file has no tests, and so counts as a test even if it passes.
  */
 function endFile(file, result, isTest = false) {
-  // A type or syntax error may lie in code that never ran.
+  // A type error or syntax error may be in code that never ran, which coverage does not show.
   if (result.failure) reportUnknownLines();
   if (!loading) {
     loading = fileAsTest(file);
     openRun(loading, settings.timeout);
   }
   const test = loading;
-  const run = /** @type {Run} */ (open.get(test));
+  const run = /** @type {Run} */ (running.get(test));
   if (isTest) announce(run, false);
-  else if (!result.failure) shareWith([file]);
+  else if (!result.failure) reportSetup([file]);
   end(test, result);
 }
 
-/** Once the runner is through with a file that has a process or a context to itself. */
+/** Resets the state after a test file that had its own process or context. */
 function leaveFile() {
   flush('');
   setups = [];
@@ -282,12 +295,15 @@ function leaveFile() {
   environments = [process.env];
 }
 
-/** @param {NodeJS.ProcessEnv} environment A copy that the tests see in place of the real one. */
-function shareTokensWith(environment) {
+/**
+ * @param {NodeJS.ProcessEnv} environment A copy of `process.env` that the runner gives to the
+ *   tests.
+ */
+function addEnvironment(environment) {
   environments.push(environment);
 }
 
-/** @param {number} tests So many more are to run. */
+/** @param {number} tests The number of additional tests that will run. */
 function plan(tests) {
   emit('node', { planned: tests });
 }
@@ -297,7 +313,7 @@ function checkDeadline() {
   const run = announced;
   if (!run || now() < run.deadline) return;
   const error = new Error('etio stopped this test, which ran past its time limit');
-  run.verdict ??= { outcome: 'timed-out', failure: describe(error) };
+  run.forcedResult ??= { outcome: 'timed-out', failure: describe(error) };
   throw error;
 }
 
@@ -309,15 +325,15 @@ function onExit(status, uncaught) {
   beforeExit?.(status, uncaught);
   const message = `the process exited with status ${status}`;
   const failure = describe(uncaught ?? Object.assign(new Error(message), { name: 'Crash' }));
-  for (const test of [...open.keys()].reverse()) {
+  for (const test of [...running.keys()].reverse()) {
     emit('runner_failed', { error: `${message} in ${test.id}` });
     if (test === loading) reportUnknownLines();
     end(test, { outcome: 'crashed', failure });
   }
-  flush(helpedToken ?? '');
+  flush(parentToken ?? '');
 }
 
-/** Listeners of the project may run its code at the exit, so the probe comes after all of them. */
+/** Runs `onExit` after all of the project's exit listeners, whose code must still be recorded. */
 function watchExit() {
   /** @type {unknown} */
   let uncaught;
@@ -326,9 +342,9 @@ function watchExit() {
       const [event, value] = parameters;
       if (event === 'uncaughtExceptionMonitor') uncaught = value;
       try {
-        const wasHeard = Reflect.apply(target, self, parameters);
-        if (event === 'uncaughtException' && wasHeard && !beforeExit) uncaught = undefined;
-        return wasHeard;
+        const hadListeners = Reflect.apply(target, self, parameters);
+        if (event === 'uncaughtException' && hadListeners && !beforeExit) uncaught = undefined;
+        return hadListeners;
       } finally {
         if (event === 'exit') onExit(Number(process.exitCode ?? value), uncaught);
       }
@@ -336,7 +352,7 @@ function watchExit() {
   });
 }
 
-/** Before the first code of the project runs in this thread. */
+/** Must be called before the first project code runs in this thread. */
 function start() {
   if (isStarted) return;
   isStarted = true;
@@ -352,11 +368,11 @@ function beginRunner() {
   emit('runner_began', { pid: process.pid, runtime: 'node' });
   emit('versions', { versions: [['node', process.versions.node]] });
   emit('interpreter', { program: process.execPath });
-  recorder.watchWith(checkDeadline);
+  recorder.setPeriodicCheck(checkDeadline);
 }
 
 function isInTest() {
-  return [...open.keys()].some((test) => test !== loading);
+  return [...running.keys()].some((test) => test !== loading);
 }
 
 /** @param {(status: number, error: unknown) => void} action */
@@ -365,7 +381,7 @@ function atExit(action) {
 }
 
 module.exports = {
-  HIDDEN,
+  DISCARDED,
   PASSED,
   SKIPPED,
   atExit,
@@ -376,13 +392,13 @@ module.exports = {
   endFile,
   endLoading,
   failed,
-  isHelper: helpedToken !== undefined,
+  isChildOfTest: parentToken !== undefined,
   isInTest,
   leaveFile,
   plan,
   report,
   retry,
-  shareTokensWith,
-  shareWith,
+  addEnvironment,
+  reportSetup,
   start,
 };

@@ -1,4 +1,4 @@
-// What etio tells the probe of a launch, and which files are the project's.
+// Reads the settings of this launch, and decides which files belong to the project.
 'use strict';
 
 const { readFileSync } = require('node:fs');
@@ -6,17 +6,17 @@ const { isAbsolute, join } = require('node:path');
 const { fileURLToPath } = require('node:url');
 
 /**
- * As `settings.rs` writes them.
+ * The settings that `settings.rs` writes.
  * @typedef {object} Settings
  * @property {string} root
- * @property {string} origin The user's own tree. In a rerun, `root` is that of a checkout.
+ * @property {string} origin The user's working tree. In a rerun, `root` is the checkout.
  * @property {boolean} isRerun
- * @property {boolean} isLenient
+ * @property {boolean} isLenient Whether missing imports of test files are stubbed.
  * @property {boolean} forbidsNewSnapshots
  * @property {boolean} recordsLines
  * @property {boolean} isTimed
  * @property {boolean} countsLines
- * @property {boolean} keepsCoverage The command's own coverage runs as it would without etio.
+ * @property {boolean} keepsCoverage Whether the command's own coverage runs as usual.
  * @property {boolean} findsAllTests
  * @property {number} timeout In milliseconds.
  * @property {number} maxContexts
@@ -24,15 +24,15 @@ const { fileURLToPath } = require('node:url');
  * @property {number} maxSteps
  * @property {{id: string, file: string, reported: [string, string] | null}[]} chosen
  * @property {string[]} skipped The ids of tests that must not run.
- * @property {string[]} independentFiles Files of tests that no other file's tests need.
- * @property {string[]} linters The names of their programs and packages.
+ * @property {string[]} independentFiles Test files that no other file's tests depend on.
+ * @property {string[]} linters The names of linters' programs and packages.
  */
 
 /** @type {Settings} */
 const settings = JSON.parse(readFileSync(join(__dirname, 'settings.json'), 'utf8'));
 
 // Vite compiles its configuration to a temporary file with a timestamp in its name.
-const FOREIGN = /(^|\/)(node_modules|\.yarn)\/|(^|\/)\.pnp\.|\.timestamp-[\w-]+\.mjs$/;
+const NOT_PROJECT_CODE = /(^|\/)(node_modules|\.yarn)\/|(^|\/)\.pnp\.|\.timestamp-[\w-]+\.mjs$/;
 
 /**
  * @param {string} name A path or a URL, perhaps with a query.
@@ -48,27 +48,27 @@ function toPath(name) {
  * @param {string} name
  * @returns {string | undefined}
  */
-function ownPathBelow(root, name) {
+function projectPathIn(root, name) {
   const path = toPath(name);
   if (!isAbsolute(path) || !path.startsWith(`${root}/`)) return undefined;
   const inner = path.slice(root.length + 1);
-  return FOREIGN.test(inner) ? undefined : inner;
+  return NOT_PROJECT_CODE.test(inner) ? undefined : inner;
 }
 
 /**
- * The path from the root, if the file is the project's own.
+ * The path relative to the root, if the file belongs to the project.
  * @param {string} name
  */
 function projectPath(name) {
-  return ownPathBelow(settings.root, name);
+  return projectPathIn(settings.root, name);
 }
 
 /**
- * The same for a file of the user's tree, which should not run in a checkout.
+ * Like `projectPath`, for a file in the working tree. A rerun should not execute such a file.
  * @param {string} name
  */
-function originPath(name) {
-  return settings.origin === settings.root ? undefined : ownPathBelow(settings.origin, name);
+function workingTreePath(name) {
+  return settings.origin === settings.root ? undefined : projectPathIn(settings.origin, name);
 }
 
 /**
@@ -84,4 +84,4 @@ function readText(path) {
   }
 }
 
-module.exports = { settings, toPath, projectPath, originPath, readText };
+module.exports = { settings, toPath, projectPath, workingTreePath, readText };

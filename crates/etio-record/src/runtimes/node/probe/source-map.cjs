@@ -1,4 +1,4 @@
-// Leads from offsets in the code that runs to lines of the files that people wrote.
+// Reads and writes source maps, which map offsets in executed code to lines of source files.
 'use strict';
 
 const { existsSync } = require('node:fs');
@@ -6,13 +6,13 @@ const { dirname, resolve } = require('node:path');
 const { readText, toPath } = require('./settings.cjs');
 
 /**
- * A place in the code that runs, and where it comes from. Lines and columns count from 0.
+ * An offset in the executed code, and its position in a source. Lines and columns count from 0.
  * @typedef {{offset: number, source: number, line: number, column: number}} Segment
  */
 /** @typedef {{sources: string[], mappings: string}} SourceMap Its sources are absolute paths. */
 
 const DIGITS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/';
-// In two parts, so that no tool takes this line for such a comment.
+// Split in two, so that no tool mistakes this line for a source map comment.
 const MARKER = ['sourceMappingURL', '='].join('');
 const COMMENT = new RegExp(`^//[#@] ${MARKER}([^\\s'"\`]+)\\s*?(\\n|$)`);
 
@@ -31,9 +31,9 @@ function readMap(url, path) {
 }
 
 /**
- * The map that the last comment of this kind names.
+ * Reads the map that the last source map comment in the code refers to.
  * @param {string} code
- * @param {string} path Absolute.
+ * @param {string} path An absolute path.
  * @returns {SourceMap | undefined}
  */
 function findMap(code, path) {
@@ -57,7 +57,7 @@ function findMap(code, path) {
 
 /**
  * @param {string} code
- * @param {number} start The offset at which the first line counts as beginning.
+ * @param {number} start The offset where the first line begins.
  * @returns {number[]}
  */
 function lineStarts(code, start = 0) {
@@ -68,7 +68,10 @@ function lineStarts(code, start = 0) {
   return starts;
 }
 
-/** @param {string} text */
+/**
+ * Decodes the Base64 VLQ numbers of one segment.
+ * @param {string} text
+ */
 function decodeNumbers(text) {
   const numbers = [];
   let value = 0;
@@ -119,7 +122,8 @@ function decode(mappings, starts) {
 }
 
 /**
- * esbuild maps a statement such as `i++` only at the start of its line, before the indentation.
+ * Moves segments from the start of a line to its first token. esbuild maps a statement such as
+ * `i++` only at the start of its line, before the indentation.
  * @param {Segment[]} segments
  * @param {string} code
  */
@@ -133,22 +137,22 @@ function skipIndentation(segments, code) {
 }
 
 /**
- * For code that no tool has transformed: each token stands for itself.
+ * The segments of code that no tool has transformed, where each token maps to itself.
  * @param {number[]} tokens
  * @param {number[]} starts
  * @returns {Segment[]}
  */
 function identity(tokens, starts) {
   let line = 0;
-  const own = tokens.filter((offset) => offset >= starts[0]);
-  return own.map((offset) => {
+  const inBody = tokens.filter((offset) => offset >= starts[0]);
+  return inBody.map((offset) => {
     while (starts[line + 1] <= offset) line += 1;
     return { offset, source: 0, line, column: offset - starts[line] };
   });
 }
 
 /**
- * A comment that gives code this map.
+ * Generates an inline source map comment for these segments.
  * @param {string[]} sources
  * @param {Segment[]} segments
  * @param {number[]} starts
@@ -183,7 +187,7 @@ function mapComment(sources, segments, starts) {
  * @param {Segment[]} segments
  * @param {number} offset
  */
-function firstFrom(segments, offset) {
+function firstSegmentFrom(segments, offset) {
   let low = 0;
   let high = segments.length;
   while (low < high) {
@@ -194,4 +198,12 @@ function firstFrom(segments, offset) {
   return low;
 }
 
-module.exports = { decode, findMap, firstFrom, identity, lineStarts, mapComment, skipIndentation };
+module.exports = {
+  decode,
+  findMap,
+  firstSegmentFrom,
+  identity,
+  lineStarts,
+  mapComment,
+  skipIndentation,
+};

@@ -1,36 +1,38 @@
-// The further code that has a script report its steps. `instrument.cjs` says where it goes.
+// Generates the extra code by which a script reports its steps to `stepper.cjs`. `instrument.cjs`
+// decides where it is inserted.
 'use strict';
 
 const { Accesses, WRITES, declaredIn, targetsOf } = require('./accesses.cjs');
 
 /** @typedef {import('./parser.cjs').Node} Node */
-/** @typedef {import('./instrument.cjs').Span} Span */
+/** @typedef {{path: string, name: string, first: number}} Definition Where a function begins. */
 /** @typedef {[at: number, text: string][]} Insertions */
 
 const HOOKS = '__etio.steps';
 
-/** The code for one function. What runs as its file loads has no steps. */
+/** Generates the code for one function. Top-level code records no steps. */
 class FunctionSteps {
-  /** The line and the writes of the statement that is being edited, as arguments of a hook. */
+  /** The line and the writes of the current statement, as source code for a hook's arguments. */
   #current = '0,[]';
 
   /**
    * @param {number} id
    * @param {Node} node
-   * @param {Span & {name: string}} place
+   * @param {Definition} location
    * @param {Set<string>} declared
    */
-  constructor(id, node, place, declared) {
+  constructor(id, node, location, declared) {
     this.id = id;
     this.node = node;
-    this.place = place;
+    this.location = location;
     this.declared = declared;
   }
 
-  /** An expression for the start of its body. */
+  /** An expression to evaluate at the start of the function's body. */
   entry() {
-    const { path, name, first } = this.place;
-    return `${HOOKS}.call(${this.id},${JSON.stringify([path, name, first])},${this.#parameters()})`;
+    const { path, name, first } = this.location;
+    const definition = JSON.stringify([path, name, first]);
+    return `${HOOKS}.call(${this.id},${definition},${this.#parameters()})`;
   }
 
   #parameters() {
@@ -39,33 +41,37 @@ class FunctionSteps {
     return parameters.toCode();
   }
 
-  /** The start of a call that gives back the value which follows it. */
-  back() {
-    return `${HOOKS}.back(${this.id},`;
+  /**
+   * The beginning of a call that records the value after it as the result, and returns that value.
+   */
+  returnPrefix() {
+    return `${HOOKS}.leave(${this.id},`;
   }
 
-  /** A clause for a `try` around its body. */
-  handler() {
+  /** The `catch` clause for the `try` block around the function's body. */
+  catchClause() {
     return `catch(__etioError){${HOOKS}.raise(${this.id},__etioError,false);throw __etioError}`;
   }
 
   /**
-   * An expression that goes before a statement. The variables of a loop are not in scope there.
+   * An expression to evaluate before a statement. It leaves out the variables that a loop declares,
+   * because they are not in scope yet.
    * @param {Node} node
    * @param {number} line
    */
   statement(node, line) {
     const head = node.type.startsWith('For') ? (node.init ?? node.left) : undefined;
-    const own = head?.type === 'VariableDeclaration' ? targetsOf(head).map((it) => it.name) : [];
+    const loopVariables =
+      head?.type === 'VariableDeclaration' ? targetsOf(head).map((it) => it.name) : [];
     const accesses = new Accesses(this.declared).read(node);
     const outside = (/** @type {string} */ name, /** @type {number} */ bits) =>
-      own.includes(name) ? 0 : bits;
+      loopVariables.includes(name) ? 0 : bits;
     this.#current = `${line},${accesses.toCode((name, bits) => outside(name, bits) & WRITES)}`;
     return `${HOOKS}.at(${this.id},${line},${accesses.toCode(outside)})`;
   }
 
   /**
-   * What goes in before the node's children get their edits, and what goes in after.
+   * The insertions to add before and after the edits of the node's children.
    * @param {Node} node
    * @param {number} line
    * @returns {[Insertions, Insertions]}
@@ -74,16 +80,16 @@ class FunctionSteps {
     const { id } = this;
     const { argument, body, test } = node;
     const head = () => new Accesses(this.declared).read(node).toCode();
-    const turn = () => `${HOOKS}.at(${id},${line},${head()})`;
+    const iteration = () => `${HOOKS}.at(${id},${line},${head()})`;
     switch (node.type) {
       case 'ReturnStatement':
-        if (!argument) return [[[node.start + 'return'.length, ` ${this.back()})`]], []];
-        return [[[argument.start, ` ${this.back()}(`]], [[argument.end, '))']]];
+        if (!argument) return [[[node.start + 'return'.length, ` ${this.returnPrefix()})`]], []];
+        return [[[argument.start, ` ${this.returnPrefix()}(`]], [[argument.end, '))']]];
       case 'AwaitExpression':
       case 'YieldExpression': {
         const resume = ` ${HOOKS}.resume(${id},${this.#parameters()},${this.#current},`;
         const isValue = node.type === 'YieldExpression' && !node.delegate;
-        const pause = isValue ? ` ${this.back()}` : ` ${HOOKS}.pause(${id},`;
+        const pause = isValue ? ` ${this.returnPrefix()}` : ` ${HOOKS}.pause(${id},`;
         /** @type {Insertions} */
         const opening = [[node.start, resume]];
         return [[...opening, [argument?.start ?? node.end, pause]], [[node.end, '))']]];
@@ -97,10 +103,13 @@ class FunctionSteps {
       case 'WhileStatement':
       case 'DoWhileStatement':
       case 'ForStatement':
-        return test ? [[[test.start, `${turn()},`]], []] : [[], []];
+        return test ? [[[test.start, `${iteration()},`]], []] : [[], []];
       case 'ForInStatement':
       case 'ForOfStatement':
-        return [[[body.start, `{${turn()};`]], [[body.end, `};${this.statement(node, line)};`]]];
+        return [
+          [[body.start, `{${iteration()};`]],
+          [[body.end, `};${this.statement(node, line)};`]],
+        ];
       default:
         return [[], []];
     }
@@ -109,12 +118,12 @@ class FunctionSteps {
 
 /**
  * @param {Node} script
- * @param {import('./instrument.cjs').Numbers} numbers
- * @returns {(node: Node, place: Span & {name: string}) => FunctionSteps}
+ * @param {{probes: number}} numbers Holds the next unused id.
+ * @returns {(node: Node, location: Definition) => FunctionSteps}
  */
-function stepsOfFunctions(script, numbers) {
+function stepsFactory(script, numbers) {
   const declared = declaredIn(script);
-  return (node, place) => new FunctionSteps(numbers.probes++, node, place, declared);
+  return (node, location) => new FunctionSteps(numbers.probes++, node, location, declared);
 }
 
-module.exports = { FunctionSteps, stepsOfFunctions };
+module.exports = { FunctionSteps, stepsFactory };

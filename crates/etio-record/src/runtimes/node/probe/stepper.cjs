@@ -1,9 +1,10 @@
-// Records the steps of one test, as `steps.rs` reads them. Scripts know `hooks` as `__etio.steps`.
+// Records the calls, lines and values of one test in order, for `steps.rs` to read. Instrumented
+// code calls `hooks` as `__etio.steps`.
 'use strict';
 
 const { emit } = require('./events.cjs');
 const { settings } = require('./settings.cjs');
-const { ABSENT, Values, hasOwnGetter, isObject, property } = require('./values.cjs');
+const { MISSING, ValueTable, hasOwnGetter, isObject, property } = require('./values.cjs');
 
 /**
  * A path such as `a.b.c`, a getter of its variable, and whether the statement reads it, writes it
@@ -12,22 +13,27 @@ const { ABSENT, Values, hasOwnGetter, isObject, property } = require('./values.c
  */
 /**
  * @typedef {object} Frame
- * @property {number} id Of its function.
- * @property {boolean} isStray Its start was not seen, and so its end may not be.
- * @property {Access[]} accesses Those of the statement that is under way.
- * @property {[Access, number][]} read Those of them that held an object, each with its copy.
+ * @property {number} id The id of its function.
+ * @property {boolean} missedStart True if the call's start was not observed, so that its end may be
+ *   missed too.
+ * @property {Access[]} accesses The accesses of the current statement.
+ * @property {[Access, number][]} read The accesses that read an object, each with its snapshot.
  */
 
+// The kinds of steps, as `steps.rs` numbers them.
 const [CALL, LINE, READ, WRITE, RETURN, RAISE, UNWIND, LEAVE] = [0, 1, 2, 3, 4, 5, 6, 7];
-const [READS, WRITES] = [1, 2];
-/** So many values take a few seconds to copy. */
+// The bits of an `Access`.
+const READS = 1;
+const WRITES = 2;
+/** The limit on values copied, which takes a few seconds to reach. */
 const MAX_WORK = 20_000_000;
 
 /** @type {Map<number, [string, string, number]>} The file, name and line of each function. */
-const places = new Map();
+const locations = new Map();
 
 /**
- * As much of a path as leads through stored data, and the value there.
+ * Follows a path as far as it leads through data properties, without running getters. Returns that
+ * prefix and its value.
  * @param {Access} access
  * @returns {[string, unknown]}
  */
@@ -38,19 +44,19 @@ function resolve([path, variable]) {
   try {
     value = variable();
   } catch {
-    // It is not initialised yet.
-    return [path, ABSENT];
+    // The variable is not initialized yet.
+    return [path, MISSING];
   }
   for (; length < names.length; length += 1) {
     const inner = property(value, names[length]);
-    if (inner === ABSENT || typeof inner === 'function') break;
+    if (inner === MISSING || typeof inner === 'function') break;
     value = inner;
   }
   const known = names.slice(0, length).join('.');
   if (length === names.length) return [known, value];
-  // A method or a getter records for itself what it reads of its object.
+  // Skip the object of a method or getter, which records the properties that it reads.
   const isOwner = known === 'this' || typeof value === 'function';
-  return [known, isOwner || hasOwnGetter(value, names[length]) ? ABSENT : value];
+  return [known, isOwner || hasOwnGetter(value, names[length]) ? MISSING : value];
 }
 
 /**
@@ -58,18 +64,18 @@ function resolve([path, variable]) {
  * @param {Map<K, number>} numbers
  * @param {K} key
  */
-function numberOf(numbers, key) {
+function idOf(numbers, key) {
   if (!numbers.has(key)) numbers.set(key, numbers.size);
   return /** @type {number} */ (numbers.get(key));
 }
 
 class Stepper {
-  isWhole = true;
+  isComplete = true;
   /** @type {[number, number, number][]} */
   #steps = [];
   /** @type {Frame[]} */
   #frames = [];
-  #values = new Values();
+  #values = new ValueTable();
   /** @type {Map<string, number>} */
   #names = new Map();
   /** @type {Map<number, number>} */
@@ -79,9 +85,9 @@ class Stepper {
    * @param {number} id
    * @param {Access[]} parameters
    */
-  call(id, parameters, isStray = false) {
-    this.#steps.push([CALL, numberOf(this.#functions, id), 0]);
-    const frame = { id, isStray, accesses: parameters, read: [] };
+  call(id, parameters, missedStart = false) {
+    this.#steps.push([CALL, idOf(this.#functions, id), 0]);
+    const frame = { id, missedStart, accesses: parameters, read: [] };
     this.#frames.push(frame);
     this.#endStatement(frame);
     return frame;
@@ -89,12 +95,12 @@ class Stepper {
 
   /**
    * @param {number} id
-   * @param {Access[]} parameters They are only read, since no call has just given them.
+   * @param {Access[]} parameters These count as reads, because resuming passes no arguments.
    */
   resume(id, parameters) {
     this.call(id, []);
     for (const [path, value] of parameters.map(resolve)) {
-      if (value !== ABSENT) this.#access(READ, path, this.#values.copy(value));
+      if (value !== MISSING) this.#access(READ, path, this.#values.snapshot(value));
     }
   }
 
@@ -110,22 +116,22 @@ class Stepper {
     frame.accesses = accesses;
     for (const access of accesses.filter((it) => it[2] & READS)) {
       const [path, value] = resolve(access);
-      if (value === ABSENT) continue;
-      const copy = this.#access(READ, path, this.#values.copy(value));
-      if (isObject(value)) frame.read.push([access, copy]);
+      if (value === MISSING) continue;
+      const snapshot = this.#access(READ, path, this.#values.snapshot(value));
+      if (isObject(value)) frame.read.push([access, snapshot]);
     }
-    this.isWhole = this.#steps.length < settings.maxSteps && this.#values.work < MAX_WORK;
+    this.isComplete = this.#steps.length < settings.maxSteps && this.#values.work < MAX_WORK;
   }
 
   /**
    * @param {number} id
-   * @param {unknown} value `ABSENT` where it only pauses.
+   * @param {unknown} value `MISSING` if the function only pauses.
    */
   leave(id, value) {
     const frame = this.#frameOf(id);
     if (!frame) return;
-    this.#endStatement(frame, value !== ABSENT);
-    this.#steps.push(value === ABSENT ? [LEAVE, 0, 0] : [RETURN, this.#values.copy(value), 0]);
+    this.#endStatement(frame, value !== MISSING);
+    this.#steps.push(value === MISSING ? [LEAVE, 0, 0] : [RETURN, this.#values.snapshot(value), 0]);
     this.#frames.pop();
   }
 
@@ -138,7 +144,7 @@ class Stepper {
     const frame = this.#frameOf(id);
     if (!frame) return;
     this.#endStatement(frame, false);
-    this.#steps.push([RAISE, this.#values.copy(error), 0]);
+    this.#steps.push([RAISE, this.#values.snapshot(error), 0]);
     if (isCaught) return;
     this.#steps.push([UNWIND, 0, 0]);
     this.#frames.pop();
@@ -146,16 +152,16 @@ class Stepper {
 
   report() {
     emit('stepped', {
-      functions: [...this.#functions.keys()].map((id) => places.get(id)),
+      functions: [...this.#functions.keys()].map((id) => locations.get(id)),
       names: [...this.#names.keys()],
       values: this.#values.entries,
       steps: this.#steps,
-      is_whole: this.isWhole,
+      is_whole: this.isComplete,
     });
   }
 
   /**
-   * The innermost frame of a function. Any within it were ended by an error.
+   * The innermost frame of a function. Frames above it were ended by an error, and are popped.
    * @param {number} id
    * @returns {Frame | undefined}
    */
@@ -164,7 +170,7 @@ class Stepper {
     while (index >= 0 && this.#frames[index].id !== id) index -= 1;
     if (index < 0) return undefined;
     for (const ended of this.#frames.splice(index + 1).reverse()) {
-      this.#steps.push([ended.isStray ? LEAVE : UNWIND, 0, 0]);
+      this.#steps.push([ended.missedStart ? LEAVE : UNWIND, 0, 0]);
     }
     return this.#frames[index];
   }
@@ -176,13 +182,13 @@ class Stepper {
   #endStatement(frame, hasAssigned = true) {
     for (const [access, before] of frame.read) {
       const [path, value] = resolve(access);
-      const after = value === ABSENT ? before : this.#values.copy(value);
+      const after = value === MISSING ? before : this.#values.snapshot(value);
       if (after !== before) this.#access(WRITE, path, after);
     }
     for (const access of frame.accesses.filter((it) => hasAssigned && it[2] & WRITES)) {
       const [path, value] = resolve(access);
-      const isKnown = value !== ABSENT && path === access[0];
-      if (isKnown) this.#access(WRITE, path, this.#values.copy(value));
+      const isKnown = value !== MISSING && path === access[0];
+      if (isKnown) this.#access(WRITE, path, this.#values.snapshot(value));
     }
     frame.accesses = [];
     frame.read = [];
@@ -191,11 +197,11 @@ class Stepper {
   /**
    * @param {number} kind
    * @param {string} path
-   * @param {number} copy
+   * @param {number} snapshot
    */
-  #access(kind, path, copy) {
-    this.#steps.push([kind, numberOf(this.#names, path), copy]);
-    return copy;
+  #access(kind, path, snapshot) {
+    this.#steps.push([kind, idOf(this.#names, path), snapshot]);
+    return snapshot;
   }
 }
 
@@ -204,16 +210,17 @@ let stepper;
 let isBusy = false;
 
 /**
- * The test must not notice if the stack is all but full, or has replaced what the stepper calls.
+ * Runs the action, and stops recording if it throws. That happens if the stack is almost full or
+ * the test has replaced a built-in, and must not affect the test.
  * @param {(stepper: Stepper) => void} action
  */
 function record(action) {
-  if (!stepper?.isWhole || isBusy) return;
+  if (!stepper?.isComplete || isBusy) return;
   isBusy = true;
   try {
     action(stepper);
   } catch {
-    stepper.isWhole = false;
+    stepper.isComplete = false;
   } finally {
     isBusy = false;
   }
@@ -222,19 +229,19 @@ function record(action) {
 const hooks = {
   /**
    * @param {number} id
-   * @param {[string, string, number]} place
+   * @param {[string, string, number]} location
    * @param {Access[]} parameters
    */
-  call(id, place, parameters) {
-    places.set(id, place);
+  call(id, location, parameters) {
+    locations.set(id, location);
     record((it) => it.call(id, parameters));
   },
   /** @type {Stepper['statement']} */
   at: (id, line, accesses) => record((it) => it.statement(id, line, accesses)),
   /** @type {(id: number, value: unknown) => unknown} */
-  back: (id, value) => (record((it) => it.leave(id, value)), value),
+  leave: (id, value) => (record((it) => it.leave(id, value)), value),
   /** @type {(id: number, value: unknown) => unknown} */
-  pause: (id, value) => (record((it) => it.leave(id, ABSENT)), value),
+  pause: (id, value) => (record((it) => it.leave(id, MISSING)), value),
   /**
    * @param {number} id
    * @param {Access[]} parameters

@@ -1,45 +1,45 @@
-// Turns a script of the project, as Node is about to compile it, into one that records itself.
+// Instruments a script of the project, just before Node compiles it.
 'use strict';
 
 const { join } = require('node:path');
-const { absenceEdits } = require('./absence-edits.cjs');
 const { recordsLines } = require('./coverage.cjs');
 const { applyEdits } = require('./edits.cjs');
 const { Instrumenter } = require('./instrument.cjs');
-const { lenientImports } = require('./leniency.cjs');
+const { importStubEdits } = require('./import-stubs.cjs');
+const { missingNameEdits } = require('./missing-name-edits.cjs');
 const { parse } = require('./parser.cjs');
 const { projectPath, readText, settings } = require('./settings.cjs');
 const sourceMaps = require('./source-map.cjs');
 
-const { decode, findMap, firstFrom, identity, lineStarts, mapComment } = sourceMaps;
+const { decode, findMap, firstSegmentFrom, identity, lineStarts, mapComment } = sourceMaps;
 
-/** @typedef {import('./instrument.cjs').Func} Func */
-/** @typedef {import('./instrument.cjs').Numbers} Numbers */
+/** @typedef {import('./instrument.cjs').FunctionInfo} FunctionInfo */
+/** @typedef {import('./instrument.cjs').NextIds} NextIds */
 /** @typedef {import('./instrument.cjs').Span} Span */
 /** @typedef {import('./parser.cjs').Node} Node */
 /** @typedef {import('./source-map.cjs').Segment} Segment */
 /**
- * Who compiles the code: Node's own loader, or a runner's. A runner passes either the body of a
- * function, or a script that it has `wrapped` in one.
+ * Which loader compiles the code: Node's own or a test runner's. A runner passes either the body of
+ * a function (`runner`), or a script that it has wrapped in a function (`wrapped`).
  * @typedef {'node' | 'runner' | 'wrapped'} Loader
  */
 /**
- * Plain data, since it may come from another thread.
+ * An instrumented script. It is plain data, because it may be sent from another thread.
  * @typedef {object} Script
- * @property {string} path From the root.
- * @property {string} code What is to run.
- * @property {boolean} holdsTests
- * @property {Func | undefined} initializer
- * @property {Func[]} functions
+ * @property {string} path Relative to the root.
+ * @property {string} code The code to execute.
+ * @property {boolean} isTestFile
+ * @property {FunctionInfo | undefined} initializer
+ * @property {FunctionInfo[]} functions
  * @property {Map<number, [number, number][]>} probes
  * @property {Span[]} calls
- * @property {(string | undefined)[]} sources From the root.
- * @property {Segment[]} segments Kept only where a place in `code` may have to be looked up.
- * @property {number[]} starts Of the lines of `code`.
+ * @property {(string | undefined)[]} sources Relative to the root.
+ * @property {Segment[]} segments Kept only if positions in `code` may have to be looked up.
+ * @property {number[]} starts The offset of each line of `code`.
  */
 
 /**
- * The block that holds the module's own code.
+ * Finds the module's own code inside the wrapper function that a runner has added.
  * @param {Node} program
  * @returns {Node | undefined}
  */
@@ -54,7 +54,7 @@ function unwrap(program) {
 }
 
 /**
- * Whether the code has the lines of the file, but for what a loader has put around them.
+ * Whether the code is the file's text on the same lines, apart from a loader's wrapper.
  * @param {string} code
  * @param {string} file
  */
@@ -72,16 +72,16 @@ function describeSource(file) {
   return { path, lineCount: lineStarts(text.trimEnd()).length };
 }
 
-/** @typedef {{code: string, path: string, loader: Loader, holdsTests: boolean}} Request */
+/** @typedef {{code: string, path: string, loader: Loader, isTestFile: boolean}} Request */
 
 /**
- * Files of tests get no probes, unless steps are recorded. Assertions and inline snapshots find
- * their own text by its column.
+ * Test files get no counters unless steps are recorded, because assertions and inline snapshots
+ * find their own source text by its column.
  * @param {Request} request
- * @param {Numbers} numbers
- * @returns {Script | undefined} Undefined if its lines cannot be told.
+ * @param {NextIds} numbers
+ * @returns {Script | undefined} Undefined if the script cannot be instrumented.
  */
-function rewrite({ code, path, loader, holdsTests }, numbers) {
+function rewrite({ code, path, loader, isTestFile }, numbers) {
   const file = join(settings.root, path);
   const found = findMap(code, file);
   const parsed = parse(code, path, loader === 'node' && !found);
@@ -96,48 +96,48 @@ function rewrite({ code, path, loader, holdsTests }, numbers) {
   if (map) sourceMaps.skipIndentation(segments, code);
   const sources = map ? mapped : [describeSource(file)];
   const isStepped = settings.stepped !== null;
-  const stepsOf = isStepped
-    ? require('./step-edits.cjs').stepsOfFunctions(body, numbers)
+  const createSteps = isStepped
+    ? require('./step-edits.cjs').stepsFactory(body, numbers)
     : undefined;
-  const instrumenter = new Instrumenter(code, segments, sources, numbers, stepsOf);
+  const instrumenter = new Instrumenter(code, segments, sources, numbers, createSteps);
   const initializer = instrumenter.script(body);
 
   let edits = recordsLines() ? instrumenter.edits : [];
-  if (holdsTests && !isStepped) edits = [];
-  if (holdsTests && settings.isLenient) edits.push(...lenientImports(body, code, file));
-  if (holdsTests && !isStepped && settings.isRerun && settings.chosen.length > 0) {
+  if (isTestFile && !isStepped) edits = [];
+  if (isTestFile && settings.isLenient) edits.push(...importStubEdits(body, code, file));
+  if (isTestFile && !isStepped && settings.isRerun && settings.chosen.length > 0) {
     const lineOf = (/** @type {number} */ offset) =>
-      segments[firstFrom(segments, offset + 1) - 1]?.line + 1;
-    edits.push(...absenceEdits(body, code, initializer?.path ?? path, lineOf));
+      segments[firstSegmentFrom(segments, offset + 1) - 1]?.line + 1;
+    edits.push(...missingNameEdits(body, code, initializer?.path ?? path, lineOf));
   }
   let edited = applyEdits(edits.length > 0 ? parsed.code : code, edits, segments);
-  // Some compilers put a whole file on one line, where the probes move every column.
+  // Add an updated map: some compilers put a whole file on one line, where counters shift columns.
   if (map && loader === 'node' && edited !== code) {
     edited += mapComment(map.sources, segments, lineStarts(edited));
   }
-  const isBuilt = sources.some((source) => source && source.path !== path);
+  const isCompilerOutput = sources.some((source) => source && source.path !== path);
   return {
     path,
     code: edited,
-    holdsTests,
+    isTestFile,
     initializer,
     functions: instrumenter.functions,
     probes: instrumenter.probes,
     calls: instrumenter.calls,
     sources: sources.map((source) => source?.path),
-    segments: holdsTests || isBuilt ? segments : [],
+    segments: isTestFile || isCompilerOutput ? segments : [],
     starts: lineStarts(edited),
   };
 }
 
 /**
  * @param {Request} request
- * @param {Numbers} numbers
- * @returns {Script | undefined} Undefined if its lines cannot be told.
+ * @param {NextIds} numbers
+ * @returns {Script | undefined} Undefined if the script cannot be instrumented.
  */
 function transform(request, numbers) {
-  // Parsing would count as time of the project.
-  if (settings.isTimed && !request.holdsTests) return undefined;
+  // In a timed run, parsing would be counted as the project's time.
+  if (settings.isTimed && !request.isTestFile) return undefined;
   try {
     const script = rewrite(request, numbers);
     return numbers.probes <= numbers.limit ? script : undefined;
@@ -148,8 +148,8 @@ function transform(request, numbers) {
 }
 
 /**
- * Runners also turn data, styles and images into modules. Those have no lines to record, and
- * neither has a module that is no file, such as `@vite/env`.
+ * Whether the file has lines to record. Runners also turn data, styles and images into modules, and
+ * some modules, such as `@vite/env`, are not files.
  * @param {string} path
  */
 function isScript(path) {

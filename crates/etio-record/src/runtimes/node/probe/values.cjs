@@ -1,7 +1,7 @@
-// Bounded copies of values, as `steps.rs` reads them.
+// Takes snapshots of values, limited in depth and size, for `steps.rs` to read.
 //
-// Nothing here runs the project's code. So no proxy is touched, properties are only read through
-// their descriptors, and the methods of built-in types are taken before a test can replace them.
+// This module must never run the project's code. It never touches a proxy, reads properties only
+// through their descriptors, and saves built-in methods before a test can replace them.
 'use strict';
 
 const { createHash } = require('node:crypto');
@@ -11,19 +11,19 @@ const { getOwnPropertyDescriptor, getPrototypeOf, keys } = Object;
 const { isArray } = Array;
 const { apply } = Reflect;
 
-const MAX_TEXT = 2000;
-/** It begins the label of a key that is no text. */
-const NO_TEXT = '\ue000';
-/** How many items a container keeps, by the number of levels that may follow below it. */
+const MAX_TEXT_LENGTH = 2000;
+/** The prefix that marks the label of a map key that is not a string. */
+const NON_STRING_KEY = '\ue000';
+/** The maximum number of items kept of a container, indexed by the remaining depth. */
 const MAX_ITEMS = [0, 8, 32];
 const MAX_FIELDS = 48;
-const DEPTH = MAX_ITEMS.length - 1;
-/** It stands for a property that is not there, or that only a getter knows. */
-const ABSENT = Symbol('absent');
+const MAX_DEPTH = MAX_ITEMS.length - 1;
+/** Stands for a property that does not exist, or that has a getter. */
+const MISSING = Symbol('absent');
 
 /**
  * @param {object} prototype
- * @param {string} name Of a method or a getter.
+ * @param {string} name The name of a method or a getter.
  * @returns {(self: unknown, ...parameters: unknown[]) => any}
  */
 function builtIn(prototype, name) {
@@ -39,12 +39,12 @@ const eachOfSet = builtIn(Set.prototype, 'forEach');
 const lengthOfTyped = builtIn(getPrototypeOf(Uint8Array.prototype), 'length');
 
 /**
- * @param {object} owner No proxy.
+ * @param {object} owner Must not be a proxy.
  * @param {string | number} name
  */
-function own(owner, name) {
+function ownValue(owner, name) {
   const descriptor = getOwnPropertyDescriptor(owner, name);
-  return descriptor && 'value' in descriptor ? descriptor.value : ABSENT;
+  return descriptor && 'value' in descriptor ? descriptor.value : MISSING;
 }
 
 /** @param {unknown} value */
@@ -58,12 +58,12 @@ function isObject(value) {
  * @param {string} name
  */
 function property(owner, name) {
-  // To read the stack of an error is to format it, which the project may have a hook for.
-  if (name === 'stack') return ABSENT;
-  for (let it = owner; isObject(it) && !types.isProxy(it); it = getPrototypeOf(it)) {
-    if (getOwnPropertyDescriptor(it, name)) return own(it, name);
+  // Reading an error's stack formats it, which may run a hook of the project.
+  if (name === 'stack') return MISSING;
+  for (let link = owner; isObject(link) && !types.isProxy(link); link = getPrototypeOf(link)) {
+    if (getOwnPropertyDescriptor(link, name)) return ownValue(link, name);
   }
-  return ABSENT;
+  return MISSING;
 }
 
 /**
@@ -88,11 +88,11 @@ function classOf(value) {
   return name === 'Object' || name === 'Array' ? '' : name;
 }
 
-/** Numbers values by their content. */
-class Values {
+/** Stores snapshots of values. Equal snapshots get the same id. */
+class ValueTable {
   /** @type {[string, string, [string, number][], string][]} */
   entries = [];
-  /** About how many values have been looked at. */
+  /** Roughly how many values have been visited, so that the caller can limit the cost. */
   work = 0;
   /** @type {Map<string, number>} */
   #numbers = new Map();
@@ -103,11 +103,13 @@ class Values {
    * @param {any} value
    * @returns {number}
    */
-  copy(value, depth = DEPTH) {
+  snapshot(value, depth = MAX_DEPTH) {
     this.work += 1;
-    if (value === ABSENT) return this.#add('word', '<getter>');
+    if (value === MISSING) return this.#add('word', '<getter>');
     if (isObject(value)) return this.#object(value, depth);
-    if (typeof value === 'string' && value.length > MAX_TEXT) return this.#text('text', value);
+    if (typeof value === 'string' && value.length > MAX_TEXT_LENGTH) {
+      return this.#text('text', value);
+    }
     const known = this.#primitives.get(value) ?? this.#primitive(value);
     this.#primitives.set(value, known);
     return known;
@@ -133,7 +135,7 @@ class Values {
   #primitive(value) {
     if (typeof value === 'string') return this.#text('text', value);
     const isNumber = typeof value === 'number' || typeof value === 'bigint';
-    return this.#add(isNumber ? 'literal' : 'word', String(value).slice(0, MAX_TEXT));
+    return this.#add(isNumber ? 'literal' : 'word', String(value).slice(0, MAX_TEXT_LENGTH));
   }
 
   /**
@@ -141,10 +143,10 @@ class Values {
    * @param {string} text
    */
   #text(form, text) {
-    if (text.length <= MAX_TEXT) return this.#add(form, text);
+    if (text.length <= MAX_TEXT_LENGTH) return this.#add(form, text);
     this.work += text.length >> 6;
     const digest = createHash('sha1').update(text).digest('hex');
-    return this.#add(form, text.slice(0, MAX_TEXT), [], digest);
+    return this.#add(form, text.slice(0, MAX_TEXT_LENGTH), [], digest);
   }
 
   /**
@@ -160,7 +162,7 @@ class Values {
     }
     if (types.isNativeError(value)) {
       const message = property(value, 'message');
-      const text = this.copy(isObject(message) ? '' : message);
+      const text = this.snapshot(isObject(message) ? '' : message);
       return this.#add('tuple', classOf(value), [['', text]]);
     }
     if (isArray(value)) return this.#list(value, value.length, depth);
@@ -174,7 +176,7 @@ class Values {
     this.work += names.length;
     const kept = names.slice(0, MAX_FIELDS);
     /** @type {[string, number][]} */
-    const items = kept.map((it) => [it, this.copy(own(value, it), depth - 1)]);
+    const items = kept.map((it) => [it, this.snapshot(ownValue(value, it), depth - 1)]);
     const rest = names.length > MAX_FIELDS ? String(names.length) : '';
     return this.#add(name ? 'object' : 'map', name, items, rest);
   }
@@ -188,14 +190,15 @@ class Values {
     /** @type {[string, number][]} */
     const items = [];
     for (let index = 0; index < length && index < MAX_ITEMS[depth]; index += 1) {
-      const item = getOwnPropertyDescriptor(list, index) && own(list, index);
-      items.push(['', this.copy(item, depth - 1)]);
+      const item = getOwnPropertyDescriptor(list, index) && ownValue(list, index);
+      items.push(['', this.snapshot(item, depth - 1)]);
     }
     return this.#add('list', classOf(list), items, length > items.length ? String(length) : '');
   }
 
   /**
-   * Both keep the order of insertion, so a set is a list here.
+   * Takes a snapshot of a map or a set. A set is stored as a list, because it keeps insertion
+   * order.
    * @param {object} collection
    * @param {number} depth
    */
@@ -207,9 +210,9 @@ class Values {
     const each = isMap ? eachOfMap : eachOfSet;
     each(collection, (/** @type {any} */ item, /** @type {any} */ key) => {
       if (size++ >= MAX_ITEMS[depth]) return;
-      const text = isObject(key) ? '<object>' : String(key).slice(0, MAX_TEXT);
-      const label = typeof key === 'string' ? text : NO_TEXT + text;
-      items.push([isMap ? label : '', this.copy(item, depth - 1)]);
+      const text = isObject(key) ? '<object>' : String(key).slice(0, MAX_TEXT_LENGTH);
+      const label = typeof key === 'string' ? text : NON_STRING_KEY + text;
+      items.push([isMap ? label : '', this.snapshot(item, depth - 1)]);
     });
     this.work += size;
     const rest = size > items.length ? String(size) : '';
@@ -217,4 +220,4 @@ class Values {
   }
 }
 
-module.exports = { ABSENT, Values, hasOwnGetter, isObject, property };
+module.exports = { MISSING, ValueTable, hasOwnGetter, isObject, property };

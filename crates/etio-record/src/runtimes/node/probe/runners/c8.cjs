@@ -1,4 +1,5 @@
-// Where the code has probes or only some tests run, c8's thresholds must not stop a script.
+// Disables c8's reports and thresholds when the code is instrumented or only some tests run. A
+// missed threshold would otherwise stop the user's script.
 'use strict';
 
 const { afterLoading } = require('../loaders.cjs');

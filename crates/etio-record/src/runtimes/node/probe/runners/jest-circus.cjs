@@ -1,18 +1,20 @@
-// The events of jest-circus, which is Jest's test framework from version 27.
+// The adapter for jest-circus, Jest's default test framework from version 27.
 'use strict';
 
-const { Namer, wants } = require('../selection.cjs');
+const { TestIds, shouldRun } = require('../selection.cjs');
 const session = require('../session.cjs');
 const { projectPath } = require('../settings.cjs');
 const { callerIn } = require('../stacks.cjs');
 
-/** @typedef {import('../catalog.cjs').Place} Place */
+/** @typedef {import('../catalog.cjs').Location} Location */
 /** @typedef {import('../selection.cjs').Test} Test */
+/** @typedef {{environment: any, path: string, file: string}} Run As `jest.cjs` passes it. */
 
 const RETRY_TIMES = Symbol.for('RETRY_TIMES');
 
 /**
- * An entry is an error, or a pair of what was thrown and an error made at the test's definition.
+ * An entry of `test.errors` is either an error, or a pair of the thrown value and an error created
+ * where the test was defined.
  * @param {any} entry
  */
 function errorOf(entry) {
@@ -22,17 +24,17 @@ function errorOf(entry) {
 }
 
 class Listener {
-  // The first three go by Jest's own object for each test.
-  /** @type {Map<object, Place | undefined>} */
-  #places = new Map();
-  /** @type {Map<object, Test>} Those that are wanted. */
+  // The first three maps are keyed by Jest's own object for each test.
+  /** @type {Map<object, Location | undefined>} */
+  #locations = new Map();
+  /** @type {Map<object, Test>} The tests that should run. */
   #tests = new Map();
-  /** @type {Map<object, unknown>} Jest turns some errors into text before the test is done. */
+  /** @type {Map<object, unknown>} Saved early, because Jest later converts some errors to text. */
   #thrown = new Map();
   /** @type {Map<Test, import('../session.cjs').Result>} Failures that Jest may yet retry. */
   #provisional = new Map();
 
-  /** @param {import('./jest.cjs').Run} run */
+  /** @param {Run} run */
   constructor(run) {
     this.run = run;
   }
@@ -45,9 +47,9 @@ class Listener {
     const test = this.#tests.get(event.test);
     if (event.name === 'add_test') {
       const { children } = state.currentDescribeBlock;
-      this.#places.set(children[children.length - 1], callerIn(projectPath(this.run.path)));
+      this.#locations.set(children[children.length - 1], callerIn(projectPath(this.run.path)));
     } else if (event.name === 'run_start') {
-      this.#select(state.rootDescribeBlock, [], new Namer());
+      this.#select(state.rootDescribeBlock, [], new TestIds());
       session.plan(this.#tests.size);
       session.endLoading();
     } else if (event.name === 'run_finish') {
@@ -60,17 +62,17 @@ class Listener {
   /**
    * @param {any} block
    * @param {string[]} titles
-   * @param {InstanceType<typeof Namer>} namer
+   * @param {InstanceType<typeof TestIds>} ids
    */
-  #select(block, titles, namer) {
+  #select(block, titles, ids) {
     for (const child of block.children) {
-      const own = [...titles, String(child.name)];
+      const childTitles = [...titles, String(child.name)];
       if (child.type === 'describeBlock') {
-        this.#select(child, own, namer);
+        this.#select(child, childTitles, ids);
         continue;
       }
-      const test = namer.name(this.run.file, own, this.#places.get(child));
-      if (wants(test)) this.#tests.set(child, test);
+      const test = ids.name(this.run.file, childTitles, this.#locations.get(child));
+      if (shouldRun(test)) this.#tests.set(child, test);
       else child.mode = 'skip';
     }
   }
@@ -115,14 +117,14 @@ class Listener {
   }
 }
 
-/** @param {import('./jest.cjs').Run} run */
-function followCircus(run) {
+/** @param {Run} run */
+function attachToCircus(run) {
   const listener = new Listener(run);
   const { environment } = run;
-  const own = environment.handleTestEvent?.bind(environment);
+  const ownHandler = environment.handleTestEvent?.bind(environment);
   environment.handleTestEvent = (/** @type {any} */ event, /** @type {any} */ state) => {
-    // The environment's own handler may change the test, so it comes first.
-    const pending = own?.(event, state);
+    // Call the environment's own handler first, because it may modify the test.
+    const pending = ownHandler?.(event, state);
     if (!pending || event.name === 'add_test') {
       listener.handle(event, state);
       return pending;
@@ -131,4 +133,4 @@ function followCircus(run) {
   };
 }
 
-module.exports = { followCircus };
+module.exports = { attachToCircus };

@@ -1,10 +1,15 @@
-// The events of jest-jasmine2, which is Jest's test framework up to version 26.
+// The adapter for jest-jasmine2, Jest's default test framework up to version 26.
 'use strict';
 
-const { Namer, wants } = require('../selection.cjs');
+const { TestIds, shouldRun } = require('../selection.cjs');
 const session = require('../session.cjs');
 const { projectPath } = require('../settings.cjs');
 const { callerIn } = require('../stacks.cjs');
+
+/**
+ * As `jest.cjs` passes it.
+ * @typedef {{environment: any, runtime: any, path: string, file: string}} Run
+ */
 
 /** @param {any} result */
 function resultOf({ status, failedExpectations: [first] }) {
@@ -14,20 +19,20 @@ function resultOf({ status, failedExpectations: [first] }) {
 }
 
 /**
- * @param {any} jasmine Its environment.
- * @param {import('./jest.cjs').Run} run
+ * @param {any} jasmine Jasmine's environment.
+ * @param {Run} run
  */
 function listen(jasmine, { path, file }) {
-  const namer = new Namer();
+  const ids = new TestIds();
   /** @type {Map<string, import('../selection.cjs').Test>} */
   const tests = new Map();
   const { specFilter } = jasmine;
-  // It is asked as each test is defined. The titles of its suites come only as one text.
+  // Jasmine calls the filter as each test is defined. It gives the suites' titles as one string.
   jasmine.specFilter = (/** @type {any} */ spec) => {
     const title = String(spec.description);
     const suites = spec.getFullName().slice(0, -title.length).trimEnd();
-    const test = namer.name(file, suites ? [suites, title] : [title], callerIn(projectPath(path)));
-    if (!wants(test)) return false;
+    const test = ids.name(file, suites ? [suites, title] : [title], callerIn(projectPath(path)));
+    if (!shouldRun(test)) return false;
     tests.set(spec.id, test);
     return specFilter.call(jasmine, spec);
   };
@@ -45,10 +50,10 @@ function listen(jasmine, { path, file }) {
 }
 
 /**
- * Jasmine is set up only just before the file of tests loads.
- * @param {import('./jest.cjs').Run} run
+ * Waits until the test file is about to load, because Jasmine is not set up before that.
+ * @param {Run} run
  */
-function followJasmine(run) {
+function attachToJasmine(run) {
   const { runtime, environment, path } = run;
   for (const name of ['requireModule', 'unstable_importModule'].filter((it) => runtime[it])) {
     const load = runtime[name];
@@ -60,4 +65,4 @@ function followJasmine(run) {
   }
 }
 
-module.exports = { followJasmine };
+module.exports = { attachToJasmine };

@@ -1,19 +1,20 @@
-// Jest: its options in the main process, and each file of tests wherever it runs.
+// The adapter for Jest. It overrides options in the main process, and attaches to the test
+// framework in whichever process runs a test file.
 'use strict';
 
 const { sourceOf } = require('../catalog.cjs');
-const { noteCoverage } = require('../coverage.cjs');
+const { markV8Coverage } = require('../coverage.cjs');
 const { afterLoading } = require('../loaders.cjs');
-const { noteSetupFiles, noteTestFile } = require('../scripts.cjs');
-const { isNarrowed, wantsFile } = require('../selection.cjs');
+const { registerSetupFiles, registerTestFile } = require('../scripts.cjs');
+const { hasSelection, shouldRunFile } = require('../selection.cjs');
 const session = require('../session.cjs');
 const { settings } = require('../settings.cjs');
-const { followCircus } = require('./jest-circus.cjs');
-const { followJasmine } = require('./jest-jasmine.cjs');
+const { attachToCircus } = require('./jest-circus.cjs');
+const { attachToJasmine } = require('./jest-jasmine.cjs');
 
 const NO_COVERAGE = { collectCoverage: false, coverageThreshold: undefined };
 const IN_RERUNS = { watch: false, watchAll: false };
-const FOR_CHOSEN_TESTS = {
+const FOR_SELECTED_TESTS = {
   bail: 0,
   changedSince: undefined,
   lastCommit: false,
@@ -23,34 +24,35 @@ const FOR_CHOSEN_TESTS = {
   shard: undefined,
 };
 
-/** @param {any} exports Those of `jest-config`. */
+/** @param {any} exports The exports of `jest-config`. */
 function overrideOptions(exports) {
   const { readConfigs } = exports;
   if (typeof readConfigs !== 'function') return;
   const override = async (/** @type {unknown[]} */ ...parameters) => {
     const configs = await readConfigs(...parameters);
-    // Babel, the other provider, adds its own counters before the probe does.
+    // Only V8 coverage conflicts with the probe. Babel adds its counters before the probe runs.
     const { collectCoverage, coverageProvider } = configs.globalConfig;
-    if (collectCoverage && coverageProvider === 'v8') noteCoverage();
+    if (collectCoverage && coverageProvider === 'v8') markV8Coverage();
     const globalConfig = Object.freeze({
       ...configs.globalConfig,
       ...(!settings.keepsCoverage && NO_COVERAGE),
       ...(settings.isRerun && IN_RERUNS),
       ...(settings.forbidsNewSnapshots && { updateSnapshot: 'none' }),
-      ...(isNarrowed && FOR_CHOSEN_TESTS),
+      ...(hasSelection && FOR_SELECTED_TESTS),
     });
     return { ...configs, globalConfig };
   };
   Reflect.set(exports, 'readConfigs', override);
 }
 
-/** @param {any} exports Those of `@jest/core`. */
-function narrowSearch({ SearchSource }) {
+/** @param {any} exports The exports of `@jest/core`. */
+function filterTestFiles({ SearchSource }) {
   const getTestPaths = SearchSource?.prototype.getTestPaths;
   if (!getTestPaths) return;
   SearchSource.prototype.getTestPaths = async function (/** @type {unknown[]} */ ...parameters) {
     const found = await getTestPaths.apply(this, parameters);
-    return { ...found, tests: found.tests.filter((/** @type {any} */ it) => wantsFile(it.path)) };
+    const tests = found.tests.filter((/** @type {any} */ test) => shouldRunFile(test.path));
+    return { ...found, tests };
   };
 }
 
@@ -59,25 +61,26 @@ function narrowSearch({ SearchSource }) {
  * @property {any} config
  * @property {any} environment
  * @property {any} runtime
- * @property {string} path Of the file of tests, as Jest has it.
- * @property {string} file Its source, from the root.
+ * @property {string} path The path of the test file, as Jest has it.
+ * @property {string} file The test file's source, relative to the root.
  */
 
 /**
- * @param {{exports: any}} loaded A test framework, which is one function that runs a file.
- * @param {(run: Run) => void} follow
+ * @param {{exports: any}} loaded The module of a test framework, which exports one function that
+ *   runs a test file.
+ * @param {(run: Run) => void} attach
  */
-function wrapFramework(loaded, follow) {
+function wrapFramework(loaded, attach) {
   const framework = loaded.exports.default ?? loaded.exports;
   if (typeof framework !== 'function') return;
   const wrapper = async (/** @type {any[]} */ ...parameters) => {
     const [, config, environment, runtime, path] = parameters;
     const file = sourceOf(path);
-    noteTestFile(path);
-    noteSetupFiles([...config.setupFiles, ...config.setupFilesAfterEnv]);
-    session.shareTokensWith(environment.global.process.env);
+    registerTestFile(path);
+    registerSetupFiles([...config.setupFiles, ...config.setupFilesAfterEnv]);
+    session.addEnvironment(environment.global.process.env);
     session.beginLoading(file);
-    follow({ config, environment, runtime, path, file });
+    attach({ config, environment, runtime, path, file });
     try {
       const result = await framework(...parameters);
       const error = result.testExecError;
@@ -94,7 +97,7 @@ function wrapFramework(loaded, follow) {
 }
 
 /**
- * Of an error outside any test, Jest keeps only the stack.
+ * Recovers the message of an error outside any test, for which Jest keeps only the stack.
  * @param {{message: string, stack?: string}} error
  */
 function withMessage({ message, stack = '' }) {
@@ -103,9 +106,9 @@ function withMessage({ message, stack = '' }) {
 
 function install() {
   afterLoading(/\/jest-config\/build\/index\.js$/, (it) => overrideOptions(it.exports));
-  afterLoading(/\/@jest\/core\/build\/(index|jest)\.js$/, (it) => narrowSearch(it.exports));
-  afterLoading(/\/jest-circus\/(build\/)?runner\.js$/, (it) => wrapFramework(it, followCircus));
-  afterLoading(/\/jest-jasmine2\/build\/index\.js$/, (it) => wrapFramework(it, followJasmine));
+  afterLoading(/\/@jest\/core\/build\/(index|jest)\.js$/, (it) => filterTestFiles(it.exports));
+  afterLoading(/\/jest-circus\/(build\/)?runner\.js$/, (it) => wrapFramework(it, attachToCircus));
+  afterLoading(/\/jest-jasmine2\/build\/index\.js$/, (it) => wrapFramework(it, attachToJasmine));
 }
 
 module.exports = { install };

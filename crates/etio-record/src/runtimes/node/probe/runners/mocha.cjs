@@ -1,12 +1,18 @@
-// Mocha: the files that it loads, and the events of its runner.
+// The adapter for Mocha. It filters the files that Mocha loads, and listens to its runner.
 'use strict';
 
 const { resolve } = require('node:path');
 const { sourceOf } = require('../catalog.cjs');
 const { emit } = require('../events.cjs');
 const { afterLoading } = require('../loaders.cjs');
-const { noteTestFile } = require('../scripts.cjs');
-const { Namer, isNarrowed, isSkippedFile, wants, wantsFile } = require('../selection.cjs');
+const { registerTestFile } = require('../scripts.cjs');
+const {
+  TestIds,
+  hasSelection,
+  isSkippedFile,
+  shouldRun,
+  shouldRunFile,
+} = require('../selection.cjs');
 const session = require('../session.cjs');
 const { projectPath, settings } = require('../settings.cjs');
 const { callerIn } = require('../stacks.cjs');
@@ -16,11 +22,11 @@ const { callerIn } = require('../stacks.cjs');
 
 const HOOK_LISTS = ['_beforeAll', '_beforeEach', '_afterEach', '_afterAll'];
 
-/** @type {WeakMap<object, import('../catalog.cjs').Place | undefined>} */
-const places = new WeakMap();
-/** @type {string[]} The files that have loaded for the next run, from the root. */
+/** @type {WeakMap<object, import('../catalog.cjs').Location | undefined>} */
+const locations = new WeakMap();
+/** @type {string[]} The files loaded for the next run, relative to the root. */
 const loadedFiles = [];
-/** @type {string | undefined} As Mocha names it. */
+/** @type {string | undefined} The absolute path of the file that is loading. */
 let loadingFile;
 
 /** @param {any} runnable */
@@ -43,9 +49,11 @@ function testsIn(suite) {
   return [...suite.tests, ...suite.suites.flatMap(testsIn)];
 }
 
-/** Follows one runner. A test stays open after its verdict, for the hooks that follow it. */
+/**
+ * Listens to one runner. A test stays open after its result, so that it includes `afterEach` hooks.
+ */
 class Listener {
-  #namer = new Namer();
+  #ids = new TestIds();
   /** @type {Map<object, Test>} */
   #tests = new Map();
   /** @type {{test: Test, result: Result} | undefined} */
@@ -57,15 +65,15 @@ class Listener {
   constructor(runner) {
     runner.prependListener('start', () => this.#start(runner.suite));
     runner.on('test', (/** @type {any} */ it) => this.#begin(it));
-    runner.on('pass', (/** @type {any} */ it) => this.#judge(it, session.PASSED));
-    runner.on('pending', (/** @type {any} */ it) => this.#judge(it, session.SKIPPED));
+    runner.on('pass', (/** @type {any} */ it) => this.#setResult(it, session.PASSED));
+    runner.on('pending', (/** @type {any} */ it) => this.#setResult(it, session.SKIPPED));
     runner.on('fail', (/** @type {any} */ it, /** @type {unknown} */ error) => {
       this.#fail(it, session.failed(error));
     });
     runner.on('hook', (/** @type {any} */ hook) => /^"\w+ all"/.test(hook.title) && this.#close());
     runner.on('hook end', (/** @type {any} */ hook) => {
       if (!hook.title.startsWith('"before all"')) return;
-      session.shareWith(hook.parent.root ? [] : [fileOf(hook.parent), ...titlesOf(hook.parent)]);
+      session.reportSetup(hook.parent.root ? [] : [fileOf(hook.parent), ...titlesOf(hook.parent)]);
     });
     runner.on('suite end', () => this.#close());
     runner.prependListener('end', () => {
@@ -75,11 +83,11 @@ class Listener {
     });
   }
 
-  /** @param {any} runnable A retry is a copy of the first attempt. */
+  /** @param {any} runnable For a retry, this is a copy of the first attempt's object. */
   #testOf(runnable) {
     const first = runnable.retriedTest?.() ?? runnable;
     const known = this.#tests.get(first);
-    const test = known ?? this.#namer.name(fileOf(first), titlesOf(first), places.get(first));
+    const test = known ?? this.#ids.name(fileOf(first), titlesOf(first), locations.get(first));
     this.#tests.set(first, test);
     return test;
   }
@@ -91,11 +99,11 @@ class Listener {
     session.plan(testsIn(root).length);
   }
 
-  /** @param {any} suite Mocha leaves out the hooks of a suite that has no tests. */
+  /** @param {any} suite Mocha skips the hooks of a suite that has no tests left. */
   #select(suite) {
-    const wanted = suite.tests.filter((/** @type {any} */ it) => wants(this.#testOf(it)));
-    if (wanted.length < suite.tests.length) suite.tests = wanted;
-    if (isNarrowed) suite.bail(false);
+    const selected = suite.tests.filter((/** @type {any} */ it) => shouldRun(this.#testOf(it)));
+    if (selected.length < suite.tests.length) suite.tests = selected;
+    if (hasSelection) suite.bail(false);
     for (const inner of suite.suites) this.#select(inner);
   }
 
@@ -105,7 +113,7 @@ class Listener {
     if (this.#current?.test === test) return;
     this.#close();
     session.begin(test);
-    this.#current = { test, result: session.HIDDEN };
+    this.#current = { test, result: session.DISCARDED };
   }
 
   #close() {
@@ -119,26 +127,26 @@ class Listener {
    * @param {any} runnable
    * @param {Result} result
    */
-  #judge(runnable, result) {
+  #setResult(runnable, result) {
     if (runnable.type !== 'test') return;
     this.#begin(runnable);
     if (this.#current && !this.#current.result.failure) this.#current.result = result;
   }
 
   /**
-   * A hook that fails takes with it the tests that it serves.
+   * Reports a failed test or hook. A failed hook fails the tests that depend on it.
    * @param {any} runnable
    * @param {Result} result
    */
   #fail(runnable, result) {
     if (runnable.type === 'test') {
       const test = this.#testOf(runnable);
-      // A test may fail after it has ended, as by calling `done` again.
+      // A test may fail after it has ended, for example by calling `done` again.
       if (this.#current && this.#current.test !== test) session.report(test, result);
-      else this.#judge(runnable, result);
+      else this.#setResult(runnable, result);
     } else if (runnable.title.startsWith('"before all"')) {
       const tests = testsIn(runnable.parent).filter((it) => !it.isPending());
-      for (const it of tests) session.report(this.#testOf(it), result);
+      for (const test of tests) session.report(this.#testOf(test), result);
     } else if (this.#current) {
       if (!this.#current.result.failure) this.#current.result = result;
     } else {
@@ -149,21 +157,22 @@ class Listener {
 }
 
 /**
- * All files share one process, so one with no tests, or with hooks for all tests, is always loaded.
+ * Drops the files that a rerun does not need. All files share one process, so a file with no tests
+ * or with root hooks is always loaded.
  * @param {any} mocha
  */
-function narrowFiles(mocha) {
+function filterFiles(mocha) {
   if (!settings.isRerun) return;
   const independent = new Set(settings.findsAllTests ? [] : settings.independentFiles);
   mocha.files = mocha.files.filter((/** @type {string} */ name) => {
     const path = resolve(name);
-    return !isSkippedFile(path) && (wantsFile(path) || !independent.has(sourceOf(path)));
+    return !isSkippedFile(path) && (shouldRunFile(path) || !independent.has(sourceOf(path)));
   });
-  if (isNarrowed) mocha.options.failZero = false;
+  if (hasSelection) mocha.options.failZero = false;
 }
 
-/** @param {any} root The suite that is told of each file as it loads. */
-function followFiles(root) {
+/** @param {any} root The root suite, which emits events before and after each file loads. */
+function watchLoading(root) {
   const countHooks = () => HOOK_LISTS.reduce((sum, list) => sum + root[list].length, 0);
   const countChildren = () => root.tests.length + root.suites.length;
   let hooks = 0;
@@ -172,7 +181,7 @@ function followFiles(root) {
     loadingFile = resolve(name);
     hooks = countHooks();
     children = countChildren();
-    noteTestFile(loadingFile);
+    registerTestFile(loadingFile);
     session.beginLoading(sourceOf(loadingFile));
   };
   const after = (/** @type {unknown} */ _, /** @type {string} */ name) => {
@@ -209,8 +218,8 @@ function wrap(owner, name, wrapper) {
 /** @param {any} Mocha */
 function adapt(Mocha) {
   wrap(Mocha.prototype, 'loadFiles', (mocha, proceed) => {
-    narrowFiles(mocha);
-    const stop = followFiles(mocha.suite);
+    filterFiles(mocha);
+    const stop = watchLoading(mocha.suite);
     try {
       return proceed();
     } catch (error) {
@@ -221,8 +230,8 @@ function adapt(Mocha) {
     }
   });
   wrap(Mocha.prototype, 'loadFilesAsync', async (mocha, proceed) => {
-    narrowFiles(mocha);
-    const stop = followFiles(mocha.suite);
+    filterFiles(mocha);
+    const stop = watchLoading(mocha.suite);
     try {
       return await proceed();
     } catch (error) {
@@ -232,13 +241,13 @@ function adapt(Mocha) {
       stop();
     }
   });
-  // In parallel mode, the main process hands its files to workers and has another runner.
+  // In parallel mode, the main process loads no files and passes the list to its workers.
   wrap(Mocha.prototype, 'run', (mocha, proceed) => {
-    narrowFiles(mocha);
+    filterFiles(mocha);
     return proceed();
   });
   wrap(Mocha.Suite?.prototype, 'addTest', (_, proceed, [test]) => {
-    places.set(test, callerIn(loadingFile && projectPath(loadingFile)));
+    locations.set(test, callerIn(loadingFile && projectPath(loadingFile)));
     return proceed();
   });
   wrap(Mocha.Runner?.prototype, 'run', (runner, proceed) => {

@@ -1,4 +1,5 @@
-// Node's own test runner. It exports no class, but each of its tests is an asynchronous resource.
+// The adapter for `node:test`. That module does not export its test class, so the probe finds the
+// class through an async hook: each test is an async resource.
 'use strict';
 
 const { createHook } = require('node:async_hooks');
@@ -6,7 +7,7 @@ const { resolve } = require('node:path');
 const { isMainThread } = require('node:worker_threads');
 const { sourceOf } = require('../catalog.cjs');
 const { beforeCall } = require('../children.cjs');
-const { noteTestFile } = require('../scripts.cjs');
+const { registerTestFile } = require('../scripts.cjs');
 const selection = require('../selection.cjs');
 const session = require('../session.cjs');
 const { projectPath, readText } = require('../settings.cjs');
@@ -14,7 +15,8 @@ const { callerIn } = require('../stacks.cjs');
 
 /** @typedef {import('../selection.cjs').Test} Test */
 
-const { Namer, isNarrowed, wants, wantsAllOf, wantsFile, wantsWithin } = selection;
+const { TestIds, hasSelection, shouldRun, shouldRunAllOf, shouldRunFile, hasSelectedWithin } =
+  selection;
 
 const IMPORT = /(from|import|require)\s*\(?['"]node:test['"]/;
 
@@ -23,7 +25,7 @@ function isSuite(task) {
   return task.constructor.name === 'Suite';
 }
 
-/** @param {any} task Hooks and the root are of the same class, and have no parent. */
+/** @param {any} task Hooks and the root have the same class as tests, but no parent. */
 function isTest(task) {
   return Boolean(task.parent) && !isSuite(task) && task.constructor.name !== 'TestHook';
 }
@@ -36,7 +38,7 @@ function titlesOf(task) {
   return task.parent ? [...titlesOf(task.parent), String(task.name)] : [];
 }
 
-/** @param {any} error The runner wraps what was thrown. */
+/** @param {any} error The runner wraps the thrown value in an error of its own. */
 function causeOf(error) {
   const isWrapper = error?.code === 'ERR_TEST_FAILURE' && error.cause !== undefined;
   return isWrapper ? error.cause : error;
@@ -48,7 +50,7 @@ function ownError(task) {
 }
 
 /**
- * A test that its suite cancelled fails with the suite's error, such as that of a hook.
+ * The error of a test. A test that its suite cancelled gets the suite's error, such as a hook's.
  * @param {any} task
  * @returns {unknown}
  */
@@ -59,38 +61,38 @@ function errorOf(task) {
 
 /** The tests of the file that this process runs. */
 class FileRun {
-  #namer = new Namer();
-  /** @type {WeakMap<object, import('../catalog.cjs').Place | undefined>} */
-  #places = new WeakMap();
+  #ids = new TestIds();
+  /** @type {WeakMap<object, import('../catalog.cjs').Location | undefined>} */
+  #locations = new WeakMap();
   /** @type {WeakMap<object, Test>} */
   #tests = new WeakMap();
-  /** @type {WeakSet<object>} Those that are left out, or have been reported. */
+  /** @type {WeakSet<object>} The tasks that are deselected or already reported. */
   #settled = new WeakSet();
-  /** @type {unknown[]} Those of no test. */
+  /** @type {unknown[]} Errors that belong to no test. */
   #errors = [];
   #hasTests = false;
   #hasFailingTest = false;
-  #isAdapted = false;
+  #isPatched = false;
 
   /** @param {string} path */
   constructor(path) {
     this.entry = projectPath(path);
     this.file = sourceOf(path);
-    noteTestFile(path);
+    registerTestFile(path);
     session.beginLoading(this.file);
     session.atExit((status, uncaught) => this.#exit(status, uncaught));
     const init = (/** @type {any[]} */ ...[, type, , resource]) => {
-      if (type === 'Test') this.#note(resource);
+      if (type === 'Test') this.#onTaskCreated(resource);
     };
     createHook({ init }).enable();
   }
 
-  /** @param {any} task Its constructor has only begun. */
-  #note(task) {
-    this.#places.set(task, callerIn(this.entry));
-    if (this.#isAdapted) return;
-    // The first is the root, which is of the base class.
-    this.#isAdapted = true;
+  /** @param {any} task A new task, whose constructor is still running. */
+  #onTaskCreated(task) {
+    this.#locations.set(task, callerIn(this.entry));
+    if (this.#isPatched) return;
+    // The first task is the root, whose prototype is the base class of all tasks.
+    this.#isPatched = true;
     const prototype = Object.getPrototypeOf(task);
     const { start, run, postRun } = prototype;
     if (!start || !run || !postRun) return;
@@ -112,30 +114,30 @@ class FileRun {
   /** @param {any} task */
   #testOf(task) {
     const known = this.#tests.get(task);
-    const test = known ?? this.#namer.name(this.file, titlesOf(task), this.#places.get(task));
+    const test = known ?? this.#ids.name(this.file, titlesOf(task), this.#locations.get(task));
     this.#tests.set(task, test);
     this.#hasTests = true;
     return test;
   }
 
   /**
-   * All subtests of a chosen test run, and so do the tests around a chosen subtest.
+   * All subtests of a selected test run, and so do the ancestors of a selected subtest.
    * @param {any} task
    * @returns {boolean}
    */
-  #isWanted(task) {
-    if (!task.parent || wantsWithin(this.file, titlesOf(task))) return true;
-    if (isTest(task) && !isNarrowed) return wants(this.#testOf(task));
-    if (isSuite(task) && wantsAllOf(this.file)) return true;
-    for (let it = task; it.parent; it = it.parent) {
-      if (isTest(it) && wants(this.#testOf(it))) return true;
+  #isSelected(task) {
+    if (!task.parent || hasSelectedWithin(this.file, titlesOf(task))) return true;
+    if (isTest(task) && !hasSelection) return shouldRun(this.#testOf(task));
+    if (isSuite(task) && shouldRunAllOf(this.file)) return true;
+    for (let ancestor = task; ancestor.parent; ancestor = ancestor.parent) {
+      if (isTest(ancestor) && shouldRun(this.#testOf(ancestor))) return true;
     }
     return false;
   }
 
   /** @param {any} task */
   #select(task) {
-    if (this.#isWanted(task)) {
+    if (this.#isSelected(task)) {
       if (isTest(task)) session.plan(1);
       return;
     }
@@ -159,12 +161,12 @@ class FileRun {
       if (error && unfinished.length === 0) this.#errors.push(causeOf(error));
       return;
     }
-    if (!this.#isWanted(task)) return;
+    if (!this.#isSelected(task)) return;
     const hasFailingSubtest = task.subtests.some((/** @type {any} */ it) => it.error && !it.isTodo);
     /** @type {import('../session.cjs').Result} */
-    let result = hasFailingSubtest ? session.HIDDEN : session.PASSED;
-    const isExcused = task.expectFailure ? task.passed : task.skipped && !error;
-    if (task.isTodo || isExcused) {
+    let result = hasFailingSubtest ? session.DISCARDED : session.PASSED;
+    const countsAsSkipped = task.expectFailure ? task.passed : task.skipped && !error;
+    if (task.isTodo || countsAsSkipped) {
       result = session.SKIPPED;
     } else if (error) {
       result = session.failed(errorOf(task));
@@ -187,7 +189,10 @@ class FileRun {
   }
 }
 
-/** The main process starts one for each file. An unwanted file need not even start Node. */
+/**
+ * The main process starts a child for each test file. For a file with no selected test, this
+ * substitutes an empty shell command, which is faster than starting Node.
+ */
 function skipOtherFiles() {
   const { ChildProcess } = require('node:child_process');
   beforeCall(ChildProcess.prototype, 'spawn', ([options]) => {
@@ -195,13 +200,13 @@ function skipOtherFiles() {
       return it.startsWith('NODE_TEST_CONTEXT=');
     });
     const path = resolve(options.cwd ?? '', options.args[options.args.length - 1]);
-    if (isForFile && projectPath(path) !== undefined && !wantsFile(path)) {
+    if (isForFile && projectPath(path) !== undefined && !shouldRunFile(path)) {
       Object.assign(options, { file: '/bin/sh', args: ['sh', '-c', ':'] });
     }
   });
 }
 
-/** @returns {string | undefined} With its links resolved, as Node will load it. */
+/** @returns {string | undefined} The path with symbolic links resolved, as Node will load it. */
 function mainScript() {
   try {
     return require.resolve(resolve(process.argv[1]));
@@ -215,13 +220,13 @@ function install() {
   const isChild = process.env.NODE_TEST_CONTEXT !== undefined;
   const isParent = !isChild && process.execArgv.includes('--test');
   const path = isParent ? undefined : mainScript();
-  const isOwn = path !== undefined && projectPath(path) !== undefined;
-  const text = isOwn && !isChild ? (readText(path) ?? '') : '';
+  const isInProject = path !== undefined && projectPath(path) !== undefined;
+  const text = isInProject && !isChild ? (readText(path) ?? '') : '';
   const startsFiles = IMPORT.test(text) && /\brun\(\{/.test(text);
   if (isParent || startsFiles) {
-    if (isNarrowed) skipOtherFiles();
-  } else if (isOwn && (isChild || IMPORT.test(text))) {
-    if (!wantsFile(path)) process.exit(0);
+    if (hasSelection) skipOtherFiles();
+  } else if (isInProject && (isChild || IMPORT.test(text))) {
+    if (!shouldRunFile(path)) process.exit(0);
     new FileRun(path);
   }
 }

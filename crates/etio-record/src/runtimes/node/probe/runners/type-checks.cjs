@@ -1,4 +1,5 @@
-// In a lenient run, today's tests may name types and functions that the revision lacks.
+// Turns off type checking when missing imports are stubbed, because backported tests may use types
+// and functions that the revision lacks.
 'use strict';
 
 const { afterLoading } = require('../loaders.cjs');

@@ -1,78 +1,80 @@
-// The command line that Vitest gets in place of the user's.
+// Rewrites the arguments of Vitest, to select tests and to turn off watching and coverage.
 'use strict';
 
 const { join } = require('node:path');
-const { chosenFiles, isNarrowed } = require('../selection.cjs');
+const { selectedFiles, hasSelection } = require('../selection.cjs');
 const { settings } = require('../settings.cjs');
 
 const RUNNING_COMMANDS = ['run', 'watch', 'dev'];
 const OTHER_COMMANDS = ['bench', 'init', 'list', 'related', 'typecheck'];
-/** After any other option, a word may be its value. */
+/** Options that take no separate value. The argument after any other option may be its value. */
 const SWITCH = /^--(run|globals|dom|silent|no-.*|.*=.*)$/;
 
 /**
- * @param {string[]} words
+ * Removes an option from the arguments.
+ * @param {string[]} args
  * @param {RegExp} option
- * @param {RegExp} value The next word goes too if it looks like this.
+ * @param {RegExp} value The following argument is removed too if it matches this.
  */
-function without(words, option, value) {
-  const isOption = (/** @type {string} */ word = '') => option.test(word.split('=')[0]);
-  return words.filter((word, index) => {
-    const isValue = option.test(words[index - 1] ?? '') && value.test(word);
-    return !isOption(word) && !isValue;
+function without(args, option, value) {
+  const isOption = (/** @type {string} */ arg = '') => option.test(arg.split('=')[0]);
+  return args.filter((arg, index) => {
+    const isValue = option.test(args[index - 1] ?? '') && value.test(arg);
+    return !isOption(arg) && !isValue;
   });
 }
 
 /**
- * Filters add up, so the user's own give way to the files that they match.
- * @param {string[]} words
- * @param {string[]} files Absolute.
+ * Replaces the user's file filters with the selected files that they match. Just adding the files
+ * would not work, because Vitest runs a file that matches any filter.
+ * @param {string[]} args
+ * @param {string[]} files Absolute paths.
  */
-function narrowed(words, files) {
-  const isFilter = (/** @type {string} */ word, /** @type {number} */ index) => {
-    const previous = words[index - 1] ?? '';
-    if (word.startsWith('-') || (index === 0 && RUNNING_COMMANDS.includes(word))) return false;
+function withFiles(args, files) {
+  const isFilter = (/** @type {string} */ arg, /** @type {number} */ index) => {
+    const previous = args[index - 1] ?? '';
+    if (arg.startsWith('-') || (index === 0 && RUNNING_COMMANDS.includes(arg))) return false;
     return !previous.startsWith('-') || SWITCH.test(previous);
   };
-  const filters = words.filter(isFilter).map((word) => word.replace(/^\.\//, '').toLowerCase());
+  const filters = args.filter(isFilter).map((arg) => arg.replace(/^\.\//, '').toLowerCase());
   const matches = (/** @type {string} */ file) =>
     filters.length === 0 || filters.some((filter) => file.toLowerCase().includes(filter));
-  const own = files.filter(matches);
-  if (own.length === 0) return words;
-  const rest = words.filter((word, index) => !isFilter(word, index));
+  const matching = files.filter(matches);
+  if (matching.length === 0) return args;
+  const rest = args.filter((arg, index) => !isFilter(arg, index));
   const command = RUNNING_COMMANDS.includes(rest[0]) ? rest.splice(0, 1) : [];
-  return [...command, ...own, ...rest];
+  return [...command, ...matching, ...rest];
 }
 
 /**
- * @param {string[]} words
+ * @param {string[]} args
  * @returns {string[]}
  */
-function withoutCoverage(words) {
-  const rest = without(words, /^--(no-)?coverage(\.enabled)?$/, /^(true|false)$/);
-  // The short form suits all versions, but cannot stand beside nested options.
-  const hasNestedOptions = rest.some((word) => word.startsWith('--coverage.'));
+function withoutCoverage(args) {
+  const rest = without(args, /^--(no-)?coverage(\.enabled)?$/, /^(true|false)$/);
+  // `--no-coverage` works in all versions, but cannot be combined with `--coverage.*` options.
+  const hasNestedOptions = rest.some((arg) => arg.startsWith('--coverage.'));
   return [...rest, hasNestedOptions ? '--coverage.enabled=false' : '--no-coverage'];
 }
 
 /**
- * @param {string[]} given
- * @param {boolean} canBail Older versions refuse that option.
+ * @param {string[]} original
+ * @param {boolean} canBail Whether this version accepts `--bail`.
  * @returns {string[]}
  */
-function adjustArguments(given, canBail) {
-  if (OTHER_COMMANDS.includes(given[0]) || given.includes('--')) return given;
-  let words = settings.keepsCoverage ? given : withoutCoverage(given);
+function adjustArguments(original, canBail) {
+  if (OTHER_COMMANDS.includes(original[0]) || original.includes('--')) return original;
+  let args = settings.keepsCoverage ? original : withoutCoverage(original);
   const added = [];
-  if (!words.includes('--run')) added.push('--run');
-  if (isNarrowed) {
-    words = without(words, /^--(shard|bail|changed)$/, /^[^-]/);
-    words = without(words, /^--(passWithNoTests|pass-with-no-tests)$/, /^(true|false)$/);
+  if (!args.includes('--run')) added.push('--run');
+  if (hasSelection) {
+    args = without(args, /^--(shard|bail|changed)$/, /^[^-]/);
+    args = without(args, /^--(passWithNoTests|pass-with-no-tests)$/, /^(true|false)$/);
     if (canBail) added.push('--bail=0');
     added.push('--passWithNoTests');
   }
-  const files = chosenFiles?.map((file) => join(settings.root, file));
-  return [...(files ? narrowed(words, files) : words), ...added];
+  const files = selectedFiles?.map((file) => join(settings.root, file));
+  return [...(files ? withFiles(args, files) : args), ...added];
 }
 
 module.exports = { adjustArguments };

@@ -1,17 +1,18 @@
-// Vitest: its arguments in the main process, and the tasks of each worker.
+// The adapter for Vitest. It rewrites the arguments in the main process, and watches the tasks in
+// each worker.
 //
-// A worker keeps its running task in `current` of a global object. Each change of that is a moment
-// to look at the tree of tasks, which has their final results.
+// A worker stores its running task in the property `current` of a global object. Whenever that
+// changes, the probe looks at the tree of tasks, which holds the final results.
 'use strict';
 
 const { realpathSync } = require('node:fs');
 const { dirname, join } = require('node:path');
 const { isMainThread } = require('node:worker_threads');
 const { sourceOf } = require('../catalog.cjs');
-const { noteCoverage } = require('../coverage.cjs');
+const { markV8Coverage } = require('../coverage.cjs');
 const { beforeWrappedScript } = require('../loaders.cjs');
-const { noteSetupFiles, noteTestFile } = require('../scripts.cjs');
-const { Namer, isNarrowed, wants, wantsFile } = require('../selection.cjs');
+const { registerSetupFiles, registerTestFile } = require('../scripts.cjs');
+const { TestIds, hasSelection, shouldRun, shouldRunFile } = require('../selection.cjs');
 const session = require('../session.cjs');
 const { readText, settings, toPath } = require('../settings.cjs');
 const { adjustArguments } = require('./vitest-arguments.cjs');
@@ -21,7 +22,7 @@ const { adjustArguments } = require('./vitest-arguments.cjs');
 const STATE = '__vitest_worker__';
 const PROGRAM = /\/node_modules\/(\.bin\/vitest|vitest\/vitest\.mjs)$/;
 const EMPTY_MODULE = '() => {}';
-/** The main process tells its workers by this variable that Vitest is older than 1.0. */
+/** The variable by which the main process tells its workers that Vitest is older than 1.0. */
 const IS_EARLY = 'ETIO_EARLY_VITEST';
 /** The first minor version before 1.0 that has `--bail`. */
 const FIRST_WITH_BAIL = 31;
@@ -45,17 +46,17 @@ function testsIn(task) {
   return task.tasks ? task.tasks.flatMap(testsIn) : [task];
 }
 
-/** The run of one file of tests. */
+/** The run of one test file. */
 class FileRun {
   /** @type {any} */
   #task;
-  /** @type {Map<any, Test>} Those that are to run, and have not begun. */
+  /** @type {Map<any, Test>} The tests that should run and have not begun. */
   #waiting = new Map();
   /** @type {Map<any, Test>} */
   #running = new Map();
-  /** @type {Set<any>} Those that have begun. */
+  /** @type {Set<any>} The suites that have begun. */
   #suites = new Set();
-  /** @type {unknown[]} Those of no test. */
+  /** @type {unknown[]} Errors that belong to no test. */
   #errors = [];
   /** @type {string[] | undefined} */
   #lines;
@@ -65,14 +66,14 @@ class FileRun {
   constructor(path) {
     this.path = path;
     this.file = sourceOf(path);
-    noteTestFile(path);
+    registerTestFile(path);
     session.beginLoading(this.file);
   }
 
-  /** @param {any} task The one that has become current. */
+  /** @param {any} task The task that has just become current. */
   advance(task) {
     if (this.#hasEnded) return;
-    // Newer versions also name the file before they have collected its tests.
+    // Newer versions also make a file current before they have collected its tests.
     if (!this.#task && task?.filepath && (task.result || task.tasks.length > 0)) this.#plan(task);
     for (const [running, test] of this.#running) {
       if (running.result?.duration === undefined && running.result?.state !== 'skip') continue;
@@ -80,7 +81,7 @@ class FileRun {
       session.end(test, resultOf(running));
     }
     for (const suite of this.#suites) {
-      if (suite.result?.duration !== undefined) this.#blame(suite);
+      if (suite.result?.duration !== undefined) this.#finishSuite(suite);
     }
     if (task?.tasks && this.#task && task.result?.duration === undefined) this.#suites.add(task);
     const test = this.#waiting.get(task);
@@ -107,7 +108,7 @@ class FileRun {
   #plan(task) {
     this.#task = task;
     const skipped = /** @type {Test[]} */ ([]);
-    this.#select(task, [], new Namer(), skipped);
+    this.#select(task, [], new TestIds(), skipped);
     if (task.result?.state === 'fail') return this.#waiting.clear();
     session.plan(this.#waiting.size + skipped.length);
     session.endLoading();
@@ -117,29 +118,30 @@ class FileRun {
   /**
    * @param {any} suite
    * @param {string[]} titles
-   * @param {InstanceType<typeof Namer>} namer
-   * @param {Test[]} skipped It gets those that the project skips.
+   * @param {InstanceType<typeof TestIds>} ids
+   * @param {Test[]} skipped Receives the tests that the project itself skips.
    */
-  #select(suite, titles, namer, skipped) {
+  #select(suite, titles, ids, skipped) {
     for (const task of suite.tasks) {
-      const own = [...titles, task.name];
+      const taskTitles = [...titles, task.name];
       if (task.type === 'suite') {
         const before = this.#waiting.size;
-        this.#select(task, own, namer, skipped);
-        if (isNarrowed && this.#waiting.size === before) task.mode = 'skip';
+        this.#select(task, taskTitles, ids, skipped);
+        if (hasSelection && this.#waiting.size === before) task.mode = 'skip';
         continue;
       }
       const line = task.location?.line ?? this.#lineOfTitle(task.name);
-      const place = line === undefined ? undefined : { path: this.file, line };
-      const test = namer.name(this.file, own, place);
-      if (!wants(test)) task.mode = 'skip';
+      const location = line === undefined ? undefined : { path: this.file, line };
+      const test = ids.name(this.file, taskTitles, location);
+      if (!shouldRun(test)) task.mode = 'skip';
       else if (['run', 'queued'].includes(task.mode)) this.#waiting.set(task, test);
       else skipped.push(test);
     }
   }
 
   /**
-   * Older versions do not tell where a test is defined. Its title does, if just one call has it.
+   * Finds a test's line by its title, if only one call has that title. Older versions of Vitest do
+   * not report locations.
    * @param {string} title
    */
   #lineOfTitle(title) {
@@ -152,30 +154,31 @@ class FileRun {
   }
 
   /**
-   * A suite's own error fails the tests that it kept from running. Any other fails the file.
+   * Reports an error of a suite itself as the failure of the tests that it prevented from running.
+   * If there are none, the file fails.
    * @param {any} suite
    */
-  #blame(suite) {
+  #finishSuite(suite) {
     this.#suites.delete(suite);
     const error = errorOf(suite.result);
     if (!error) return;
-    // Vitest minds old snapshots only because new ones are forbidden.
+    // Vitest only fails on obsolete snapshots because the probe has forbidden snapshot updates.
     if (settings.forbidsNewSnapshots && /^Obsolete snapshots/.test(error.message)) return;
-    const victims = testsIn(suite).filter((task) => this.#waiting.has(task));
-    for (const task of victims) {
+    const prevented = testsIn(suite).filter((task) => this.#waiting.has(task));
+    for (const task of prevented) {
       session.report(/** @type {Test} */ (this.#waiting.get(task)), session.failed(error));
       this.#waiting.delete(task);
     }
-    if (victims.length === 0) this.#errors.push(error);
+    if (prevented.length === 0) this.#errors.push(error);
   }
 
   end() {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
-    for (const suite of this.#suites) this.#blame(suite);
+    for (const suite of this.#suites) this.#finishSuite(suite);
     const [error] = this.#errors;
-    const otherwise = this.#task ? session.PASSED : session.HIDDEN;
-    session.endFile(this.file, error ? session.failed(error) : otherwise);
+    const fallback = this.#task ? session.PASSED : session.DISCARDED;
+    session.endFile(this.file, error ? session.failed(error) : fallback);
     session.leaveFile();
   }
 }
@@ -195,7 +198,7 @@ function enterFile(path) {
 /**
  * @param {any} owner
  * @param {string} key
- * @param {(value: any) => void} action It runs after each assignment.
+ * @param {(value: any) => void} action Runs after each assignment.
  */
 function afterSetting(owner, key, action) {
   let value = owner[key];
@@ -211,10 +214,11 @@ function afterSetting(owner, key, action) {
 }
 
 /**
- * Before 1.0, a worker's tasks show in its report of them, and a file ends as its path is cleared.
+ * Before Vitest 1.0, tasks are only visible in the worker's `onCollected` message, and the end of a
+ * file shows as its path being cleared.
  * @param {any} state
  */
-function followEarlyVersion(state) {
+function attachToEarlyVersion(state) {
   const { rpc } = state;
   const onCollected = (/** @type {any[]} */ files) => {
     for (const file of files) {
@@ -228,33 +232,36 @@ function followEarlyVersion(state) {
 }
 
 /** @param {any} state */
-function follow(state) {
+function attach(state) {
   if (!state?.config || states.has(state)) return;
   states.add(state);
-  // A worker that is used again may get the same file for another project.
+  // A reused worker may run the same file again for another project.
   run?.end();
   run = undefined;
   const { config } = state;
   config.includeTaskLocation = true;
-  if (isNarrowed) config.passWithNoTests = true;
+  if (hasSelection) config.passWithNoTests = true;
   if (settings.forbidsNewSnapshots) config.snapshotOptions.updateSnapshot = 'none';
-  noteSetupFiles([config.setupFiles ?? []].flat());
-  if (config.coverage?.enabled) noteCoverage();
-  if (process.env[IS_EARLY]) followEarlyVersion(state);
+  registerSetupFiles([config.setupFiles ?? []].flat());
+  if (config.coverage?.enabled) markV8Coverage();
+  if (process.env[IS_EARLY]) attachToEarlyVersion(state);
   afterSetting(state, 'current', (task) => {
     enterFile(task?.filepath);
     run?.advance(task);
   });
 }
 
-/** A file that does not compile fails before any script runs, so the state is needed sooner. */
+/**
+ * Catches the worker's state as it is created. Waiting for the first script would miss a file that
+ * fails to compile.
+ */
 function awaitState() {
-  if (process.env[IS_EARLY]) afterSetting(globalThis, STATE, follow);
+  if (process.env[IS_EARLY]) afterSetting(globalThis, STATE, attach);
   const { defineProperty } = Object;
   Object.defineProperty = (target, key, descriptor) => {
     if (key === STATE) {
       Object.defineProperty = defineProperty;
-      follow(descriptor.value);
+      attach(descriptor.value);
     }
     return defineProperty(target, key, descriptor);
   };
@@ -262,7 +269,7 @@ function awaitState() {
 
 /**
  * @param {string} program
- * @returns {number} The minor version before 1.0, and from then on infinity.
+ * @returns {number} The minor version if Vitest is older than 1.0, and otherwise infinity.
  */
 function earlyVersion(program) {
   const manifest = readText(join(dirname(realpathSync(program)), 'package.json'));
@@ -279,10 +286,10 @@ function install() {
   }
   beforeWrappedScript((name, context) => {
     const state = context[STATE];
-    follow(state);
+    attach(state);
     enterFile(state?.filepath);
     const isTestFile = state?.filepath === toPath(name);
-    return isTestFile && !wantsFile(name) ? EMPTY_MODULE : undefined;
+    return isTestFile && !shouldRunFile(name) ? EMPTY_MODULE : undefined;
   });
 }
 

@@ -1,4 +1,5 @@
-// The edits by which a file of tests tells `absence.cjs` of its imports and its caught errors.
+// Instruments a test file so that it reports its imports and the errors that it catches to
+// `missing-names.cjs`.
 'use strict';
 
 const { parse: parsePath } = require('node:path');
@@ -9,15 +10,15 @@ const { parse: parsePath } = require('node:path');
 
 const IMPORTERS = ['require', '__vite_ssr_import__', '__vite_ssr_dynamic_import__'];
 const EXPECTS_ERROR = /expect|throw|rejects/i;
-/** A compiler may have renamed `assert` itself. */
+/** Matches assertion calls. It includes method names, because a compiler may rename `assert`. */
 const ASSERTS = /expect|assert|should|equal|same|exist|undefined|\.(is|not|ok)/i;
-/** Within these, a test asks whether a name is there. */
+/** In these nodes, a test may be checking whether a name exists. */
 const CONDITIONS = /^(Chain|Conditional|Logical|Unary)Expression$|^IfStatement$/;
 const WRAPPERS = /^(Await|Parenthesized)Expression$/;
 
 /**
  * @param {Visit} visit
- * @param {Visit[]} all It gets this node and those within it.
+ * @param {Visit[]} all Receives this node and all nodes below it.
  */
 function collect(visit, all) {
   all.push(visit);
@@ -31,7 +32,7 @@ function collect(visit, all) {
 
 /**
  * @param {Node | undefined} node
- * @returns {boolean} Whether it gives a module, or one of its exports.
+ * @returns {boolean} Whether the expression evaluates to an imported module or one of its exports.
  */
 function isImport(node) {
   if (!node) return false;
@@ -39,8 +40,8 @@ function isImport(node) {
   if (node.type === 'MemberExpression') return isImport(node.object);
   if (node.type !== 'CallExpression') return node.type === 'ImportExpression';
   // Compilers pass a module through a helper, such as `__importStar`.
-  const isHelper = node.callee.name?.startsWith('_');
-  return IMPORTERS.includes(node.callee.name) || (isHelper && isImport(node.arguments[0]));
+  const isChildOfTest = node.callee.name?.startsWith('_');
+  return IMPORTERS.includes(node.callee.name) || (isChildOfTest && isImport(node.arguments[0]));
 }
 
 /**
@@ -56,7 +57,7 @@ function variablesOf(pattern) {
 
 /**
  * @param {Node} statement
- * @returns {string[]} The variables that it gives an import.
+ * @returns {string[]} The variables to which the statement assigns an import.
  */
 function importsOf(statement) {
   if (statement.type === 'ImportDeclaration') {
@@ -67,7 +68,7 @@ function importsOf(statement) {
   });
 }
 
-/** @param {Visit} visit Of an identifier. */
+/** @param {Visit} visit The visit of an identifier. */
 function isDeclaration({ key, parent }) {
   if (['id', 'local', 'param', 'params'].includes(key)) return true;
   const isInPattern = /Pattern$|^RestElement$/.test(parent?.node.type ?? '') && key !== 'right';
@@ -75,11 +76,11 @@ function isDeclaration({ key, parent }) {
 }
 
 /**
- * Whether a test may well mean the value to be absent, as in `expect(it.old).toBeUndefined()`.
+ * Whether the test may expect this value to be missing, as in `expect(api.old).toBeUndefined()`.
  * @param {Visit} visit
  * @param {string} code
  */
-function mayBeAbsent({ node, key, parent }, code) {
+function mayBeMissing({ node, key, parent }, code) {
   const outer = /** @type {Node} */ (parent?.node);
   if (outer.arguments?.[0] === node) {
     return ASSERTS.test(code.slice(outer.callee.start, outer.callee.end));
@@ -90,15 +91,15 @@ function mayBeAbsent({ node, key, parent }, code) {
 }
 
 /**
- * For each import that the file uses, or each member of it, the lines that do so.
+ * Finds the lines that use an imported variable, and those that use each of its members.
  * @param {string} variable
- * @param {Visit[]} identifiers Those of that name.
+ * @param {Visit[]} identifiers All identifiers with the variable's name.
  * @param {string} code
  * @param {(offset: number) => number} lineOf
- * @returns {string[]} As `imported` takes them.
+ * @returns {string[]} The source code of the entries that `imported` takes.
  */
 function usesOf(variable, identifiers, code, lineOf) {
-  // Another variable of that name could be anything.
+  // If the name is declared twice, a use may refer to the other variable.
   if (identifiers.filter(isDeclaration).length > 1) return [];
   /** @type {Map<string | null, Visit[]>} */
   const byMember = new Map();
@@ -108,12 +109,12 @@ function usesOf(variable, identifiers, code, lineOf) {
   };
   for (const visit of identifiers.filter((it) => !isDeclaration(it))) {
     const parent = /** @type {Visit} */ (visit.parent);
-    const isName = ['imported', 'key', 'label', 'property'].includes(visit.key);
-    if (isName && !parent.node.computed) continue;
+    const isPropertyName = ['imported', 'key', 'label', 'property'].includes(visit.key);
+    if (isPropertyName && !parent.node.computed) continue;
     add(null, visit);
     if (visit.key === 'object' && !parent.node.computed) add(parent.node.property.name, parent);
   }
-  const needed = [...byMember].filter(([, all]) => !all.some((it) => mayBeAbsent(it, code)));
+  const needed = [...byMember].filter(([, all]) => !all.some((it) => mayBeMissing(it, code)));
   return needed.map(([member, visits]) => {
     const lines = visits.map((it) => lineOf(it.node.start));
     return `[...${JSON.stringify([variable, member, lines])},()=>${variable}]`;
@@ -123,10 +124,10 @@ function usesOf(variable, identifiers, code, lineOf) {
 /**
  * @param {Node} node
  * @param {string} code
- * @param {string} file As `caught` takes it, in quotes.
+ * @param {string} file The `file` argument of `caught`, as a string literal.
  * @returns {Edit[]}
  */
-function watchErrors(node, code, file) {
+function errorEdits(node, code, file) {
   if (node.type === 'CatchClause' && (node.param?.name || !node.param)) {
     const name = node.param?.name ?? '__etioError';
     return [
@@ -138,28 +139,29 @@ function watchErrors(node, code, file) {
   if (!action?.params || action.params.length > 0) return [];
   if (!EXPECTS_ERROR.test(code.slice(node.callee.start, node.callee.end))) return [];
   return [
-    { at: action.start, text: `__etio.watched(${file},` },
+    { at: action.start, text: `__etio.watchErrors(${file},` },
     { at: action.end, text: ')' },
   ];
 }
 
 /**
- * The edits stand where no assertion looks for its own text by its column.
+ * The edits avoid places where they would shift an assertion, because some assertions find their
+ * own source text by its column.
  * @param {Node} body
  * @param {string} code
- * @param {string} path The file's source, from the root.
+ * @param {string} path The source file, relative to the root.
  * @param {(offset: number) => number} lineOf
  * @returns {Edit[]}
  */
-function absenceEdits(body, code, path, lineOf) {
+function missingNameEdits(body, code, path, lineOf) {
   const visits = collect({ node: body, key: '' }, []);
   const file = JSON.stringify(parsePath(path).name.replace(/^.*[ (]/, ''));
-  const edits = visits.flatMap(({ node }) => watchErrors(node, code, file));
+  const edits = visits.flatMap(({ node }) => errorEdits(node, code, file));
   const identifiers = visits.filter(({ node }) => node.type === 'Identifier');
   for (const statement of body.body) {
     const uses = importsOf(statement).flatMap((variable) => {
-      const own = identifiers.filter(({ node }) => node.name === variable);
-      return usesOf(variable, own, code, lineOf);
+      const named = identifiers.filter(({ node }) => node.name === variable);
+      return usesOf(variable, named, code, lineOf);
     });
     const text = `;__etio.imported(${JSON.stringify(path)},[${uses}]);`;
     if (uses.length > 0) edits.push({ at: statement.end, text });
@@ -167,4 +169,4 @@ function absenceEdits(body, code, path, lineOf) {
   return edits;
 }
 
-module.exports = { absenceEdits };
+module.exports = { missingNameEdits };
