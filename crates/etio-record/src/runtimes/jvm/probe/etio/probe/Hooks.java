@@ -1,15 +1,21 @@
 package etio.probe;
 
-/** What etio puts into the test runners. Nothing that goes wrong here may reach them. */
+/**
+ * The methods that etio makes the test runners call, and the rules for selecting tests. No error in
+ * here may propagate into a runner.
+ */
 public final class Hooks {
     private static boolean hasAskedSurefire;
 
     private Hooks() {}
 
-    /** At the start of a runner's method, with its receiver and first two arguments. */
+    /**
+     * Called at the start of the runner's method named {@code hook}, with its receiver and its
+     * first two arguments.
+     */
     public static void before(String hook, Object self, Object first, Object second) {
         try {
-            if (Trials.isRunning) {
+            if (MutationRunner.isRunning) {
                 return;
             } else if (hook.startsWith("execut")) {
                 JUnit5.before(hook, self, first, second);
@@ -29,7 +35,7 @@ public final class Hooks {
         }
     }
 
-    /** At the return of JUnit 4's list of what to run. */
+    /** Filters the list of children that a JUnit 4 runner is about to run. */
     public static Object select(Object children, Object runner) {
         try {
             return isSelecting() ? JUnit4.select(children, runner) : children;
@@ -39,25 +45,27 @@ public final class Hooks {
         }
     }
 
-    /** Whether only some tests are to run. Those that a test runs for itself all do. */
+    /** Whether to filter tests. Tests that another test runs are never filtered. */
     static boolean isSelecting() {
-        return !(Tests.settings.selected.isEmpty() && Tests.settings.skipped.isEmpty()) && !Tests.isWithinTest();
+        return !(Tests.settings.selected.isEmpty() && Tests.settings.skipped.isEmpty())
+                && !Tests.isWithinTest();
     }
 
     /**
-     * Of a test, or of a method whose invocations are not known yet. Those cannot be skipped one by
-     * one, so the method is skipped if any of them is.
+     * Whether a test should run. The id may also name a method whose invocations are not known yet.
+     * They cannot be skipped individually, so the method is skipped if any of them is.
      */
-    static boolean isWanted(String id) {
+    static boolean shouldRun(String id) {
         if (!Tests.settings.selected.isEmpty()) {
             return isSelected(id);
         }
         String invocation = Tests.settings.skipped.ceiling(id + "[");
-        return !Tests.settings.skipped.contains(id) && (invocation == null || !invocation.startsWith(id + "["));
+        return !Tests.settings.skipped.contains(id)
+                && (invocation == null || !invocation.startsWith(id + "["));
     }
 
-    /** Of a class whose tests are not known yet. */
-    static boolean mayHoldWanted(String type) {
+    /** Whether a class whose tests are not known yet may contain a selected test. */
+    static boolean mayContainSelected(String type) {
         for (String id : Tests.settings.selected) {
             if (id.startsWith(type + "#") || id.startsWith(type + "$")) {
                 return true;
@@ -66,24 +74,30 @@ public final class Hooks {
         return Tests.settings.selected.isEmpty() || isSelected(type);
     }
 
-    /** Parameters do not count: all invocations of a method run, or none. */
+    /** Ignores parameters: either all invocations of a method are selected, or none. */
     static boolean isSelected(String id) {
         String method = id.contains("[") ? id.substring(0, id.indexOf('[')) : id;
         return Tests.settings.selected.contains(method)
                 || Tests.settings.selected.contains(id.split("#")[0]);
     }
 
-    /** The getter has this hook in it, so it is called only once. */
-    private static synchronized void askSurefire(Object request, String getter) throws ReflectiveOperationException {
+    /**
+     * Reports whether Surefire retries failing tests. The getter itself calls this hook, so the
+     * flag also prevents endless recursion.
+     */
+    private static synchronized void askSurefire(Object request, String getter)
+            throws ReflectiveOperationException {
         if (!hasAskedSurefire) {
             hasAskedSurefire = true;
-            if ((Integer) Mirror.call(request, getter) > 0) {
+            if ((Integer) Reflection.call(request, getter) > 0) {
                 Tests.report.retrying();
             }
         }
     }
 
     static void warn(Throwable error) {
-        Tests.report.warn("the probe cannot follow this version of the runner (" + error + ")");
+        Tests.report.warn(
+                "etio does not support this version of the test runner, so tests may be missing ("
+                + error + ")");
     }
 }

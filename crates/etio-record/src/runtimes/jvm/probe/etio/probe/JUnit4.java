@@ -1,17 +1,22 @@
 package etio.probe;
 
-import static etio.probe.Mirror.call;
+import static etio.probe.Reflection.call;
 
+import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.Callable;
 
-/** Follows {@code RunNotifier} and {@code ParentRunner}, which also run the tests of JUnit 3. */
+/**
+ * The adapter for JUnit 4's {@code RunNotifier} and {@code ParentRunner}, which also run JUnit 3
+ * tests.
+ */
 final class JUnit4 {
     private JUnit4() {}
 
-    static void before(String hook, Object self, Object subject) throws ReflectiveOperationException {
+    static void before(String hook, Object self, Object subject)
+            throws ReflectiveOperationException {
         switch (hook) {
             case "run":
                 Object type = call(call(self, "getTestClass"), "getJavaClass");
@@ -23,8 +28,8 @@ final class JUnit4 {
                 Tests.begin(subject, idOf(subject));
                 break;
             case "fireTestFinished":
-                if (Tests.mayHaveTrials(subject)) {
-                    Trials.run(idOf(subject), again(subject));
+                if (Tests.mayRunMutants(subject)) {
+                    MutationRunner.run(idOf(subject), rerunTask(subject));
                 }
                 Tests.end(subject);
                 break;
@@ -41,37 +46,44 @@ final class JUnit4 {
     static List<Object> select(Object children, Object runner) throws ReflectiveOperationException {
         List<Object> kept = new ArrayList<>();
         for (Object child : (Collection<?>) children) {
-            if (holdsSelected(call(runner, "describeChild", child))) {
+            if (containsSelected(call(runner, "describeChild", child))) {
                 kept.add(child);
             }
         }
         return kept;
     }
 
-    private static Callable<Throwable> again(final Object description) throws ReflectiveOperationException {
-        final Class<?> requests = Mirror.beside(description, "org.junit.runner.Request");
-        final Class<?> core = Mirror.beside(description, "org.junit.runner.JUnitCore");
+    /** A task that runs one test again, and returns its failure or null. */
+    private static Callable<Throwable> rerunTask(final Object description)
+            throws ReflectiveOperationException {
+        final Class<?> requestClass =
+                Reflection.loadRunnerClass(description, "org.junit.runner.Request");
+        final Class<?> coreClass =
+                Reflection.loadRunnerClass(description, "org.junit.runner.JUnitCore");
         final Object type = call(description, "getTestClass");
         return new Callable<Throwable>() {
             @Override
             public Throwable call() throws ReflectiveOperationException {
-                Object all = requests.getMethod("aClass", Class.class).invoke(null, type);
-                Object one = requests.getMethod("filterWith", description.getClass()).invoke(all, description);
-                Object result = core.getMethod("run", requests).invoke(core.getConstructor().newInstance(), one);
-                return Mirror.firstFailure(result);
+                Object all = requestClass.getMethod("aClass", Class.class).invoke(null, type);
+                Method filter = requestClass.getMethod("filterWith", description.getClass());
+                Object one = filter.invoke(all, description);
+                Method run = coreClass.getMethod("run", requestClass);
+                Object result = run.invoke(coreClass.getConstructor().newInstance(), one);
+                return Reflection.firstFailure(result);
             }
         };
     }
 
-    private static boolean holdsSelected(Object description) throws ReflectiveOperationException {
+    private static boolean containsSelected(Object description)
+            throws ReflectiveOperationException {
         Collection<?> children = (Collection<?>) call(description, "getChildren");
         for (Object child : children) {
-            if (holdsSelected(child)) {
+            if (containsSelected(child)) {
                 return true;
             }
         }
         String id = idOf(description);
-        return children.isEmpty() ? Hooks.isWanted(id) : Hooks.isSelected(id);
+        return children.isEmpty() ? Hooks.shouldRun(id) : Hooks.isSelected(id);
     }
 
     private static String idOf(Object description) throws ReflectiveOperationException {

@@ -1,8 +1,9 @@
 package etio.probe;
 
-import static etio.probe.Mirror.call;
+import static etio.probe.Reflection.call;
 
 import java.lang.reflect.Array;
+import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
@@ -10,20 +11,21 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 
-/** Follows the JUnit Platform's launcher, whichever engine runs under it. */
+/** The adapter for the JUnit Platform's launcher, with any test engine. */
 final class JUnit5 {
     private JUnit5() {}
 
-    static void before(String hook, Object self, Object subject, Object result) throws ReflectiveOperationException {
+    static void before(String hook, Object self, Object subject, Object result)
+            throws ReflectiveOperationException {
         if (hook.equals("execute")) {
             if (Hooks.isSelecting()) {
                 prune(call(subject, "getRootTestDescriptor"));
             }
             return;
         }
-        // JUnit 4 and TestNG speak for themselves.
-        String unique = call(subject, "getUniqueId").toString();
-        if (unique.contains("[engine:junit-vintage]") || unique.contains("[engine:testng]")) {
+        // JUnit 4 and TestNG have their own adapters.
+        String uniqueId = call(subject, "getUniqueId").toString();
+        if (uniqueId.contains("[engine:junit-vintage]") || uniqueId.contains("[engine:testng]")) {
             return;
         }
         String id = idOf(subject);
@@ -36,79 +38,101 @@ final class JUnit5 {
                 Throwable cause = failure == null ? new AssertionError() : (Throwable) failure;
                 Tests.fail(subject, id, cause, status.equals("ABORTED"));
             }
-            if (Tests.mayHaveTrials(subject)) {
-                Trials.run(id, again(self, unique));
+            if (Tests.mayRunMutants(subject)) {
+                MutationRunner.run(id, rerunTask(self, uniqueId));
             }
             Tests.end(subject);
         } else if ((Boolean) call(subject, "isTest")) {
             Tests.begin(subject, id);
         } else if (!id.contains("#") && !id.startsWith("[")) {
             Tests.beginClass(id);
-            if (Hooks.isSelecting() && lastSegmentOf(unique).startsWith("[class-template-invocation:")) {
+            if (Hooks.isSelecting()
+                    && lastSegmentOf(uniqueId).startsWith("[class-template-invocation:")) {
                 prune(subject);
             }
         }
     }
 
-    private static Callable<Throwable> again(Object self, String unique) throws ReflectiveOperationException {
-        String home = "org.junit.platform.launcher.";
-        Object selector = Mirror.beside(self, "org.junit.platform.engine.discovery.DiscoverySelectors")
-                .getMethod("selectUniqueId", String.class).invoke(null, unique);
-        Class<?> builders = Mirror.beside(self, home + "core.LauncherDiscoveryRequestBuilder");
-        Object builder = builders.getMethod("request").invoke(null);
-        builders.getMethod("selectors", List.class).invoke(builder, Collections.singletonList(selector));
-        call(builder, "configurationParameter", "junit.jupiter.execution.parallel.enabled", "false");
+    /** A task that runs one test again, and returns its failure or null. */
+    private static Callable<Throwable> rerunTask(Object self, String uniqueId)
+            throws ReflectiveOperationException {
+        Class<?> selectors = platformClass(self, "engine.discovery.DiscoverySelectors");
+        Object selector =
+                selectors.getMethod("selectUniqueId", String.class).invoke(null, uniqueId);
+        Class<?> builderClass =
+                platformClass(self, "launcher.core.LauncherDiscoveryRequestBuilder");
+        Object builder = builderClass.getMethod("request").invoke(null);
+        Method addSelectors = builderClass.getMethod("selectors", List.class);
+        addSelectors.invoke(builder, Collections.singletonList(selector));
+        String parallel = "junit.jupiter.execution.parallel.enabled";
+        call(builder, "configurationParameter", parallel, "false");
         final Object request = call(builder, "build");
-        final Object launcher = Mirror.beside(self, home + "core.LauncherFactory").getMethod("create").invoke(null);
-        final Class<?> summaries = Mirror.beside(self, home + "listeners.SummaryGeneratingListener");
-        final Object listeners = Array.newInstance(Mirror.beside(self, home + "TestExecutionListener"), 1);
-        final java.lang.reflect.Method execute = Mirror.beside(self, home + "Launcher")
-                .getMethod("execute", Mirror.beside(self, home + "LauncherDiscoveryRequest"), listeners.getClass());
+
+        Class<?> factory = platformClass(self, "launcher.core.LauncherFactory");
+        final Object launcher = factory.getMethod("create").invoke(null);
+        final Class<?> summaryClass =
+                platformClass(self, "launcher.listeners.SummaryGeneratingListener");
+        Class<?> listenerClass = platformClass(self, "launcher.TestExecutionListener");
+        final Object listeners = Array.newInstance(listenerClass, 1);
+        Class<?> launcherClass = platformClass(self, "launcher.Launcher");
+        Class<?> requestClass = platformClass(self, "launcher.LauncherDiscoveryRequest");
+        final Method execute =
+                launcherClass.getMethod("execute", requestClass, listeners.getClass());
         return new Callable<Throwable>() {
             @Override
             public Throwable call() throws ReflectiveOperationException {
-                Object listener = summaries.getConstructor().newInstance();
+                Object listener = summaryClass.getConstructor().newInstance();
                 Array.set(listeners, 0, listener);
                 execute.invoke(launcher, request, listeners);
-                Object summary = Mirror.call(listener, "getSummary");
-                Throwable failure = Mirror.firstFailure(summary);
-                boolean hasPassed = (Long) Mirror.call(summary, "getTestsSucceededCount") > 0;
+                Object summary = Reflection.call(listener, "getSummary");
+                Throwable failure = Reflection.firstFailure(summary);
+                boolean hasPassed = (Long) Reflection.call(summary, "getTestsSucceededCount") > 0;
                 return failure != null || hasPassed ? failure : new Throwable("it did not run");
             }
         };
     }
 
-    /** Whether anything at or below the descriptor stays. */
+    private static Class<?> platformClass(Object self, String name) throws ClassNotFoundException {
+        return Reflection.loadRunnerClass(self, "org.junit.platform." + name);
+    }
+
+    /** Removes the descendants that should not run. Returns whether anything is left to run. */
     private static boolean prune(Object descriptor) throws ReflectiveOperationException {
         String id = idOf(descriptor);
         String segment = lastSegmentOf(call(descriptor, "getUniqueId").toString());
-        // A class template keeps its tests to itself, and gives a copy to each of its invocations.
-        if (segment.startsWith("[class-template:") || segment.startsWith("[nested-class-template:")) {
-            return Hooks.mayHoldWanted(id);
+        // A class template has no children yet. Each invocation later gets a copy of its tests.
+        if (segment.startsWith("[class-template:")
+                || segment.startsWith("[nested-class-template:")) {
+            return Hooks.mayContainSelected(id);
         }
-        List<Object> children = new ArrayList<Object>((Collection<?>) call(descriptor, "getChildren"));
-        boolean stays = children.isEmpty() ? Hooks.isWanted(id) : Hooks.isSelected(id);
+        List<Object> children =
+                new ArrayList<Object>((Collection<?>) call(descriptor, "getChildren"));
+        boolean isKept = children.isEmpty() ? Hooks.shouldRun(id) : Hooks.isSelected(id);
         for (Object child : children) {
             if (prune(child)) {
-                stays = true;
+                isKept = true;
             } else {
                 call(child, "removeFromHierarchy");
             }
         }
-        return stays;
+        return isKept;
     }
 
-    /** Brackets within a segment are escaped. */
-    private static String lastSegmentOf(String unique) {
-        return unique.substring(unique.lastIndexOf('['));
+    /** The last segment of a unique id. Brackets inside a segment are escaped, so this is safe. */
+    private static String lastSegmentOf(String uniqueId) {
+        return uniqueId.substring(uniqueId.lastIndexOf('['));
     }
 
-    /** {@code Class#method}, and for a parametrised or dynamic test its numbers, as in {@code [2]}. */
+    /**
+     * {@code Class#method}, followed by indexes such as {@code [2]} for a parameterized or dynamic
+     * test.
+     */
     private static String idOf(Object descriptor) throws ReflectiveOperationException {
-        String unique = call(descriptor, "getUniqueId").toString();
+        String uniqueId = call(descriptor, "getUniqueId").toString();
         StringBuilder numbers = new StringBuilder();
-        for (int at = unique.indexOf(":#"); at >= 0; at = unique.indexOf(":#", at + 1)) {
-            numbers.append('[').append(unique, at + 2, unique.indexOf(']', at) + 1);
+        for (int index = uniqueId.indexOf(":#"); index >= 0;
+                index = uniqueId.indexOf(":#", index + 1)) {
+            numbers.append('[').append(uniqueId, index + 2, uniqueId.indexOf(']', index) + 1);
         }
         for (Object node = descriptor; node != null; ) {
             Object source = ((Optional<?>) call(node, "getSource")).orElse(null);
@@ -122,6 +146,6 @@ final class JUnit5 {
             }
             node = ((Optional<?>) call(node, "getParent")).orElse(null);
         }
-        return unique;
+        return uniqueId;
     }
 }

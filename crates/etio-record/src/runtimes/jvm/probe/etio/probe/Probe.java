@@ -2,94 +2,102 @@ package etio.probe;
 
 import java.util.Collections;
 
-/** What the rewritten methods call to find their thread's cursor. */
+/** The methods that instrumented code calls to get the recorder of its thread. */
 public final class Probe {
-    private static final ThreadLocal<Strand> STRANDS = new InheritableThreadLocal<Strand>() {
-        @Override
-        protected Strand initialValue() {
-            return new Strand(null);
-        }
+    private static final ThreadLocal<ThreadState> THREAD_STATES =
+            new InheritableThreadLocal<ThreadState>() {
+                @Override
+                protected ThreadState initialValue() {
+                    return new ThreadState(null);
+                }
 
-        @Override
-        protected Strand childValue(Strand parent) {
-            return new Strand(parent.test);
-        }
-    };
-    private static final Cursor NOBODY = new Cursor(null, null);
+                @Override
+                protected ThreadState childValue(ThreadState parent) {
+                    return new ThreadState(parent.test);
+                }
+            };
+    private static final ThreadRecorder NONE = new ThreadRecorder(null, null);
 
-    /** That of the thread that began the newest test, which mostly does all the work. */
-    private static Cursor favoured = NOBODY;
+    /**
+     * The recorder of the thread that began the newest test. That thread usually does all the work,
+     * and this field saves it the thread-local lookup.
+     */
+    private static ThreadRecorder cached = NONE;
 
-    /** One thread. */
-    static final class Strand {
-        /** The test that it runs, or that started it. */
+    /** The state of one thread. */
+    static final class ThreadState {
+        /** The test that the thread runs, or the test that started the thread. */
         Test test;
-        Cursor cursor = NOBODY;
+        ThreadRecorder recorder = NONE;
 
-        Strand(Test test) {
+        ThreadState(Test test) {
             this.test = test;
         }
     }
 
     private Probe() {}
 
-    public static Cursor cursor() {
-        Cursor cursor = favoured;
-        return cursor.thread == Thread.currentThread() ? cursor : lookUp();
+    public static ThreadRecorder recorder() {
+        ThreadRecorder recorder = cached;
+        return recorder.thread == Thread.currentThread() ? recorder : lookUp();
     }
 
-    private static Cursor lookUp() {
-        Strand strand = STRANDS.get();
-        Cursor cursor = strand.cursor;
-        if (cursor.outer != null) {
-            return cursor;
+    private static ThreadRecorder lookUp() {
+        ThreadState state = THREAD_STATES.get();
+        ThreadRecorder recorder = state.recorder;
+        if (recorder.outer != null) {
+            return recorder;
         }
-        Test test = Tests.servedBy(strand.test);
-        if (cursor.test != test) {
-            cursor = strand.cursor = test.cursorOf(Thread.currentThread());
+        Test test = Tests.effectiveTest(state.test);
+        if (recorder.test != test) {
+            recorder = test.recorderOf(Thread.currentThread());
+            state.recorder = recorder;
         }
-        return cursor;
+        return recorder;
     }
 
-    /** A class is initialized once, for every test that uses it, so that goes on a tree of its own. */
-    public static Cursor beginLoad() {
-        Cursor cursor = new Cursor(Thread.currentThread(), null);
-        Strand strand = STRANDS.get();
-        cursor.outer = strand.cursor;
-        replace(strand, cursor);
-        return cursor;
+    /**
+     * Starts a separate recorder for a class initializer. It runs only once, but it affects every
+     * test that uses the class.
+     */
+    public static ThreadRecorder beginLoad() {
+        ThreadRecorder recorder = new ThreadRecorder(Thread.currentThread(), null);
+        ThreadState state = THREAD_STATES.get();
+        recorder.outer = state.recorder;
+        replace(state, recorder);
+        return recorder;
     }
 
-    public static void endLoad(Cursor cursor) {
-        replace(STRANDS.get(), cursor.outer);
-        Tests.report.shared("loaded", "", Collections.singletonList(cursor));
+    public static void endLoad(ThreadRecorder recorder) {
+        replace(THREAD_STATES.get(), recorder.outer);
+        Tests.report.shared("loaded", "", Collections.singletonList(recorder));
     }
 
-    private static void replace(Strand strand, Cursor cursor) {
-        strand.cursor = cursor;
-        if (favoured.thread == Thread.currentThread()) {
-            favoured = NOBODY;
+    private static void replace(ThreadState state, ThreadRecorder recorder) {
+        state.recorder = recorder;
+        if (cached.thread == Thread.currentThread()) {
+            cached = NONE;
         }
-        if (cursor.test != null && cursor.test == strand.test && cursor.test == Tests.newest) {
-            favoured = cursor;
+        if (recorder.test != null && recorder.test == state.test && recorder.test == Tests.newest) {
+            cached = recorder;
         }
     }
 
     static Test testOfThread() {
-        return STRANDS.get().test;
+        return THREAD_STATES.get().test;
     }
 
-    /** From now on this thread, and those that it starts, serve the test. */
-    static void serve(Test test) {
-        Strand strand = STRANDS.get();
-        strand.test = test;
-        replace(strand, test.cursorOf(Thread.currentThread()));
+    /** Attributes this thread, and the threads that it starts from now on, to the test. */
+    static void assignThreadTo(Test test) {
+        ThreadState state = THREAD_STATES.get();
+        state.test = test;
+        replace(state, test.recorderOf(Thread.currentThread()));
     }
 
-    /** Any thread may end a test. */
+    /** Clears the cached recorder if it belongs to this test. Any thread may call this. */
     static void release(Test test) {
-        if (favoured.test == test) {
-            favoured = NOBODY;
+        if (cached.test == test) {
+            cached = NONE;
         }
     }
 }

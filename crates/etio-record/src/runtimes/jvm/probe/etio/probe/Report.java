@@ -6,7 +6,7 @@ import java.io.IOException;
 import java.util.Collection;
 import java.util.List;
 
-/** What the probe tells etio: a line of JSON for each event. */
+/** Writes the events that the probe sends to etio, as one line of JSON each. */
 final class Report {
     private static final int MAX_MESSAGE_LENGTH = 4000;
 
@@ -20,9 +20,10 @@ final class Report {
         send(quote(new StringBuilder("{\"warning\":{\"text\":"), text).append("}}"));
     }
 
-    /** The runtime's version, and the jars of libraries that it has loaded classes from. */
-    void surroundings(Collection<String> jars) {
-        StringBuilder line = quote(event("surroundings").append("\"java\":"), System.getProperty("java.version"));
+    /** Reports the Java version, and the library jars from which classes were loaded. */
+    void environment(Collection<String> jars) {
+        StringBuilder line = quote(
+                event("surroundings").append("\"java\":"), System.getProperty("java.version"));
         line.append(",\"jars\":[");
         String separator = "";
         for (String jar : jars) {
@@ -32,7 +33,7 @@ final class Report {
         send(line.append("]}}}"));
     }
 
-    /** The runner will run failing tests again, and accept a pass. */
+    /** Reports that the runner retries failing tests, and accepts a later pass. */
     void retrying() {
         send(event("retrying").append("}}}"));
     }
@@ -50,33 +51,45 @@ final class Report {
             quote(line.append(",\"message\":"), messageOf(failure));
         }
         line.append(",\"stack\":[");
-        for (int at = 0; at < stack.length; at++) {
-            quote(line.append(at == 0 ? "[" : ",["), stack[at].getClassName());
-            quote(line.append(','), stack[at].getMethodName());
-            line.append(',').append(Math.max(0, stack[at].getLineNumber())).append(']');
+        for (int index = 0; index < stack.length; index++) {
+            quote(line.append(index == 0 ? "[" : ",["), stack[index].getClassName());
+            quote(line.append(','), stack[index].getMethodName());
+            line.append(',').append(Math.max(0, stack[index].getLineNumber())).append(']');
         }
-        send(traces(line.append("],"), test.cursors()));
+        send(traces(line.append("],"), test.takeRecorders()));
     }
 
-    /** What ran for no one test: for a test class, a class's initializer, or the whole process. */
-    void shared(String kind, String name, List<Cursor> cursors) {
-        send(traces(quote(event(kind).append("\"name\":"), name).append(','), cursors));
+    /**
+     * Reports coverage that belongs to no single test, but to a test class, a class initializer or
+     * the whole process.
+     */
+    void shared(String kind, String name, List<ThreadRecorder> recorders) {
+        send(traces(quote(event(kind).append("\"name\":"), name).append(','), recorders));
     }
 
-    /** {@code change} is a JSON object, and {@code sign} one or null. */
-    void tried(String test, String change, String sign) {
+    /**
+     * Reports the result of a mutant. {@code mutation} is a JSON object, and {@code signature} is a
+     * JSON object or "null".
+     */
+    void mutantResult(String test, String mutation, String signature) {
         StringBuilder line = quote(new StringBuilder("{\"tried\":{\"test\":"), test);
-        send(line.append(",\"failure\":").append(sign).append(',').append(change.substring(1)).append('}'));
+        send(line.append(",\"failure\":")
+                        .append(signature)
+                        .append(',')
+                        .append(mutation.substring(1))
+                        .append('}'));
     }
 
-    /** What tells a failure from another: its text, and how far the test got. */
-    static String sign(Throwable failure, String testClass) {
+    /** The signature of a failure as JSON: its text, and the line that the test reached. */
+    static String signature(Throwable failure, String testClass) {
         if (failure == null) {
             return "null";
         }
         int reached = 1;
         for (StackTraceElement frame : failure.getStackTrace()) {
-            reached = frame.getClassName().startsWith(testClass) ? Math.max(1, frame.getLineNumber()) : reached;
+            if (frame.getClassName().startsWith(testClass)) {
+                reached = Math.max(1, frame.getLineNumber());
+            }
         }
         String text = failure.getClass().getName() + ": " + messageOf(failure);
         return quote(new StringBuilder("{\"text\":"), text) + ",\"line\":" + reached + "}";
@@ -85,8 +98,10 @@ final class Report {
     private static String messageOf(Throwable failure) {
         try {
             String message = failure.getMessage();
-            return message == null ? "" : message.substring(0, Math.min(message.length(), MAX_MESSAGE_LENGTH));
-        } catch (RuntimeException broken) {
+            return message == null
+                    ? ""
+                    : message.substring(0, Math.min(message.length(), MAX_MESSAGE_LENGTH));
+        } catch (RuntimeException error) {
             return "";
         }
     }
@@ -95,24 +110,25 @@ final class Report {
         return new StringBuilder("{\"jvm\":{\"").append(kind).append("\":{");
     }
 
-    private static StringBuilder traces(StringBuilder line, List<Cursor> cursors) {
+    private static StringBuilder traces(StringBuilder line, List<ThreadRecorder> recorders) {
         line.append("\"traces\":[");
-        for (int at = 0; at < cursors.size(); at++) {
-            cursors.get(at).write(line.append(at == 0 ? "" : ","));
+        for (int index = 0; index < recorders.size(); index++) {
+            recorders.get(index).write(line.append(index == 0 ? "" : ","));
         }
         return line.append("]}}}");
     }
 
     static StringBuilder quote(StringBuilder line, String text) {
         line.append('"');
-        for (int at = 0; at < text.length(); ) {
-            int letter = text.codePointAt(at);
-            at += Character.charCount(letter);
-            if (letter < ' ' || letter == '"' || letter == '\\') {
-                line.append("\\u").append(Integer.toHexString(0x10000 + letter).substring(1));
+        for (int index = 0; index < text.length(); ) {
+            int codePoint = text.codePointAt(index);
+            index += Character.charCount(codePoint);
+            if (codePoint < ' ' || codePoint == '"' || codePoint == '\\') {
+                line.append("\\u").append(Integer.toHexString(0x10000 + codePoint).substring(1));
             } else {
-                // Encoding turns half a surrogate pair into a question mark.
-                line.appendCodePoint(letter);
+                // A lone surrogate needs no care: the UTF-8 encoder replaces it with a question
+                // mark.
+                line.appendCodePoint(codePoint);
             }
         }
         return line.append('"');
@@ -121,8 +137,8 @@ final class Report {
     synchronized void send(StringBuilder line) {
         try {
             file.write(line.append('\n').toString().getBytes("UTF-8"));
-        } catch (IOException full) {
-            // etio sees that the line is cut off. The test must not.
+        } catch (IOException error) {
+            // etio detects a truncated line. The test must not fail because of it.
         }
     }
 }

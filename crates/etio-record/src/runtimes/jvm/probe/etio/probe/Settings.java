@@ -10,29 +10,29 @@ import java.util.NavigableSet;
 import java.util.Set;
 import java.util.TreeSet;
 
-/** What etio asks for: keys and values, with a zero byte after each. */
+/** The settings that etio writes for this run: keys and values, each followed by a NUL byte. */
 final class Settings {
-    /** The classes of test runners that etio has hooks for. */
-    final Set<String> hooked = new HashSet<>();
-    /** Tests, as {@code Class#method} or a whole class. With none, all run. */
+    /** The classes of test runners that etio instruments with hooks. */
+    final Set<String> hookedClasses = new HashSet<>();
+    /** The tests to run, as {@code Class#method} or a class name. If it is empty, all tests run. */
     final Set<String> selected = new HashSet<>();
-    /** The ids of tests that ended in an earlier launch, and must not run. */
+    /** The ids of the tests that already finished in an earlier launch, and must not run again. */
     final NavigableSet<String> skipped = new TreeSet<>();
     private final List<String> roots = new ArrayList<>();
-    int mostContexts;
+    int maxContexts;
     int singleCalls;
-    boolean hasTrials;
+    boolean hasMutations;
     /** The id of the test whose steps are recorded. */
-    String stepped;
+    String steppedTest;
     int maxSteps;
 
     Settings(File file) throws IOException {
-        String[] words = new String(Files.readAllBytes(file.toPath()), "UTF-8").split("\0");
-        for (int at = 0; at + 1 < words.length; at += 2) {
-            String value = words[at + 1];
-            switch (words[at]) {
+        String[] fields = new String(Files.readAllBytes(file.toPath()), "UTF-8").split("\0");
+        for (int index = 0; index + 1 < fields.length; index += 2) {
+            String value = fields[index + 1];
+            switch (fields[index]) {
                 case "hooked":
-                    hooked.add(value);
+                    hookedClasses.add(value);
                     break;
                 case "test":
                     selected.add(value);
@@ -47,16 +47,16 @@ final class Settings {
                     singleCalls = Integer.parseInt(value);
                     break;
                 case "trials":
-                    hasTrials = Boolean.parseBoolean(value);
+                    hasMutations = Boolean.parseBoolean(value);
                     break;
                 case "stepped":
-                    stepped = value;
+                    steppedTest = value;
                     break;
                 case "max-steps":
                     maxSteps = Integer.parseInt(value);
                     break;
                 case "most-contexts":
-                    mostContexts = Integer.parseInt(value);
+                    maxContexts = Integer.parseInt(value);
                     break;
             }
         }

@@ -6,8 +6,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * The steps of one test on its own thread, as {@code steps.rs} reads them. The rewritten methods call
- * the public ones, each with its own number last.
+ * Records the calls, lines and values of one test's thread in order, for {@code steps.rs} to read.
+ * Instrumented methods call the public methods, and pass their own id as the last argument.
  */
 public final class Steps {
     private static final int CALL = 0;
@@ -18,24 +18,24 @@ public final class Steps {
     private static final int RAISE = 5;
     private static final int UNWIND = 6;
     private static final int LEAVE = 7;
-    /** So many values take a few seconds to copy. */
+    /** The limit on values copied, which takes a few seconds to reach. */
     private static final long MAX_WORK = 40_000_000;
 
     private static volatile Steps current;
 
     private final Test test;
-    private final Values values = new Values();
+    private final ValueTable values = new ValueTable();
     private final Map<String, Integer> names = new LinkedHashMap<>();
-    private final Map<String, Integer> places = new LinkedHashMap<>();
+    private final Map<String, Integer> locations = new LinkedHashMap<>();
     private final List<Frame> frames = new ArrayList<>();
     private final StringBuilder steps = new StringBuilder();
-    private int room = Tests.settings.maxSteps;
-    /** To look at a class may have the project's own loader load another. */
+    private int stepsLeft = Tests.settings.maxSteps;
+    /** Prevents reentry: reflection on a class may run a class loader of the project. */
     private boolean isBusy;
 
     private static final class Frame {
         final int method;
-        /** The objects that its current line has read, by their names. */
+        /** The values that the current line has read, by name. */
         final Map<String, Read> read = new LinkedHashMap<>();
 
         Frame(int method) {
@@ -45,11 +45,11 @@ public final class Steps {
 
     private static final class Read {
         final Object value;
-        final int copy;
+        final int snapshot;
 
-        Read(Object value, int copy) {
+        Read(Object value, int snapshot) {
             this.value = value;
-            this.copy = copy;
+            this.snapshot = snapshot;
         }
     }
 
@@ -58,7 +58,7 @@ public final class Steps {
     }
 
     static void begin(Test test) {
-        if (test.id.equals(Tests.settings.stepped)) {
+        if (test.id.equals(Tests.settings.steppedTest)) {
             current = new Steps(test);
         }
     }
@@ -71,8 +71,8 @@ public final class Steps {
         }
     }
 
-    public static void call(String place, int method) {
-        record(CALL, null, place, 0, method);
+    public static void call(String location, int method) {
+        record(CALL, null, location, 0, method);
     }
 
     public static void line(int line, int method) {
@@ -87,6 +87,7 @@ public final class Steps {
         record(WRITE, value, name, 0, method);
     }
 
+    /** Called when a method returns a value. */
     public static void back(Object value, int method) {
         record(RETURN, value, null, 0, method);
     }
@@ -105,24 +106,25 @@ public final class Steps {
 
     private static void record(int kind, Object value, String name, int line, int method) {
         Steps steps = current;
-        if (steps == null || steps.test.thread != Thread.currentThread() || steps.isBusy || steps.room <= 0) {
+        if (steps == null || steps.test.thread != Thread.currentThread() || steps.isBusy
+                || steps.stepsLeft <= 0) {
             return;
         }
         steps.isBusy = true;
         try {
-            steps.take(kind, value, name, line, method);
-        } catch (RuntimeException | LinkageError | StackOverflowError problem) {
-            // The test must not notice.
-            steps.room = 0;
+            steps.handle(kind, value, name, line, method);
+        } catch (RuntimeException | LinkageError | StackOverflowError error) {
+            // Stop recording, and leave the test unaffected.
+            steps.stepsLeft = 0;
         } finally {
             steps.isBusy = false;
         }
     }
 
-    private synchronized void take(int kind, Object value, String name, int line, int method) {
+    private synchronized void handle(int kind, Object value, String name, int line, int method) {
         if (kind == CALL) {
             frames.add(new Frame(method));
-            add(CALL, numberOf(places, name), 0);
+            add(CALL, idOf(locations, name), 0);
             return;
         }
         Frame frame = frameOf(method);
@@ -137,7 +139,7 @@ public final class Steps {
         if (kind == LINE || kind == LEAVE) {
             add(kind, line, 0);
         } else {
-            add(kind == RETURN ? RETURN : RAISE, values.copy(value), 0);
+            add(kind == RETURN ? RETURN : RAISE, values.snapshot(value), 0);
         }
         if (kind == UNWIND) {
             add(UNWIND, 0, 0);
@@ -151,58 +153,65 @@ public final class Steps {
         if (kind == READ && frame.read.containsKey(name)) {
             return;
         }
-        int copy = values.copy(value);
-        add(kind, numberOf(names, name), copy);
+        int snapshot = values.snapshot(value);
+        add(kind, idOf(names, name), snapshot);
         if (kind == READ) {
-            frame.read.put(name, new Read(value, copy));
+            frame.read.put(name, new Read(value, snapshot));
         } else {
             frame.read.remove(name);
         }
     }
 
-    /** A library may have changed an object that the line gave it. */
+    /** Records a write for each object that changed during the line, such as in a library call. */
     private void endLine(Frame frame) {
         for (Map.Entry<String, Read> entry : frame.read.entrySet()) {
-            int copy = values.copy(entry.getValue().value);
-            if (copy != entry.getValue().copy) {
-                add(WRITE, numberOf(names, entry.getKey()), copy);
+            int snapshot = values.snapshot(entry.getValue().value);
+            if (snapshot != entry.getValue().snapshot) {
+                add(WRITE, idOf(names, entry.getKey()), snapshot);
             }
         }
         frame.read.clear();
     }
 
-    /** The innermost one. Those within it are of constructors that an exception has ended. */
+    /**
+     * The innermost frame of a method. Frames above it belong to constructors that threw, and are
+     * popped.
+     */
     private Frame frameOf(int method) {
-        int place = frames.size() - 1;
-        while (place >= 0 && frames.get(place).method != method) {
-            place--;
+        int depth = frames.size() - 1;
+        while (depth >= 0 && frames.get(depth).method != method) {
+            depth--;
         }
-        while (place >= 0 && frames.size() > place + 1) {
+        while (depth >= 0 && frames.size() > depth + 1) {
             frames.remove(frames.size() - 1);
             add(UNWIND, 0, 0);
         }
-        return place < 0 ? null : frames.get(place);
+        return depth < 0 ? null : frames.get(depth);
     }
 
     private void add(int kind, int first, int second) {
         steps.append("[" + kind + "," + first + "," + second + "],");
-        room = values.work > MAX_WORK ? 0 : room - 1;
+        stepsLeft = values.work > MAX_WORK ? 0 : stepsLeft - 1;
     }
 
-    private static int numberOf(Map<String, Integer> numbers, String key) {
-        numbers.putIfAbsent(key, numbers.size());
-        return numbers.get(key);
+    private static int idOf(Map<String, Integer> ids, String key) {
+        ids.putIfAbsent(key, ids.size());
+        return ids.get(key);
     }
 
     private synchronized StringBuilder toJson() {
-        StringBuilder json = new StringBuilder("{\"stepped\":{\"is_whole\":").append(room > 0);
-        json.append(",\"functions\":[").append(String.join(",", places.keySet())).append("],\"names\":[");
+        StringBuilder json = new StringBuilder("{\"stepped\":{\"is_whole\":").append(stepsLeft > 0);
+        json.append(",\"functions\":[")
+                .append(String.join(",", locations.keySet()))
+                .append("],\"names\":[");
         String comma = "";
         for (String name : names.keySet()) {
             Report.quote(json.append(comma), name);
             comma = ",";
         }
         json.append("],\"values\":[").append(String.join(",", values.entries.keySet()));
-        return json.append("],\"steps\":[").append(steps, 0, Math.max(0, steps.length() - 1)).append("]}}");
+        return json.append("],\"steps\":[")
+                .append(steps, 0, Math.max(0, steps.length() - 1))
+                .append("]}}");
     }
 }

@@ -5,47 +5,50 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** A test, or a stretch between two. */
+/** A test, or the gap between two tests, with the recorders of its threads. */
 final class Test {
-    /** Null for a stretch. */
+    /** Null for a gap between tests. */
     final String id;
     final int number;
     final Thread thread = Thread.currentThread();
-    volatile boolean isOver;
-    /** The first thing that went wrong, and whether it only means that the test does not apply. */
+    volatile boolean hasEnded;
+    /** The first failure. If {@code isSkipped} is set, it is only the reason for skipping. */
     Throwable failure;
     boolean isSkipped;
-    private final Map<Thread, Cursor> byThread = new IdentityHashMap<>();
-    private final List<Cursor> cursors = new ArrayList<>();
+    private final Map<Thread, ThreadRecorder> byThread = new IdentityHashMap<>();
+    private final List<ThreadRecorder> recorders = new ArrayList<>();
 
     Test(String id, int number) {
         this.id = id;
         this.number = number;
     }
 
-    synchronized Cursor cursorOf(Thread thread) {
-        Cursor cursor = byThread.get(thread);
-        if (cursor == null) {
-            cursor = new Cursor(thread, this);
-            byThread.put(thread, cursor);
-            cursors.add(cursor);
+    synchronized ThreadRecorder recorderOf(Thread thread) {
+        ThreadRecorder recorder = byThread.get(thread);
+        if (recorder == null) {
+            recorder = new ThreadRecorder(thread, this);
+            byThread.put(thread, recorder);
+            recorders.add(recorder);
         }
-        return cursor;
+        return recorder;
     }
 
-    synchronized void adopt(List<Cursor> others) {
-        cursors.addAll(others);
+    synchronized void adopt(List<ThreadRecorder> others) {
+        recorders.addAll(others);
     }
 
-    /** Hands over those that saw a call. Threads that outlive the test do not keep them alive. */
-    synchronized List<Cursor> cursors() {
-        List<Cursor> used = new ArrayList<>();
-        for (Cursor cursor : cursors) {
-            if (!cursor.isEmpty()) {
-                used.add(cursor);
+    /**
+     * Returns the recorders that saw a call, and forgets all of them. A thread that outlives the
+     * test then does not keep them in memory.
+     */
+    synchronized List<ThreadRecorder> takeRecorders() {
+        List<ThreadRecorder> used = new ArrayList<>();
+        for (ThreadRecorder recorder : recorders) {
+            if (!recorder.isEmpty()) {
+                used.add(recorder);
             }
         }
-        cursors.clear();
+        recorders.clear();
         byThread.clear();
         return used;
     }

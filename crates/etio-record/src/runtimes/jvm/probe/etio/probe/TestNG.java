@@ -1,6 +1,6 @@
 package etio.probe;
 
-import static etio.probe.Mirror.call;
+import static etio.probe.Reflection.call;
 
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
@@ -15,16 +15,17 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** Follows what TestNG 6 and 7 tell their listeners. */
+/** The adapter for TestNG 6 and 7. It observes the calls that notify TestNG's listeners. */
 final class TestNG {
-    /** As in {@code ITestResult}. */
+    /** The status codes of {@code ITestResult}. */
     private static final int FAILURE = 2;
     private static final int SKIP = 3;
     private static final int STARTED = 16;
 
     /** The results of the tests that have begun and not ended. */
-    private static final Set<Object> BEGUN = Collections.newSetFromMap(new IdentityHashMap<Object, Boolean>());
-    /** How often each test has run, without the attempts that were retried. */
+    private static final Set<Object> BEGUN =
+            Collections.newSetFromMap(new IdentityHashMap<Object, Boolean>());
+    /** How often each test has run, not counting attempts that were retried. */
     private static final Map<String, Integer> INVOCATIONS = new HashMap<>();
 
     private TestNG() {}
@@ -50,7 +51,7 @@ final class TestNG {
         Tests.end(result);
     }
 
-    /** A method that fails before or after the tests counts as a failure of its class. */
+    /** A failed setup or teardown method counts as a failure of its class. */
     static void onConfiguration(Object result) throws ReflectiveOperationException {
         if ((Integer) call(result, "getStatus") == FAILURE) {
             Tests.fail(result, classOf(result), failureOf(result), false);
@@ -61,13 +62,17 @@ final class TestNG {
 
     static void beforeRun(Object runner) throws ReflectiveOperationException {
         if (Hooks.isSelecting()) {
-            Class<?> type = Mirror.beside(runner, "org.testng.IMethodInterceptor");
+            Class<?> type = Reflection.loadRunnerClass(runner, "org.testng.IMethodInterceptor");
             Class<?>[] types = {type};
-            call(runner, "addMethodInterceptor", Proxy.newProxyInstance(type.getClassLoader(), types, new Filter()));
+            call(runner, "addMethodInterceptor",
+                    Proxy.newProxyInstance(type.getClassLoader(), types, new Filter()));
         }
     }
 
-    /** The second run of a test with the same name ends in {@code [1]}. */
+    /**
+     * The id for the next run of a test. A second run with the same name gets the suffix {@code
+     * [1]}.
+     */
     private static String nextId(Object result) throws ReflectiveOperationException {
         String name = nameOf(result);
         int count = INVOCATIONS.containsKey(name) ? INVOCATIONS.get(name) : 0;
@@ -76,12 +81,15 @@ final class TestNG {
         return count > 0 || lacksRow ? name + "[" + count + "]" : name;
     }
 
-    /** With the row of its data provider, which TestNG 6.9 does not tell. */
+    /** The test's name, with the row of its data provider. TestNG 6.9 does not report the row. */
     private static String nameOf(Object result) throws ReflectiveOperationException {
         String name = classOf(result) + "#" + call(call(result, "getMethod"), "getMethodName");
         try {
-            return hasParameters(result) ? name + "[" + call(result, "getParameterIndex") + "]" : name;
-        } catch (NoSuchMethodException older) {
+            if (!hasParameters(result)) {
+                return name;
+            }
+            return name + "[" + call(result, "getParameterIndex") + "]";
+        } catch (NoSuchMethodException error) {
             return name;
         }
     }
@@ -91,7 +99,7 @@ final class TestNG {
         return parameters != null && parameters.length > 0;
     }
 
-    /** Of a result or a method. */
+    /** The class name of a test result or a test method. */
     private static String classOf(Object owner) throws ReflectiveOperationException {
         return ((Class<?>) call(call(owner, "getTestClass"), "getRealClass")).getName();
     }
@@ -101,20 +109,24 @@ final class TestNG {
         return failure == null ? new AssertionError() : failure;
     }
 
-    /** TestNG reports such an attempt as skipped. */
+    /** TestNG reports an attempt that it will retry as skipped. */
     private static boolean willBeRetried(Object result) throws ReflectiveOperationException {
         try {
             return (Boolean) call(result, "wasRetried");
-        } catch (NoSuchMethodException older) {
-            return call(call(result, "getMethod"), "getRetryAnalyzer") != null
-                    && !Mirror.beside(result, "org.testng.SkipException").isInstance(failureOf(result));
+        } catch (NoSuchMethodException error) {
+            if (call(call(result, "getMethod"), "getRetryAnalyzer") == null) {
+                return false;
+            }
+            Class<?> skip = Reflection.loadRunnerClass(result, "org.testng.SkipException");
+            return !skip.isInstance(failureOf(result));
         }
     }
 
-    /** An {@code IMethodInterceptor} that keeps the wanted methods, and those that they depend on. */
+    /** An {@code IMethodInterceptor} that keeps selected methods and their dependencies. */
     private static final class Filter implements InvocationHandler {
         @Override
-        public Object invoke(Object proxy, Method method, Object[] arguments) throws ReflectiveOperationException {
+        public Object invoke(Object proxy, Method method, Object[] arguments)
+                throws ReflectiveOperationException {
             if (method.getName().equals("equals")) {
                 return proxy == arguments[0];
             } else if (method.getName().equals("isEnabled")) {
@@ -123,19 +135,21 @@ final class TestNG {
                 return method.invoke(this, arguments);
             }
             try {
-                return wanted((List<?>) arguments[0]);
+                return selected((List<?>) arguments[0]);
             } catch (ReflectiveOperationException | RuntimeException error) {
                 Hooks.warn(error);
                 return arguments[0];
             }
         }
 
-        private static List<Object> wanted(List<?> instances) throws ReflectiveOperationException {
+        private static List<Object> selected(List<?> instances)
+                throws ReflectiveOperationException {
             Set<Object> kept = Collections.newSetFromMap(new IdentityHashMap<Object, Boolean>());
             Deque<Object> pending = new ArrayDeque<>();
             for (Object instance : instances) {
                 Object method = call(instance, "getMethod");
-                if (Hooks.isWanted(classOf(method) + "#" + call(method, "getMethodName")) && kept.add(instance)) {
+                if (Hooks.shouldRun(classOf(method) + "#" + call(method, "getMethodName"))
+                        && kept.add(instance)) {
                     pending.add(method);
                 }
             }
@@ -158,7 +172,8 @@ final class TestNG {
         }
 
         /** Both kinds of dependency may be regular expressions. */
-        private static boolean dependsOn(Object method, Object other) throws ReflectiveOperationException {
+        private static boolean dependsOn(Object method, Object other)
+                throws ReflectiveOperationException {
             for (String pattern : (String[]) call(method, "getMethodsDependedUpon")) {
                 String name = (String) call(other, "getMethodName");
                 if (pattern.endsWith("." + name) || name.matches(pattern)

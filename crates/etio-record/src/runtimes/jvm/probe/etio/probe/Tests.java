@@ -5,18 +5,18 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** The tests that run in this JVM, whatever runs them. */
+/** Tracks the tests of this JVM and reports them, independently of the test runner. */
 final class Tests {
     private static final StackTraceElement[] NO_STACK = {};
 
     static Settings settings;
     static Report report;
-    /** The running test that began last, or else the stretch that the last one left. */
+    /** The running test that began last, or the current gap if no test is running. */
     static volatile Test newest;
-    /** By the runner's own object for each, the oldest first. */
+    /** The running tests, oldest first, keyed by the runner's own object for each. */
     private static final Map<Object, Test> RUNNING = new LinkedHashMap<>();
-    /** For each thread that runs tests, the class whose first test has not begun yet. */
-    private static final ThreadLocal<String> OPENING = new ThreadLocal<>();
+    /** For each thread that runs tests, the class that is being set up before its first test. */
+    private static final ThreadLocal<String> CLASS_IN_SETUP = new ThreadLocal<>();
     private static int count;
 
     private Tests() {}
@@ -25,29 +25,36 @@ final class Tests {
         Tests.settings = settings;
         Tests.report = report;
         newest = new Test(null, 0);
-        Probe.serve(newest);
-        Ending.watch();
+        Probe.assignThreadTo(newest);
+        ShutdownHandler.install();
     }
 
-    /** A thread of a pool outlives the test that started it, and then serves the newest one. */
-    static Test servedBy(Test own) {
-        return own == null || own.isOver || own.id == null && own.thread != Thread.currentThread()
+    /**
+     * The test that a thread works for. A pooled thread outlives the test that started it, and then
+     * works for the newest test.
+     */
+    static Test effectiveTest(Test test) {
+        return test == null || test.hasEnded
+                        || test.id == null && test.thread != Thread.currentThread()
                 ? newest
-                : own;
+                : test;
     }
 
-    /** A test may run tests of its own, and one runner may run inside another. */
+    /**
+     * Whether this thread is inside a test. Any test that begins then is nested, and is not
+     * reported.
+     */
     static boolean isWithinTest() {
-        Test own = Probe.testOfThread();
-        return own != null && own.id != null && !own.isOver;
+        Test test = Probe.testOfThread();
+        return test != null && test.id != null && !test.hasEnded;
     }
 
-    /** What runs from here to the class's first test is a fixture of all its tests. */
+    /** Begins a test class. All code from here to its first test is setup for all its tests. */
     static synchronized void beginClass(String name) {
-        if (!isWithinTest() && !(name + "$").startsWith(OPENING.get() + "$")) {
-            OPENING.set(name);
-            endStretch();
-            beginStretch();
+        if (!isWithinTest() && !(name + "$").startsWith(CLASS_IN_SETUP.get() + "$")) {
+            CLASS_IN_SETUP.set(name);
+            endGap();
+            beginGap();
         }
     }
 
@@ -56,18 +63,18 @@ final class Tests {
             return;
         }
         Test test = new Test(id, ++count);
-        List<Cursor> before = endStretch();
-        if (OPENING.get() == null) {
-            // The runner has just made the test's instance.
+        List<ThreadRecorder> before = endGap();
+        if (CLASS_IN_SETUP.get() == null) {
+            // The gap holds the construction of this test's instance.
             test.adopt(before);
         } else {
-            report.shared("prepared", OPENING.get(), before);
-            OPENING.remove();
+            report.shared("prepared", CLASS_IN_SETUP.get(), before);
+            CLASS_IN_SETUP.remove();
         }
         RUNNING.put(key, test);
         report.began(test);
         newest = test;
-        Probe.serve(test);
+        Probe.assignThreadTo(test);
         Steps.begin(test);
     }
 
@@ -77,8 +84,8 @@ final class Tests {
             test.failure = failure;
             test.isSkipped = isSkipped;
         } else if (test == null && !isWithinTest()) {
-            // A class that fails around its tests counts as a test.
-            OPENING.remove();
+            // A failure in a class's setup or teardown is reported as a test of its own.
+            CLASS_IN_SETUP.remove();
             begin(key, id);
             fail(key, id, failure, isSkipped);
             end(key);
@@ -91,9 +98,9 @@ final class Tests {
             return;
         }
         Steps.end(test);
-        test.isOver = true;
+        test.hasEnded = true;
         Probe.release(test);
-        beginStretch();
+        beginGap();
         if (test.failure == null || test.isSkipped) {
             report.ended(test, test.isSkipped ? "skipped" : "passed", null, NO_STACK);
         } else {
@@ -102,16 +109,17 @@ final class Tests {
         if (!Agent.NEW_JARS.isEmpty()) {
             List<String> jars = new ArrayList<>(Agent.NEW_JARS);
             Agent.NEW_JARS.removeAll(jars);
-            report.surroundings(jars);
+            report.environment(jars);
         }
     }
 
-    /** Whether this is a test of the user's, and changes may be tried on it before it ends. */
-    static synchronized boolean mayHaveTrials(Object key) {
-        return settings.hasTrials && RUNNING.get(key) != null && RUNNING.get(key).thread == Thread.currentThread();
+    /** Whether mutants were requested, and this is a reported test that runs on this thread. */
+    static synchronized boolean mayRunMutants(Object key) {
+        return settings.hasMutations && RUNNING.get(key) != null
+                && RUNNING.get(key).thread == Thread.currentThread();
     }
 
-    /** That of the root cause, which goes deepest into the code under test. */
+    /** The stack of the root cause, which goes deepest into the code under test. */
     private static StackTraceElement[] stackOf(Throwable failure) {
         for (int depth = 0; depth < 10 && failure.getCause() != null; depth++) {
             failure = failure.getCause();
@@ -119,37 +127,38 @@ final class Tests {
         return failure.getStackTrace();
     }
 
-    private static void beginStretch() {
-        Test stretch = new Test(null, 0);
-        newest = stretch;
+    private static void beginGap() {
+        Test gap = new Test(null, 0);
+        newest = gap;
         for (Test test : RUNNING.values()) {
             newest = test;
         }
-        Probe.serve(stretch);
+        Probe.assignThreadTo(gap);
     }
 
-    private static List<Cursor> endStretch() {
-        Test stretch = Probe.testOfThread();
-        if (stretch == null || stretch.id != null || stretch.thread != Thread.currentThread()) {
+    private static List<ThreadRecorder> endGap() {
+        Test gap = Probe.testOfThread();
+        if (gap == null || gap.id != null || gap.thread != Thread.currentThread()) {
             return new ArrayList<>();
         }
-        stretch.isOver = true;
-        Probe.release(stretch);
-        return stretch.cursors();
+        gap.hasEnded = true;
+        Probe.release(gap);
+        return gap.takeRecorders();
     }
 
-    /** The JVM is ending. If it is for a time-out, only the oldest test is to blame. */
-    static synchronized void abandon(boolean isTimeout) {
+    /** Reports the running tests as the JVM exits. On a timeout, only the oldest one has failed. */
+    static synchronized void reportUnfinished(boolean isTimeout) {
         for (Test test : RUNNING.values()) {
             Steps.end(test);
-            report.ended(test, isTimeout ? "timed-out" : "crashed", null, test.thread.getStackTrace());
+            report.ended(
+                    test, isTimeout ? "timed-out" : "crashed", null, test.thread.getStackTrace());
             if (isTimeout) {
                 return;
             }
         }
         if (count == 0) {
             String token = System.getenv("ETIO_TEST");
-            report.shared("helped", token == null ? "" : token, newest.cursors());
+            report.shared("helped", token == null ? "" : token, newest.takeRecorders());
         }
     }
 }

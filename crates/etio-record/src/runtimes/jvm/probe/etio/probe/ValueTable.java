@@ -17,26 +17,28 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Bounded copies of values, numbered by their content.
+ * Stores snapshots of values, limited in depth and size. Equal snapshots get the same id.
  *
- * <p>Nothing here runs the project's code. So an object is read by its fields, and a method is only
- * called on those classes of the JDK that cannot hand the call on.
+ * <p>This class must never run the project's code. It reads objects through their fields, and calls
+ * methods only on JDK classes that cannot delegate to other code.
  */
-final class Values {
-    private static final int MAX_TEXT = 2000;
-    /** It begins the label of a key that is no text. */
-    private static final String NO_TEXT = "\ue000";
-    /** How many items a container keeps, by the number of levels that may follow below it. */
+final class ValueTable {
+    private static final int MAX_TEXT_LENGTH = 2000;
+    /** The prefix that marks the label of a map key that is not a string. */
+    private static final String NON_STRING_KEY = "\ue000";
+    /** The maximum number of items kept of a container, indexed by the remaining depth. */
     private static final int[] MAX_ITEMS = {0, 8, 32};
     private static final int MAX_FIELDS = 48;
     private static final Set<String> LITERALS = names(
             "java.lang.", "Byte Double Float Integer Long Short");
-    private static final Set<String> TEXTS = names("java.lang.", "Character String StringBuffer StringBuilder");
-    private static final Set<String> CONTAINERS = names(
-            "java.util.",
+    private static final Set<String> TEXTS =
+            names("java.lang.", "Character String StringBuffer StringBuilder");
+    private static final Set<String> CONTAINERS = names("java.util.",
             "ArrayDeque ArrayList Arrays$ArrayList Collections$EmptyList Collections$EmptyMap "
-                    + "Collections$EmptySet Collections$SingletonList HashMap HashSet ImmutableCollections$List12 "
-                    + "ImmutableCollections$ListN LinkedHashMap LinkedHashSet LinkedList Stack TreeMap Vector");
+                    + "Collections$EmptySet Collections$SingletonList HashMap HashSet "
+                      + "ImmutableCollections$List12 "
+                    + "ImmutableCollections$ListN LinkedHashMap LinkedHashSet LinkedList Stack "
+                      + "TreeMap Vector");
 
     static {
         LITERALS.addAll(names("java.math.", "BigDecimal BigInteger"));
@@ -44,9 +46,9 @@ final class Values {
         TEXTS.addAll(Arrays.asList("java.io.StringWriter", "java.util.regex.Pattern"));
     }
 
-    /** As JSON, each with its number. */
+    /** The id of each snapshot, keyed by its JSON. */
     final Map<String, Integer> entries = new LinkedHashMap<>();
-    /** About how many values have been looked at. */
+    /** Roughly how many values have been visited, so that the caller can limit the cost. */
     long work;
     private final Map<Object, Integer> scalars = new HashMap<>();
     private final Map<Class<?>, List<Field>> fields = new IdentityHashMap<>();
@@ -59,23 +61,23 @@ final class Values {
         return names;
     }
 
-    int copy(Object value) {
-        return copy(value, MAX_ITEMS.length - 1);
+    int snapshot(Object value) {
+        return snapshot(value, MAX_ITEMS.length - 1);
     }
 
-    private int copy(Object value, int depth) {
+    private int snapshot(Object value, int depth) {
         work++;
         boolean isScalar = value == null || value instanceof String || value instanceof Integer
                 || value instanceof Boolean || value instanceof Character;
         Integer known = isScalar ? scalars.get(value) : null;
-        int number = known == null ? copyAnew(value, depth) : known;
+        int number = known == null ? newSnapshot(value, depth) : known;
         if (isScalar && known == null) {
             scalars.put(value, number);
         }
         return number;
     }
 
-    private int copyAnew(Object value, int depth) {
+    private int newSnapshot(Object value, int depth) {
         if (value == null || value instanceof Boolean) {
             return add("word", String.valueOf(value), "", "");
         }
@@ -93,72 +95,85 @@ final class Values {
         } else if (value instanceof Throwable) {
             return add("tuple", nameOf(type), item("", messageOf((Throwable) value), 0), "");
         } else if (value instanceof Optional) {
-            return add("tuple", "Optional", item("", ((Optional<?>) value).orElse(null), Math.max(0, depth - 1)), "");
+            return add("tuple", "Optional",
+                    item("", ((Optional<?>) value).orElse(null), Math.max(0, depth - 1)), "");
         } else if (type.isArray()) {
             return array(value, depth);
         } else if (CONTAINERS.contains(type.getName())) {
-            return value instanceof Map ? map((Map<?, ?>) value, depth) : collection((Collection<?>) value, depth);
+            return value instanceof Map
+                    ? map((Map < ?, ? >) value, depth) : collection((Collection<?>) value, depth);
         }
         return object(value, depth);
     }
 
     private int add(String form, String text, String items, String rest) {
-        StringBuilder entry = Report.quote(new StringBuilder("[\"").append(form).append("\","), text);
-        String key = entry.append(",[").append(items).append("],\"").append(rest).append("\"]").toString();
+        StringBuilder entry =
+                Report.quote(new StringBuilder("[\"").append(form).append("\","), text);
+        entry.append(",[").append(items).append("],\"").append(rest).append("\"]");
+        String key = entry.toString();
         work += key.length() >> 4;
         entries.putIfAbsent(key, entries.size());
         return entries.get(key);
     }
 
     private String item(String label, Object value, int depth) {
-        return Report.quote(new StringBuilder("["), label).append(',').append(copy(value, depth)).append(']').toString();
+        return Report.quote(new StringBuilder("["), label)
+                .append(',')
+                .append(snapshot(value, depth))
+                .append(']')
+                .toString();
     }
 
     private int text(String text) {
         work += text.length() >> 6;
-        boolean isLong = text.length() > MAX_TEXT;
-        return add("text", cut(text), "", isLong ? text.length() + " " + text.hashCode() : "");
+        boolean isLong = text.length() > MAX_TEXT_LENGTH;
+        return add("text", truncate(text), "", isLong ? text.length() + " " + text.hashCode() : "");
     }
 
-    private static String cut(String text) {
-        return text.substring(0, Math.min(text.length(), MAX_TEXT));
+    private static String truncate(String text) {
+        return text.substring(0, Math.min(text.length(), MAX_TEXT_LENGTH));
     }
 
-    /** The class of a lambda has an address in its name. */
+    /**
+     * The name without its package, and without the address that a lambda's class name contains.
+     */
     private static String nameOf(Class<?> type) {
         String name = type.getName().substring(type.getName().lastIndexOf('.') + 1);
         return name.contains("$$") ? name.substring(0, name.indexOf("$$")) + "$$" : name;
     }
 
-    /** Null where the class works its message out itself. */
-    private static String messageOf(Throwable error) {
+    /** The message, or null if the class overrides {@code getMessage}. */
+    private static String messageOf(Throwable thrown) {
         try {
-            boolean isPlain = error.getClass().getMethod("getMessage").getDeclaringClass() == Throwable.class;
-            return isPlain ? error.getMessage() : null;
-        } catch (NoSuchMethodException | LinkageError unknown) {
+            boolean isPlain =
+                    thrown.getClass().getMethod("getMessage").getDeclaringClass() == Throwable.class;
+            return isPlain ? thrown.getMessage() : null;
+        } catch (NoSuchMethodException | LinkageError error) {
             return null;
         }
     }
 
     private int container(String form, List<String> items, int length) {
-        return add(form, "", String.join(",", items), length > items.size() ? String.valueOf(length) : "");
+        return add(form, "", String.join(",", items),
+                length > items.size() ? String.valueOf(length) : "");
     }
 
     private int array(Object array, int depth) {
         List<String> items = new ArrayList<>();
-        for (int at = 0; at < Math.min(Array.getLength(array), MAX_ITEMS[depth]); at++) {
-            items.add(item("", Array.get(array, at), depth - 1));
+        for (int index = 0; index < Math.min(Array.getLength(array), MAX_ITEMS[depth]); index++) {
+            items.add(item("", Array.get(array, index), depth - 1));
         }
         return container("list", items, Array.getLength(array));
     }
 
     private int collection(Collection<?> collection, int depth) {
         boolean isSet = collection.getClass() == HashSet.class;
-        // Which of its items come first is chance, so it is all or none.
-        int room = isSet && collection.size() > MAX_ITEMS[depth] ? 0 : MAX_ITEMS[depth];
+        // The order of a hash set is arbitrary, so keep either all of its items or none.
+        int limit = isSet && collection.size() > MAX_ITEMS[depth] ? 0 : MAX_ITEMS[depth];
         List<String> items = new ArrayList<>();
-        for (Iterator<?> each = collection.iterator(); items.size() < room && each.hasNext(); ) {
-            items.add(item("", each.next(), depth - 1));
+        for (Iterator<?> iterator = collection.iterator();
+                items.size() < limit && iterator.hasNext();) {
+            items.add(item("", iterator.next(), depth - 1));
         }
         return container(isSet ? "set" : "list", items, collection.size());
     }
@@ -176,13 +191,14 @@ final class Values {
 
     private static String labelOf(Object key) {
         if (key == null || LITERALS.contains(key.getClass().getName())) {
-            return NO_TEXT + cut(String.valueOf(key));
+            return NON_STRING_KEY + truncate(String.valueOf(key));
         } else if (TEXTS.contains(key.getClass().getName())) {
-            return cut(String.valueOf(key));
+            return truncate(String.valueOf(key));
         } else if (key instanceof Enum) {
-            return NO_TEXT + ((Enum<?>) key).name();
+            return NON_STRING_KEY + ((Enum<?>) key).name();
         }
-        return NO_TEXT + "<" + nameOf(key instanceof Class ? (Class<?>) key : key.getClass()) + ">";
+        return NON_STRING_KEY + "<" + nameOf(key instanceof Class ? (Class<?>) key : key.getClass())
+                + ">";
     }
 
     private int object(Object object, int depth) {
@@ -191,13 +207,16 @@ final class Values {
             for (Field field : depth == 0 ? new ArrayList<Field>() : fieldsOf(object.getClass())) {
                 items.add(item(field.getName(), field.get(object), depth - 1));
             }
-        } catch (IllegalAccessException closed) {
+        } catch (IllegalAccessException error) {
             items.clear();
         }
-        return add("object", nameOf(object.getClass()), String.join(",", items), items.isEmpty() ? "fields" : "");
+        return add("object", nameOf(object.getClass()), String.join(",", items),
+                items.isEmpty() ? "fields" : "");
     }
 
-    /** Without those of the JDK's own classes, which are closed to reflection or would print a warning. */
+    /**
+     * The instance fields, except those of JDK classes, where reflection fails or prints a warning.
+     */
     private List<Field> fieldsOf(Class<?> type) {
         List<Field> found = fields.get(type);
         if (found != null) {
@@ -206,16 +225,18 @@ final class Values {
         found = new ArrayList<>();
         fields.put(type, found);
         try {
-            for (Class<?> own = type; isOpen(own); own = own.getSuperclass()) {
-                for (Field field : own.getDeclaredFields()) {
-                    if (!Modifier.isStatic(field.getModifiers()) && !field.isSynthetic() && found.size() < MAX_FIELDS) {
+            for (Class<?> declaring = type; isOpen(declaring);
+                    declaring = declaring.getSuperclass()) {
+                for (Field field : declaring.getDeclaredFields()) {
+                    if (!Modifier.isStatic(field.getModifiers()) && !field.isSynthetic()
+                            && found.size() < MAX_FIELDS) {
                         field.setAccessible(true);
                         found.add(field);
                     }
                 }
             }
-        } catch (RuntimeException | LinkageError closed) {
-            // A module keeps its fields to itself, or the class of one is missing.
+        } catch (RuntimeException | LinkageError error) {
+            // A module does not open these fields, or the type of a field cannot be loaded.
         }
         return found;
     }

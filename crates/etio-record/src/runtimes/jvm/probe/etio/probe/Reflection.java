@@ -5,16 +5,20 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** Calls into a test runner, whose classes the boot class path cannot name. */
-final class Mirror {
-    private static final ClassValue<Map<String, Method>> METHODS = new ClassValue<Map<String, Method>>() {
-        @Override
-        protected Map<String, Method> computeValue(Class<?> type) {
-            return new ConcurrentHashMap<>();
-        }
-    };
+/**
+ * Calls a test runner by reflection. The probe is on the boot class path, and so cannot link to the
+ * runner's classes.
+ */
+final class Reflection {
+    private static final ClassValue<Map<String, Method>> METHODS =
+            new ClassValue<Map<String, Method>>() {
+                @Override
+                protected Map<String, Method> computeValue(Class<?> type) {
+                    return new ConcurrentHashMap<>();
+                }
+            };
 
-    private Mirror() {}
+    private Reflection() {}
 
     static Object call(Object target, String name, Object... arguments)
             throws ReflectiveOperationException {
@@ -30,22 +34,27 @@ final class Mirror {
         return method.invoke(target, arguments);
     }
 
-    /** A class of the runner that the object belongs to. */
-    static Class<?> beside(Object known, String name) throws ClassNotFoundException {
-        return Class.forName(name, true, known.getClass().getClassLoader());
+    /** Loads a class with the class loader of an object that belongs to the runner. */
+    static Class<?> loadRunnerClass(Object runnerObject, String name)
+            throws ClassNotFoundException {
+        return Class.forName(name, true, runnerObject.getClass().getClassLoader());
     }
 
-    /** JUnit 4's result and JUnit 5's summary list their failures alike. */
+    /** The first failure in a JUnit 4 result or a JUnit 5 summary, which have the same getters. */
     static Throwable firstFailure(Object result) throws ReflectiveOperationException {
         List<?> failures = (List<?>) call(result, "getFailures");
         return failures.isEmpty() ? null : (Throwable) call(failures.get(0), "getException");
     }
 
-    /** The most general declaration, which is the one that a module exports. */
+    /**
+     * Finds the method in the topmost type that declares it, because a module may export only that
+     * type.
+     */
     private static Method find(Class<?> type, String name, int arguments) {
-        Method found = type.getSuperclass() == null ? null : find(type.getSuperclass(), name, arguments);
-        for (Class<?> face : type.getInterfaces()) {
-            found = found == null ? find(face, name, arguments) : found;
+        Method found =
+                type.getSuperclass() == null ? null : find(type.getSuperclass(), name, arguments);
+        for (Class<?> supertype : type.getInterfaces()) {
+            found = found == null ? find(supertype, name, arguments) : found;
         }
         if (found != null) {
             return found;
