@@ -2,7 +2,7 @@ package main
 
 import "strings"
 
-// Any flag of "go test" that is in neither list is one of the test binary's own.
+// The flags of "go test". Any other flag belongs to the test binary.
 const (
 	switchFlags = "a artifacts asan benchmem buildvcs c cover failfast fullpath h help i json " +
 		"linkshared modcacherw msan n race short trimpath v work x"
@@ -17,17 +17,17 @@ const (
 type option struct {
 	name  string
 	value string
-	// words are the arguments that gave it.
-	words []string
+	// argv holds the arguments from which the option was parsed.
+	argv []string
 }
 
-// A testCommand is the arguments of "go test".
+// A testCommand holds the parsed arguments of "go test".
 type testCommand struct {
 	// defaults come from GOFLAGS.
 	defaults []option
 	options  []option
 	packages []string
-	// rest is for the test binary.
+	// rest is passed on to the test binary.
 	rest []string
 }
 
@@ -35,8 +35,8 @@ func isListed(list, name string) bool {
 	return strings.Contains(" "+list+" ", " "+name+" ")
 }
 
-func isFlag(word string) bool {
-	return len(word) > 1 && word[0] == '-'
+func isFlag(arg string) bool {
+	return len(arg) > 1 && arg[0] == '-'
 }
 
 // parseOption reads the flag at the start of args.
@@ -54,45 +54,46 @@ func parseOption(args []string) (parsed option, isKnown bool) {
 	}
 }
 
-// parseTestCommand takes the arguments of go. The packages are the first run of words that are no
-// flags, unless a flag of the test binary's own comes before it.
+// parseTestCommand parses the arguments of go, and reports whether they are a "go test". The
+// packages are the first run of arguments that are not flags, unless a flag of the test binary
+// precedes them.
 func parseTestCommand(args []string) (test testCommand, ok bool) {
 	if len(args) > 0 && isFlag(args[0]) {
 		directory, _ := parseOption(args)
 		test.options = append(test.options, directory)
-		args = args[len(directory.words):]
+		args = args[len(directory.argv):]
 	}
 	if len(args) == 0 || args[0] != "test" {
 		return test, false
 	}
 	takesPackages := true
 	for args = args[1:]; len(args) > 0; {
-		word := args[0]
-		if word == "--" || word == "-args" || word == "--args" || !isFlag(word) && !takesPackages {
+		arg := args[0]
+		if arg == "--" || arg == "-args" || arg == "--args" || !isFlag(arg) && !takesPackages {
 			break
 		}
-		if !isFlag(word) {
-			test.packages = append(test.packages, word)
+		if !isFlag(arg) {
+			test.packages = append(test.packages, arg)
 			args = args[1:]
 			continue
 		}
 		parsed, isKnown := parseOption(args)
 		test.options = append(test.options, parsed)
 		takesPackages = takesPackages && isKnown && len(test.packages) == 0
-		args = args[len(parsed.words):]
+		args = args[len(parsed.argv):]
 	}
 	test.rest = args
 	return test, true
 }
 
 func (c *testCommand) setDefaults(goFlags string) {
-	for _, word := range splitQuoted(goFlags) {
-		parsed, _ := parseOption([]string{word})
+	for _, arg := range splitQuoted(goFlags) {
+		parsed, _ := parseOption([]string{arg})
 		c.defaults = append(c.defaults, parsed)
 	}
 }
 
-// value is empty for a flag that is not given.
+// value returns the flag's last value, or "" if the flag is not set.
 func (c *testCommand) value(name string) (value string) {
 	for _, options := range [][]option{c.defaults, c.options} {
 		for _, given := range options {
@@ -118,43 +119,45 @@ func (c *testCommand) set(name, value string) {
 	c.options = append(kept, option{name, value, []string{"-" + name + "=" + value}})
 }
 
-// flags gives the words of the listed flags. -C is among them, since it must come first.
-func (c *testCommand) flags(list string) (words []string) {
+// flags returns the arguments of the listed flags. It always includes -C, which go requires first.
+func (c *testCommand) flags(list string) (argv []string) {
 	for _, given := range c.options {
 		if isListed("C "+list, given.name) {
-			words = append(words, given.words...)
+			argv = append(argv, given.argv...)
 		}
 	}
-	return words
+	return argv
 }
 
 func (c *testCommand) arguments() []string {
-	words := append([]string{"test"}, c.flags("")...)
-	words = append(words, c.packages...)
+	argv := append([]string{"test"}, c.flags("")...)
+	argv = append(argv, c.packages...)
 	var unknown []string
 	for _, given := range c.options {
-		if _, isKnown := parseOption(given.words); !isKnown {
-			unknown = append(unknown, given.words...)
+		if _, isKnown := parseOption(given.argv); !isKnown {
+			unknown = append(unknown, given.argv...)
 		} else if given.name != "C" {
-			words = append(words, given.words...)
+			argv = append(argv, given.argv...)
 		}
 	}
-	return append(append(words, unknown...), c.rest...)
+	return append(append(argv, unknown...), c.rest...)
 }
 
-// splitQuoted splits at spaces, but for those in a word that quotes enclose.
-func splitQuoted(text string) (words []string) {
+// splitQuoted splits text at spaces, except inside a quoted argument.
+func splitQuoted(text string) (argv []string) {
 	const spaces = " \t\r\n"
 	for text = strings.Trim(text, spaces); text != ""; text = strings.TrimLeft(text, spaces) {
 		ends := spaces
 		if text[0] == '"' || text[0] == '\'' {
-			ends, text = text[:1], text[1:]
+			ends = text[:1]
+			text = text[1:]
 		}
 		end := strings.IndexAny(text, ends)
 		if end < 0 {
-			return append(words, text)
+			return append(argv, text)
 		}
-		words, text = append(words, text[:end]), text[end+1:]
+		argv = append(argv, text[:end])
+		text = text[end+1:]
 	}
-	return words
+	return argv
 }

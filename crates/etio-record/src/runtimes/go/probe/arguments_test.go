@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestPackagesAreReplacedAndAllElseKeepsItsMeaning(t *testing.T) {
+func TestReplacingPackagesPreservesOtherArguments(t *testing.T) {
 	for given, want := range map[string]string{
 		"test -v -run X ./a ./b -count=1":      "test P -v -run X -count=1 -vet=off",
 		"-C sub test -vet all -test.short ./a": "test -C sub P -test.short -vet=off",
@@ -22,10 +22,11 @@ func TestPackagesAreReplacedAndAllElseKeepsItsMeaning(t *testing.T) {
 	}
 }
 
-func TestAnArgumentOutweighsGOFLAGS(t *testing.T) {
+func TestAnArgumentOverridesGOFLAGS(t *testing.T) {
 	test, _ := parseTestCommand([]string{"test", "-race=false"})
 	test.setDefaults(`-race -cover '-exec=sudo -E'`)
-	if test.isOn("race") || !test.isOn("cover") || test.isOn("c") || test.value("exec") != "sudo -E" {
+	if test.isOn("race") || !test.isOn("cover") || test.isOn("c") ||
+		test.value("exec") != "sudo -E" {
 		t.Errorf("got %+v", test)
 	}
 }

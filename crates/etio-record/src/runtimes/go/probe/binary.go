@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 )
 
@@ -12,8 +13,12 @@ const (
 	maxLastLines  = 40
 )
 
+// crashStart matches the first line of a crash report. A bad access in C code may raise SIGBUS on
+// macOS, and a trap instruction raises SIGTRAP on Arm.
+var crashStart = regexp.MustCompile(`^(panic|fatal error|SIGSEGV|SIGABRT|SIGBUS|SIGTRAP): `)
+
 // runTestBinary runs the tests of one package, and reports how their process ended.
-func runTestBinary(words []string) (int, error) {
+func runTestBinary(argv []string) (int, error) {
 	var s session
 	if err := readJSON(os.Getenv(sessionVariable), &s); err != nil {
 		return 0, err
@@ -33,35 +38,35 @@ func runTestBinary(words []string) (int, error) {
 	os.Unsetenv(sessionVariable)
 	os.Setenv("ETIO_GO_EVENTS", events.stem())
 
-	var last lastWords
-	printed, err := openTap(os.Stdout, last.read)
+	var tail outputTail
+	tee, err := newOutputTee(os.Stdout, tail.read)
 	if err != nil {
 		return 0, err
 	}
-	words = append(s.Exec, words...)
-	command := exec.Command(words[0], words[1:]...)
-	command.Stdout, command.Stderr = printed.input, printed.input
+	argv = append(s.Exec, argv...)
+	command := exec.Command(argv[0], argv[1:]...)
+	command.Stdout, command.Stderr = tee.input, tee.input
 	events.send("launched", fields{"prefix": prefix})
-	status, err := runToEnd(command)
-	printed.close()
+	status, err := runAndWait(command)
+	tee.close()
 	if err != nil {
 		return 0, err
 	}
 	events.send("exited", fields{
 		"is_success": status == 0,
 		"status":     command.ProcessState.String(),
-		"crash":      strings.Join(last.crash, "\n"),
-		"output":     strings.Join(last.lines, "\n"),
+		"crash":      strings.Join(tail.crash, "\n"),
+		"output":     strings.Join(tail.lines, "\n"),
 	})
 	return status, nil
 }
 
-// plan is for the hook: the time limit, and then a line for each test to run, to leave out
-// or to step.
+// plan returns the instructions for the hook in the test binary. The first line is the time limit.
+// Each further line names a test to run (+), to skip (-), or whose steps to record (*).
 func (s *session) plan(prefix string) []byte {
 	text := fmt.Sprintln(s.TimeoutMilliseconds)
-	if chosen := namesIn(prefix, s.Chosen); len(chosen) > 0 && !contains(chosen, exitStep) {
-		text += "+" + strings.Join(chosen, "\n+") + "\n"
+	if selected := namesIn(prefix, s.Selected); len(selected) > 0 && !contains(selected, exitStep) {
+		text += "+" + strings.Join(selected, "\n+") + "\n"
 	}
 	if skipped := namesIn(prefix, s.Skipped); len(skipped) > 0 {
 		text += "-" + strings.Join(skipped, "\n-") + "\n"
@@ -72,22 +77,22 @@ func (s *session) plan(prefix string) []byte {
 	return []byte(text)
 }
 
-// lastWords are the end of a process's output, and the start of the runtime's report of a crash.
-type lastWords struct {
+// An outputTail keeps the last lines of a process's output, and the first lines of a crash report.
+type outputTail struct {
 	lines []string
 	crash []string
 }
 
-func (w *lastWords) read(line string) {
-	// Under -json, this byte marks the lines that the package testing prints.
+func (t *outputTail) read(line string) {
+	// With -json, the testing package marks its own lines with this byte.
 	line = strings.TrimPrefix(line, "\x16")
-	if w.lines = append(w.lines, line); len(w.lines) > maxLastLines {
-		w.lines = w.lines[1:]
+	t.lines = append(t.lines, line)
+	if len(t.lines) > maxLastLines {
+		t.lines = t.lines[1:]
 	}
-	if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") ||
-		strings.HasPrefix(line, "SIGSEGV: ") || strings.HasPrefix(line, "SIGABRT: ") {
-		w.crash = []string{line}
-	} else if len(w.crash) > 0 && len(w.crash) < maxCrashLines {
-		w.crash = append(w.crash, line)
+	if crashStart.MatchString(line) {
+		t.crash = []string{line}
+	} else if len(t.crash) > 0 && len(t.crash) < maxCrashLines {
+		t.crash = append(t.crash, line)
 	}
 }

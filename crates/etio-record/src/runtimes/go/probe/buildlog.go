@@ -6,28 +6,28 @@ import (
 	"strings"
 )
 
-const maxComplaintLines = 20
+const maxDiagnosticLines = 20
 
 var notBuiltLine = regexp.MustCompile(`^FAIL\s+(\S+) \[(build|setup) failed\]$`)
 
-// A complaint is what the compiler or vet said of one package.
-type complaint struct {
+// A diagnostic holds the errors that the compiler or vet printed for one package.
+type diagnostic struct {
 	importPath string
 	lines      []string
 }
 
-// A buildLog picks from the output of "go test" which packages did not build, and why.
+// A buildLog extracts from the output of "go test" which packages failed to build, and why.
 type buildLog struct {
-	failed        []string
-	complaints    []complaint
-	isInComplaint bool
+	failed         []string
+	diagnostics    []diagnostic
+	isInDiagnostic bool
 }
 
 func (b *buildLog) read(line string) {
 	if strings.HasPrefix(line, "{") {
-		// Most lines of -json are about tests, and decoding them all would take long.
+		// Most lines of -json output are about tests. Skip them, since decoding is slow.
 		if !strings.Contains(line, `"build-output"`) && !strings.Contains(line, " failed]") {
-			b.isInComplaint = false
+			b.isInDiagnostic = false
 			return
 		}
 		var event struct{ Output string }
@@ -35,34 +35,35 @@ func (b *buildLog) read(line string) {
 			line = strings.TrimSuffix(event.Output, "\n")
 		}
 	}
-	words := strings.Fields(line)
+	tokens := strings.Fields(line)
 	switch {
-	case len(words) == 0:
+	case len(tokens) == 0:
 	case strings.HasPrefix(line, "# ["):
-	case words[0] == "#" && len(words) > 1:
-		b.complaints = append(b.complaints, complaint{importPath: words[1]})
-		b.isInComplaint = true
-	case words[0] == "FAIL" || words[0] == "ok" || words[0] == "?":
-		b.isInComplaint = false
+	case tokens[0] == "#" && len(tokens) > 1:
+		b.diagnostics = append(b.diagnostics, diagnostic{importPath: tokens[1]})
+		b.isInDiagnostic = true
+	case tokens[0] == "FAIL" || tokens[0] == "ok" || tokens[0] == "?":
+		b.isInDiagnostic = false
 		if match := notBuiltLine.FindStringSubmatch(line); match != nil {
 			b.failed = append(b.failed, match[1])
 		}
-	case b.isInComplaint:
-		last := &b.complaints[len(b.complaints)-1]
-		if len(last.lines) < maxComplaintLines {
+	case b.isInDiagnostic:
+		last := &b.diagnostics[len(b.diagnostics)-1]
+		if len(last.lines) < maxDiagnosticLines {
 			last.lines = append(last.lines, line)
 		}
 	}
 }
 
-// complaintsAbout gives the package's own, or else those about others, which it may import.
-func complaintsAbout(p goPackage, complaints []complaint) []string {
+// diagnosticsFor returns the package's own errors. If it has none, it returns those of other
+// packages, one of which it may import.
+func diagnosticsFor(p goPackage, diagnostics []diagnostic) []string {
 	var own, others []string
-	for _, c := range complaints {
-		if strings.TrimSuffix(c.importPath, "_test") == p.ImportPath {
-			own = append(own, c.lines...)
-		} else if len(others) < maxComplaintLines {
-			others = append(others, c.lines...)
+	for _, d := range diagnostics {
+		if strings.TrimSuffix(d.importPath, "_test") == p.ImportPath {
+			own = append(own, d.lines...)
+		} else if len(others) < maxDiagnosticLines {
+			others = append(others, d.lines...)
 		}
 	}
 	if len(own) > 0 {

@@ -9,8 +9,9 @@ import (
 	"strings"
 )
 
-// The file reaches the hook by a link name. An import would change the order in which packages are
-// initialised. The counters need no initialisation, so any initialiser can use them.
+// An instrumented file calls the hook through a link name, because an import would change the order
+// in which packages are initialized. The counters need no initialization, so any initializer can
+// use them.
 const counterDeclarations = `
 
 var _etioCounters$ID [$COUNT]uint32
@@ -21,7 +22,8 @@ func _etioRegister$ID(path, blocks string, counters []uint32) uint32
 var _ = _etioRegister$ID($PATH, $BLOCKS, _etioCounters$ID[:])
 `
 
-// The race detector must not see the counters. Atomic ones would hide the program's own races.
+// The counters are hidden from the race detector. Atomic counters would synchronize goroutines, and
+// so mask the program's own races.
 const raceDeclarations = `
 //go:norace
 func _etioCount$ID(block uint32) { _etioCounters$ID[block]++ }
@@ -37,7 +39,7 @@ type block struct {
 
 type counterWriter struct {
 	*source
-	// id tells the file's names from those of the package's other files.
+	// id makes the generated names unique among the package's files.
 	id        string
 	path      string
 	isRace    bool
@@ -46,7 +48,7 @@ type counterWriter struct {
 	blocks    []*block
 }
 
-// withCounters gives the text with a counter before each block. path is from the root.
+// withCounters returns the text with a counter before each block. path is relative to the root.
 func (s *source) withCounters(path string, isRace, isStepped bool) []byte {
 	if len(s.functions) == 0 {
 		return s.text
@@ -76,8 +78,8 @@ func (s *source) withCounters(path string, isRace, isStepped bool) []byte {
 	return append(s.edited(), values.Replace(declarations)...)
 }
 
-// hidesCounterTypes tells whether the file gives another meaning to a name that counters need.
-func (s *source) hidesCounterTypes() bool {
+// shadowsCounterTypes reports whether the file redeclares a built-in type that the counters use.
+func (s *source) shadowsCounterTypes() bool {
 	var names []*ast.Ident
 	for _, declaration := range s.tree.Decls {
 		switch declaration := declaration.(type) {
@@ -157,7 +159,8 @@ func (w *counterWriter) countFunction(f function) {
 	})
 }
 
-// countStatements goes on with the current block, if there is one.
+// countStatements adds counters to a list of statements. They continue the block current, unless
+// that is nil.
 func (w *counterWriter) countStatements(statements []ast.Stmt, current *block) {
 	for _, statement := range statements {
 		position := statement.Pos()
@@ -166,8 +169,10 @@ func (w *counterWriter) countStatements(statements []ast.Stmt, current *block) {
 			if !ok {
 				break
 			}
-			statement, current = labeled.Stmt, nil
-			// A goto passes a counter after the label, but a break needs its label at the loop.
+			statement = labeled.Stmt
+			current = nil
+			// The counter must follow the label for a goto to reach it. But the label of a break or
+			// continue must stay directly before its statement.
 			position = statement.Pos()
 			if canBreak(statement) {
 				position = labeled.Pos()
@@ -182,7 +187,7 @@ func (w *counterWriter) countStatements(statements []ast.Stmt, current *block) {
 		}
 		w.stepTo(statement, position)
 		current.lines = append(current.lines, w.ownLines(statement)...)
-		if !alwaysGoesOn(statement) {
+		if !alwaysFallsThrough(statement) {
 			current = nil
 		}
 	}
@@ -196,7 +201,8 @@ func canBreak(statement ast.Stmt) bool {
 	return false
 }
 
-// ownLines leaves out the statements within. The cases of a switch count as a part of its head.
+// ownLines returns the lines of a statement without its nested statements. The case lines of a
+// switch count as the switch's own.
 func (w *counterWriter) ownLines(statement ast.Stmt) []int {
 	var body *ast.BlockStmt
 	switch statement := statement.(type) {
@@ -229,27 +235,28 @@ func (w *counterWriter) ownLines(statement ast.Stmt) []int {
 	return lines
 }
 
-// alwaysGoesOn tells whether the next statement is sure to follow, with no jump, wait or panic.
-func alwaysGoesOn(statement ast.Stmt) bool {
+// alwaysFallsThrough reports whether the next statement is certain to run, because this one cannot
+// jump, block or panic.
+func alwaysFallsThrough(statement ast.Stmt) bool {
 	switch statement.(type) {
 	case *ast.AssignStmt, *ast.DeclStmt, *ast.IncDecStmt:
 	default:
 		return false
 	}
-	isSure := true
+	isCertain := true
 	ast.Inspect(statement, func(node ast.Node) bool {
 		switch node := node.(type) {
 		case *ast.CallExpr, *ast.IndexExpr, *ast.SliceExpr, *ast.StarExpr, *ast.SelectorExpr,
 			*ast.TypeAssertExpr:
-			isSure = false
+			isCertain = false
 		case *ast.UnaryExpr:
-			isSure = isSure && node.Op != token.ARROW
+			isCertain = isCertain && node.Op != token.ARROW
 		case *ast.BinaryExpr:
-			isSure = isSure && node.Op != token.QUO && node.Op != token.REM
+			isCertain = isCertain && node.Op != token.QUO && node.Op != token.REM
 		case *ast.AssignStmt:
-			isSure = isSure && node.Tok != token.QUO_ASSIGN && node.Tok != token.REM_ASSIGN
+			isCertain = isCertain && node.Tok != token.QUO_ASSIGN && node.Tok != token.REM_ASSIGN
 		}
-		return isSure
+		return isCertain
 	})
-	return isSure
+	return isCertain
 }

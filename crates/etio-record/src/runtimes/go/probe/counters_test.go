@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-const oddities = "\uFEFF" + `package p // import "p"
+const unusualSyntax = "\uFEFF" + `package p // import "p"
 var table = map[int]func(){1: func() {}}
 func external()
 func jumps(c chan int) (n int) {
@@ -31,7 +31,7 @@ func (unsafeImporter) Import(string) (*types.Package, error) { return types.Unsa
 
 func TestCountersKeepAFileValidAndItsLinesInPlace(t *testing.T) {
 	for _, isRace := range []bool{false, true} {
-		original, err := parseSource([]byte(oddities))
+		original, err := parseSource([]byte(unusualSyntax))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -45,7 +45,8 @@ func TestCountersKeepAFileValidAndItsLinesInPlace(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%v in\n%s", err, counted)
 		}
-		if last := strings.Count(oddities, "\n"); !strings.HasPrefix(strings.Split(counted, "\n")[last], "type set") {
+		last := strings.Count(unusualSyntax, "\n")
+		if !strings.HasPrefix(strings.Split(counted, "\n")[last], "type set") {
 			t.Errorf("lines have moved in\n%s", counted)
 		}
 		var names []string
@@ -58,13 +59,14 @@ func TestCountersKeepAFileValidAndItsLinesInPlace(t *testing.T) {
 	}
 }
 
-func TestAPackageMayHideTheTypesOfCounters(t *testing.T) {
+func TestShadowedCounterTypesAreDetected(t *testing.T) {
 	for text, want := range map[string]bool{
 		"func uint32() {}":       true,
 		"var a, string = 1, 2":   true,
 		"func (r R) uint32() {}": false,
 	} {
-		if parsed, _ := parseSource([]byte("package p\n" + text)); parsed.hidesCounterTypes() != want {
+		parsed, _ := parseSource([]byte("package p\n" + text))
+		if parsed.shadowsCounterTypes() != want {
 			t.Errorf("%s: want %t", text, want)
 		}
 	}

@@ -11,24 +11,25 @@ import (
 
 var coveredFileStart = regexp.MustCompile(`^//line (.*?):1(:1)?\n`)
 
-// runTool runs a tool of the build. The tool cover reads the originals, whatever the overlay says. So
-// its output gets the counters, and the user's profile stays as it would be without them.
-func runTool(words []string) (int, error) {
+// runTool runs a build tool for -toolexec. The cover tool ignores overlays and reads the original
+// files, so the probe adds its counters to that tool's output. The user's coverage profile is then
+// unaffected.
+func runTool(argv []string) (int, error) {
 	var s session
 	if err := readJSON(os.Getenv(sessionVariable), &s); err != nil {
 		return 0, err
 	}
-	isCover := filepath.Base(words[0]) == "cover"
-	words = append(s.ToolExec, words...)
+	isCover := filepath.Base(argv[0]) == "cover"
+	argv = append(s.ToolExec, argv...)
 	if !isCover {
-		return 0, replaceProcess(words[0], words[1:])
+		return 0, replaceProcess(argv[0], argv[1:])
 	}
-	command := exec.Command(words[0], words[1:]...)
+	command := exec.Command(argv[0], argv[1:]...)
 	command.Stdout, command.Stderr = os.Stdout, os.Stderr
-	if status, err := runToEnd(command); status != 0 || err != nil {
+	if status, err := runAndWait(command); status != 0 || err != nil {
 		return status, err
 	}
-	outputs, err := coverOutputs(words)
+	outputs, err := coverOutputs(argv)
 	for _, path := range outputs {
 		if err := s.addCounters(path); err != nil {
 			return 0, err
@@ -37,13 +38,13 @@ func runTool(words []string) (int, error) {
 	return 0, err
 }
 
-func coverOutputs(words []string) ([]string, error) {
-	for index, word := range words[:len(words)-1] {
-		switch word {
+func coverOutputs(argv []string) ([]string, error) {
+	for index, arg := range argv[:len(argv)-1] {
+		switch arg {
 		case "-o":
-			return words[index+1 : index+2], nil
+			return argv[index+1 : index+2], nil
 		case "-outfilelist":
-			list, err := os.ReadFile(words[index+1])
+			list, err := os.ReadFile(argv[index+1])
 			return strings.Split(strings.TrimSpace(string(list)), "\n"), err
 		}
 	}

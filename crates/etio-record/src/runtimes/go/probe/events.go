@@ -11,20 +11,20 @@ const eventsExtension = ".jsonl"
 
 type fields map[string]any
 
-// An eventFile takes the events of one process. events.rs defines them.
+// An eventFile receives the events of one process. events.rs defines them.
 type eventFile struct {
 	*os.File
 }
 
-// createEventFile makes one whose name begins with this path.
-func createEventFile(start string) (eventFile, error) {
-	draft, err := os.CreateTemp(filepath.Dir(start), filepath.Base(start)+"*"+eventsExtension)
+// createEventFile creates an event file with a unique name that begins with prefix.
+func createEventFile(prefix string) (eventFile, error) {
+	created, err := os.CreateTemp(filepath.Dir(prefix), filepath.Base(prefix)+"*"+eventsExtension)
 	if err != nil {
 		return eventFile{}, err
 	}
-	draft.Close()
-	// The test binary writes to it too.
-	file, err := os.OpenFile(draft.Name(), os.O_WRONLY|os.O_APPEND, 0)
+	created.Close()
+	// Reopen the file for appending, because the test binary writes to it too.
+	file, err := os.OpenFile(created.Name(), os.O_WRONLY|os.O_APPEND, 0)
 	return eventFile{file}, err
 }
 
@@ -32,7 +32,7 @@ func (f eventFile) stem() string {
 	return strings.TrimSuffix(f.Name(), eventsExtension)
 }
 
-// sendCommon reports an event that all runtimes have.
+// sendCommon reports an event that is shared by all runtimes.
 func (f eventFile) sendCommon(kind string, content any) {
 	json.NewEncoder(f).Encode(fields{kind: content})
 }
@@ -41,8 +41,8 @@ func (f eventFile) send(kind string, content any) {
 	f.sendCommon("go", fields{kind: content})
 }
 
-// noteProgramWithoutCounters tells etio that some of the project's code may run unrecorded.
-func noteProgramWithoutCounters() {
+// reportUninstrumentedProgram tells etio that some of the project's code may run unrecorded.
+func reportUninstrumentedProgram() {
 	directory := os.Getenv("ETIO_PROBE")
 	if directory == "" {
 		return

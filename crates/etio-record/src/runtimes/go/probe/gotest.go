@@ -8,16 +8,16 @@ import (
 	"strings"
 )
 
-// errNotProbed means that the command has not run, and should run as it is.
+// errNotProbed means that the command has not run yet, and should run unchanged.
 var errNotProbed = errors.New("the command runs without the probe")
 
-// A launch is one "go test" under the probe.
+// A launch is one run of "go test" with the probe.
 type launch struct {
 	session
 	toolchain *toolchain
 	test      testCommand
 	events    eventFile
-	// directory takes the files of this launch.
+	// directory holds the temporary files of this launch.
 	directory string
 	packages  []goPackage
 }
@@ -33,7 +33,8 @@ func runGoTest(goCommand string, test testCommand) (int, error) {
 	hasWork, err := l.prepare(goCommand, probeDirectory)
 	if err != nil {
 		if !errors.Is(err, errNotProbed) {
-			events.sendCommon("warning", fields{"text": "`go test` is not recorded: " + err.Error()})
+			text := "`go test` is not recorded: " + err.Error()
+			events.sendCommon("warning", fields{"text": text})
 		}
 		return 0, errNotProbed
 	}
@@ -44,7 +45,8 @@ func runGoTest(goCommand string, test testCommand) (int, error) {
 	return l.run()
 }
 
-// writeEmptyProfile lets a script that reads the profile go on to the next module.
+// writeEmptyProfile writes an empty coverage profile when no test runs, so that a script which
+// reads it can continue with the next module.
 func (l *launch) writeEmptyProfile() error {
 	path := l.test.value("coverprofile")
 	if path == "" {
@@ -58,12 +60,12 @@ func (l *launch) writeEmptyProfile() error {
 	return os.WriteFile(path, []byte("mode: set\n"), 0o666)
 }
 
-// prepare tells whether any package has a test to run.
+// prepare builds the overlay and sets the flags. It reports whether any package has tests to run.
 func (l *launch) prepare(goCommand, probeDirectory string) (hasWork bool, err error) {
 	if err := readJSON(filepath.Join(probeDirectory, "go.json"), &l.settings); err != nil {
 		return false, err
 	}
-	if l.toolchain, err = askToolchain(goCommand, l.test.flags("")); err != nil {
+	if l.toolchain, err = queryToolchain(goCommand, l.test.flags("")); err != nil {
 		return false, err
 	}
 	l.test.setDefaults(l.toolchain.GOFLAGS)
@@ -75,15 +77,15 @@ func (l *launch) prepare(goCommand, probeDirectory string) (hasWork bool, err er
 	if l.directory, err = os.MkdirTemp(probeDirectory, "go"); err != nil {
 		return false, err
 	}
-	if len(l.Chosen) > 0 || len(l.Unfinished) > 0 {
-		if hasWork, err := l.narrow(); err != nil || !hasWork {
+	if len(l.Selected) > 0 || len(l.Unfinished) > 0 {
+		if hasWork, err := l.selectPackages(); err != nil || !hasWork {
 			return false, err
 		}
 	}
 	if l.packages, err = l.list("-deps", "-test"); err != nil {
 		return false, err
 	}
-	files, err := l.usersOverlay()
+	files, err := l.userOverlay()
 	if err != nil {
 		return false, err
 	}
@@ -102,8 +104,8 @@ func (l *launch) prepare(goCommand, probeDirectory string) (hasWork bool, err er
 	return true, l.setFlags(files)
 }
 
-// narrow leaves the packages of the chosen tests, and tells whether there are any.
-func (l *launch) narrow() (bool, error) {
+// selectPackages keeps only the packages with selected tests, and reports whether there are any.
+func (l *launch) selectPackages() (bool, error) {
 	matched, err := l.list("-find")
 	if err != nil {
 		return false, err
@@ -111,16 +113,16 @@ func (l *launch) narrow() (bool, error) {
 	var wanted, names []string
 	for _, p := range matched {
 		prefix := l.idPrefix(p.Dir)
-		own := namesIn(prefix, l.Chosen)
-		if p.Dir != "" && (len(own) > 0 || contains(l.Unfinished, prefix)) {
+		selected := namesIn(prefix, l.Selected)
+		if p.Dir != "" && (len(selected) > 0 || contains(l.Unfinished, prefix)) {
 			wanted = append(wanted, p.ImportPath)
-			names = append(names, own...)
+			names = append(names, selected...)
 		}
 	}
 	if len(wanted) < len(matched) {
 		l.test.packages = wanted
 	}
-	// A complaint of vet about an old revision says nothing of a test.
+	// An error from vet at an old revision is irrelevant to the selected tests.
 	if !contains(names, buildStep) {
 		l.test.set("vet", "off")
 	}
@@ -128,7 +130,7 @@ func (l *launch) narrow() (bool, error) {
 	return len(wanted) > 0, nil
 }
 
-func (l *launch) usersOverlay() (*overlay, error) {
+func (l *launch) userOverlay() (*overlay, error) {
 	files := newOverlay(l.directory)
 	path := l.test.value("overlay")
 	if path == "" {
@@ -147,13 +149,13 @@ func (l *launch) setFlags(files *overlay) error {
 		return err
 	}
 	l.test.set("overlay", path)
-	// With -exec, go takes no result from its cache.
+	// -exec also stops go from using cached test results.
 	l.Exec = splitQuoted(l.test.value("exec"))
-	l.test.set("exec", callback(binaryRole))
+	l.test.set("exec", roleCommand(binaryRole))
 	for _, name := range []string{"cover", "covermode", "coverpkg", "coverprofile"} {
 		if l.test.isOn(name) {
 			l.ToolExec = splitQuoted(l.test.value("toolexec"))
-			l.test.set("toolexec", callback(toolRole))
+			l.test.set("toolexec", roleCommand(toolRole))
 			break
 		}
 	}
@@ -168,24 +170,24 @@ func (l *launch) setFlags(files *overlay) error {
 
 func (l *launch) run() (int, error) {
 	var fromOutput, fromErrors buildLog
-	stdout, err := openTap(os.Stdout, fromOutput.read)
+	stdout, err := newOutputTee(os.Stdout, fromOutput.read)
 	if err != nil {
 		return 0, err
 	}
-	stderr, err := openTap(os.Stderr, fromErrors.read)
+	stderr, err := newOutputTee(os.Stderr, fromErrors.read)
 	if err != nil {
 		return 0, err
 	}
 	command := exec.Command(l.toolchain.command, l.test.arguments()...)
 	command.Stdout, command.Stderr = stdout.input, stderr.input
-	status, err := runToEnd(command)
+	status, err := runAndWait(command)
 	stdout.close()
 	stderr.close()
 
-	complaints := append(fromErrors.complaints, fromOutput.complaints...)
+	diagnostics := append(fromErrors.diagnostics, fromOutput.diagnostics...)
 	for _, p := range l.packages {
 		if status != 0 && contains(fromOutput.failed, p.ImportPath) && p.Dir != "" {
-			message := strings.Join(complaintsAbout(p, complaints), "\n")
+			message := strings.Join(diagnosticsFor(p, diagnostics), "\n")
 			l.events.send("not_built", fields{"prefix": l.idPrefix(p.Dir), "message": message})
 		}
 	}

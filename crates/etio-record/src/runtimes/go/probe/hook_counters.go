@@ -1,6 +1,7 @@
 //go:build ignore
 
-// The files named hook_*.go are no part of the probe's program. They join the package testing.
+// The hook_*.go files are not compiled into the probe. patch.go adds them to the testing package,
+// which is why all their top-level names begin with "etio".
 
 package testing
 
@@ -10,28 +11,30 @@ import (
 	_ "unsafe" // for the link name
 )
 
-// An etioFile is a file of the project that counts its statements.
+// An etioFile is an instrumented file of the project.
 type etioFile struct {
 	path string
-	// table has a row for each counter. It is split when the file first runs.
+	// table has a row for each counter. It is split into rows when the file first runs.
 	table    string
 	rows     []string
 	counters []uint32
-	// reported has the counters as they were last taken. Resetting them could lose a count.
+	// reported holds the counters' values at the last report. Resetting the counters instead could
+	// lose a concurrent increment.
 	reported []uint32
 }
 
-// etioFiles has no initialiser, since a file may register before this package is initialised.
+// etioFiles has no initializer, because a file may register before this package is initialized.
 var etioFiles []*etioFile
 
 //go:linkname etioRegister
 func etioRegister(path, table string, counters []uint32) uint32 {
 	reported := make([]uint32, len(counters))
-	etioFiles = append(etioFiles, &etioFile{path: path, table: table, counters: counters, reported: reported})
+	file := &etioFile{path: path, table: table, counters: counters, reported: reported}
+	etioFiles = append(etioFiles, file)
 	return 0
 }
 
-// etioTakeCounts gives what has run since the last call, as the items of a JSON array.
+// etioTakeCounts returns the counts since the last call, as the items of a JSON array.
 func etioTakeCounts() string {
 	var files []string
 	for _, file := range etioFiles {
@@ -52,7 +55,8 @@ func (f *etioFile) take() (blocks []string) {
 		if f.rows == nil {
 			f.rows = strings.Split(f.table, ";")
 		}
-		// Of two goroutines that count at once, one may write an earlier value back.
+		// Increments are not atomic, so a race can make a counter go backwards. Count that as one
+		// hit.
 		added := count - reported[index]
 		if added > 1<<32-1<<24 {
 			added = 1

@@ -18,25 +18,27 @@ type etioProcess struct {
 	// isRunner is false in a copy of the test binary that a test has started.
 	isRunner bool
 	timeout  time.Duration
-	// chosen are the tests to run, and ancestors those that lead to them. With none, all run.
-	chosen    map[string]bool
+	// selected are the tests to run, and ancestors are their parent tests. If none is selected, all
+	// run.
+	selected  map[string]bool
 	ancestors map[string]bool
 	skipped   map[string]bool
 	// stepped is the test whose steps are recorded, up to maxSteps.
 	stepped  string
 	maxSteps int
 
-	// mu guards the rest, the counters' reported values, and the state of each test.
+	// mu guards the fields below, the counters' reported values, and the state of each test.
 	mu sync.Mutex
-	// open are the tests that have begun and not ended, and root is the parent of the outermost.
+	// open are the tests that have begun and not ended. root is the parent of the top-level tests.
 	open    []*etioTest
 	root    *common
 	begun   int
 	example *etioTest
 	timer   *time.Timer
-	// lastTurn is when a parallel test last went on, and delay how long such tests were held back.
-	lastTurn time.Time
-	delay    time.Duration
+	// lastResume is when a parallel test last resumed. delay is the total time for which the hook
+	// has held parallel tests back.
+	lastResume time.Time
+	delay      time.Duration
 	// hadChild is set once a process that a test started has ended.
 	hadChild bool
 }
@@ -49,9 +51,14 @@ func init() {
 	}
 }
 
-// etioAttach makes the first process that takes the plan the runner.
+// etioAttach reads the plan and deletes it. Only the process that does so reports tests, so that
+// copies of the binary which a test starts do not.
 func etioAttach(stem string) *etioProcess {
-	p := &etioProcess{chosen: map[string]bool{}, ancestors: map[string]bool{}, skipped: map[string]bool{}}
+	p := &etioProcess{
+		selected:  map[string]bool{},
+		ancestors: map[string]bool{},
+		skipped:   map[string]bool{},
+	}
 	if stem == "" {
 		return p
 	}
@@ -71,12 +78,12 @@ func etioAttach(stem string) *etioProcess {
 			continue
 		}
 		if line[0] == '*' {
-			room, test, _ := strings.Cut(name, " ")
-			p.maxSteps, _ = strconv.Atoi(room)
+			limit, test, _ := strings.Cut(name, " ")
+			p.maxSteps, _ = strconv.Atoi(limit)
 			p.stepped = test
 			continue
 		}
-		p.chosen[name] = true
+		p.selected[name] = true
 		for name = etioParentName(name); name != ""; name = etioParentName(name) {
 			p.ancestors[name] = true
 		}
@@ -91,32 +98,34 @@ func etioParentName(name string) string {
 	return ""
 }
 
-func (p *etioProcess) wants(name string) bool {
+func (p *etioProcess) shouldRun(name string) bool {
 	if p.skipped[name] {
 		return false
 	}
-	isWanted := len(p.chosen) == 0 || p.ancestors[name]
+	isWanted := len(p.selected) == 0 || p.ancestors[name]
 	for ; name != "" && !isWanted; name = etioParentName(name) {
-		isWanted = p.chosen[name]
+		isWanted = p.selected[name]
 	}
 	return isWanted
 }
 
-// etioSend reports an event of events.rs. One write keeps it apart from those of other processes.
+// etioSend reports an event of events.rs, in a single write so that it cannot interleave with
+// events of other processes.
 func etioSend(kind, format string, values ...any) {
 	if etio.events != nil {
-		etio.events.WriteString(`{"go":{"` + kind + `":{` + fmt.Sprintf(format, values...) + "}}}\n")
+		content := fmt.Sprintf(format, values...)
+		etio.events.WriteString(`{"go":{"` + kind + `":{` + content + "}}}\n")
 	}
 }
 
 func etioQuote(text string) string {
 	var quoted strings.Builder
 	quoted.WriteByte('"')
-	for _, letter := range text {
-		if letter < ' ' || letter == '"' || letter == '\\' {
-			fmt.Fprintf(&quoted, `\u%04x`, letter)
+	for _, char := range text {
+		if char < ' ' || char == '"' || char == '\\' {
+			fmt.Fprintf(&quoted, `\u%04x`, char)
 		} else {
-			quoted.WriteRune(letter)
+			quoted.WriteRune(char)
 		}
 	}
 	quoted.WriteByte('"')
@@ -163,9 +172,9 @@ func etioFlush() {
 	etio.flush()
 }
 
-// flush credits what has run to the tests that are running.
+// flush attributes the coverage since the last flush to the running tests.
 func (p *etioProcess) flush() {
-	p.noteChildren()
+	p.reportChildren()
 	counts := etioTakeCounts()
 	if counts == "" {
 		return
@@ -181,14 +190,15 @@ func (p *etioProcess) flush() {
 	etioSend("ran", `"tests":[%s],"files":[%s]`, strings.Join(numbers, ","), counts)
 }
 
-// noteChildren tells etio if a test has run another program, which may be the project's own, built
-// without counters.
-func (p *etioProcess) noteChildren() {
+// reportChildren tells etio that coverage is incomplete if a test has run another program. That
+// program may be part of the project, and built without counters.
+func (p *etioProcess) reportChildren() {
 	var usage syscall.Rusage
 	if p.hadChild || p.events == nil || syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage) != nil {
 		return
 	}
-	if p.hadChild = usage.Maxrss > 0; p.hadChild {
+	p.hadChild = usage.Maxrss > 0
+	if p.hadChild {
 		p.events.WriteString(`{"lines_unknown":{}}` + "\n")
 	}
 }
@@ -202,7 +212,8 @@ func (p *etioProcess) running() (tests []*etioTest) {
 	return tests
 }
 
-// change makes a change to which tests are running. The caller holds the lock.
+// change flushes the coverage, runs an action that changes which tests are running, and resets the
+// timeout. The caller must hold the lock.
 func (p *etioProcess) change(action func()) {
 	p.flush()
 	action()
@@ -220,7 +231,7 @@ func (p *etioProcess) change(action func()) {
 			earliest = test.runningSince
 		}
 	}
-	// A timer needs no goroutine, which a test that looks for leaks would find.
+	// Use a timer, because a test that checks for leaks would find a goroutine.
 	if p.timer != nil {
 		p.timer.Stop()
 	}

@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	// A parallel test waits this long for the one before it, so that their counts stay apart.
-	etioMaxTurn = 10 * time.Millisecond
-	// After this much waiting, parallel tests run at once and get each other's counts.
+	// A parallel test waits up to this long for the previous one, so that their coverage stays
+	// separate.
+	etioMaxWait = 10 * time.Millisecond
+	// Once the waits add up to this, parallel tests overlap and share their coverage.
 	etioMaxDelay = 2 * time.Second
 
 	etioMaxFailures     = 20
@@ -32,38 +33,40 @@ type etioTest struct {
 	hasBodyEnded bool
 	hasEnded     bool
 	hasSubtests  bool
-	// Of its subtests that have not ended: all, and those that have not called Parallel.
+	// The number of subtests that have not ended, and of those that have not called Parallel.
 	openSubtests   int
 	serialSubtests int
 	isParallel     bool
 	runningSince   time.Time
 	resumed        time.Time
 
-	// mu guards the rest. One lock for all tests would hide races between them from the detector.
+	// mu guards the fields below. A lock shared by all tests would synchronize them, and so hide
+	// their races from the race detector.
 	mu       sync.Mutex
 	lastLog  string
 	failures int
 }
 
-// isRunning tells whether its own code may be running, and not that of a subtest.
+// isRunning reports whether the test's own code may be running, as opposed to a subtest's.
 func (t *etioTest) isRunning() bool {
 	return !t.isPaused && t.serialSubtests == 0 && !(t.hasBodyEnded && t.openSubtests > 0)
 }
 
-func etioOwn(c *common) *etioTest {
+// etioTestOf returns the unfinished test that c owns, or nil.
+func etioTestOf(c *common) *etioTest {
 	if c.etio != nil && c.etio.owner == c && !c.etio.hasEnded {
 		return c.etio
 	}
 	return nil
 }
 
-// isNested tells whether a test is running tests of its own making, as with RunTests.
+// isNested reports whether a test is running a separate set of tests, for example with RunTests.
 func (p *etioProcess) isNested(parent *common) bool {
 	return parent.etio == nil && len(p.open) > 0 && parent != p.root
 }
 
 func etioSelects(parent *common, name string) bool {
-	if !etio.isRunner || etio.wants(name) {
+	if !etio.isRunner || etio.shouldRun(name) {
 		return true
 	}
 	etio.mu.Lock()
@@ -98,7 +101,9 @@ func etioBegin(c *common) {
 }
 
 func (p *etioProcess) begin(test *etioTest) {
-	test.number, test.goroutine, test.resumed = p.begun, etioGoroutine(), time.Now()
+	test.number = p.begun
+	test.goroutine = etioGoroutine()
+	test.resumed = time.Now()
 	p.begun++
 	var parent any = "null"
 	p.change(func() {
@@ -118,7 +123,7 @@ func (p *etioProcess) begin(test *etioTest) {
 }
 
 func etioPause(c *common) {
-	test := etioOwn(c)
+	test := etioTestOf(c)
 	if test == nil || test.isParallel {
 		return
 	}
@@ -134,7 +139,7 @@ func etioPause(c *common) {
 }
 
 func etioResume(c *common) {
-	test := etioOwn(c)
+	test := etioTestOf(c)
 	if test == nil {
 		return
 	}
@@ -143,26 +148,28 @@ func etioResume(c *common) {
 	arrival := time.Now()
 	for etio.shouldWait() {
 		etio.mu.Unlock()
-		time.Sleep(etioMaxTurn / 50)
+		time.Sleep(etioMaxWait / 50)
 		etio.mu.Lock()
 	}
-	if arrival.Before(etio.lastTurn) {
-		arrival = etio.lastTurn
+	if arrival.Before(etio.lastResume) {
+		arrival = etio.lastResume
 	}
 	etio.delay += time.Since(arrival)
-	etio.lastTurn, test.resumed = time.Now(), time.Now()
+	etio.lastResume = time.Now()
+	test.resumed = time.Now()
 	etio.change(func() { test.isPaused = false })
 	etioSend("resumed", `"test":%d`, test.number)
 }
 
-// shouldWait is false under the race detector, which needs tests to overlap.
+// shouldWait reports whether to hold a parallel test back. It never does so under the race
+// detector, which needs tests to overlap.
 func (p *etioProcess) shouldWait() bool {
-	isWorthIt := len(etioFiles) > 0 && !race.Enabled && p.delay < etioMaxDelay
-	return isWorthIt && time.Since(p.lastTurn) < etioMaxTurn && len(p.running()) > 0
+	isUseful := len(etioFiles) > 0 && !race.Enabled && p.delay < etioMaxDelay
+	return isUseful && time.Since(p.lastResume) < etioMaxWait && len(p.running()) > 0
 }
 
 func etioBodyEnded(c *common) {
-	test := etioOwn(c)
+	test := etioTestOf(c)
 	if test == nil {
 		return
 	}
@@ -174,7 +181,7 @@ func etioBodyEnded(c *common) {
 }
 
 func etioEnd(c *common) {
-	if test := etioOwn(c); test != nil {
+	if test := etioTestOf(c); test != nil {
 		outcome := "passed"
 		if c.Failed() {
 			outcome = "failed"
@@ -185,11 +192,11 @@ func etioEnd(c *common) {
 	}
 }
 
-// etioLeave is the last that a test's goroutine does. One that has not ended is in a panic.
+// etioLeave is the last call on a test's goroutine. If the test has not ended, it is panicking.
 func etioLeave(c *common) {
 	if c.etio != nil && c.etio.owner != c {
 		etioFlush()
-	} else if test := etioOwn(c); test != nil {
+	} else if test := etioTestOf(c); test != nil {
 		test.abort()
 	}
 }
@@ -219,7 +226,8 @@ func (t *etioTest) end(outcome string) {
 		}
 	})
 	format := `"test":%d,"outcome":%q,"has_subtests":%t,"milliseconds":%d`
-	etioSend("test_ended", format, t.number, outcome, t.hasSubtests, time.Since(t.resumed).Milliseconds())
+	milliseconds := time.Since(t.resumed).Milliseconds()
+	etioSend("test_ended", format, t.number, outcome, t.hasSubtests, milliseconds)
 }
 
 func etioLog(c *common, text string) {
@@ -230,12 +238,14 @@ func etioLog(c *common, text string) {
 	}
 }
 
-// etioFail reports a failure with the text that was logged last, as by Errorf.
+// etioFail reports a failure. Its message is the last logged text, since Errorf logs and then
+// fails.
 func etioFail(c *common) {
 	if c.etio == nil {
 		return
 	}
-	// A subtest's failure is passed up to its parents, and the runner fails a test that panics.
+	// Ignore calls from the testing package itself, which propagates a subtest's failure to its
+	// parents and fails a test that panics.
 	var caller [1]uintptr
 	runtime.Callers(3, caller[:])
 	frame, _ := runtime.CallersFrames(caller[:]).Next()
@@ -250,7 +260,8 @@ func etioFail(c *common) {
 func (t *etioTest) fail() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	message, stack := t.lastLog, ""
+	message := t.lastLog
+	stack := ""
 	t.lastLog = ""
 	t.failures++
 	if t.failures == 1 {
@@ -260,7 +271,8 @@ func (t *etioTest) fail() {
 		message = message[:etioMaxMessageBytes]
 	}
 	if t.failures <= etioMaxFailures {
-		etioSend("failed", `"test":%d,"message":%s,"stack":%s`, t.number, etioQuote(message), etioQuote(stack))
+		format := `"test":%d,"message":%s,"stack":%s`
+		etioSend("failed", format, t.number, etioQuote(message), etioQuote(stack))
 	}
 }
 
@@ -278,7 +290,8 @@ func etioBeginExample(name string) *etioTest {
 func etioExamplePrinted(example *InternalExample, printed string, hasReturned bool) {
 	if test := etio.example; test != nil && test.name == example.Name {
 		test.hasBodyEnded = hasReturned
-		test.lastLog = "got:\n" + strings.TrimSpace(printed) + "\nwant:\n" + strings.TrimSpace(example.Output)
+		test.lastLog = "got:\n" + strings.TrimSpace(printed) +
+			"\nwant:\n" + strings.TrimSpace(example.Output)
 	}
 }
 

@@ -1,8 +1,9 @@
-// The probe stands in for the go command on PATH. It gives "go test" an overlay in which the
-// project's files count their statements and the package testing reports each test. Every other
-// use of go is passed on.
+// This program is etio's probe for Go. It is first on PATH under the name "go". It runs "go test"
+// with an overlay in which the project's files count their statements and the testing package
+// reports each test. All other commands are forwarded to the real go.
 //
-// The go command calls the probe back in further roles, which the first argument names.
+// The real go calls this program back through -exec and -toolexec. The first argument then names
+// the role that it has.
 package main
 
 import (
@@ -46,9 +47,9 @@ func dispatch(args []string) (int, error) {
 		return 0, checkInstalledGo(goCommand, args[1])
 	}
 	if len(args) > 0 && contains([]string{"build", "install", "run"}, args[0]) {
-		noteProgramWithoutCounters()
+		reportUninstrumentedProgram()
 	}
-	// A test of another runtime may use go for its own ends.
+	// Do not record a go command that a test of another runtime has started.
 	if os.Getenv("ETIO_PROBE") == "" || os.Getenv("ETIO_TEST") != "" {
 		return 0, replaceProcess(goCommand, args)
 	}
@@ -58,5 +59,5 @@ func dispatch(args []string) (int, error) {
 			return status, err
 		}
 	}
-	return 0, passOn(goCommand, args)
+	return 0, forwardToGo(goCommand, args)
 }

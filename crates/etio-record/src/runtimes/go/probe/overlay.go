@@ -6,8 +6,8 @@ import (
 	"strconv"
 )
 
-// An overlay has go build other text in place of some files. Go's cache goes by that text and by the
-// path of the original, so it does not matter where the copies are.
+// An overlay makes go build replacements of some files. Go's build cache is keyed by the
+// replacement's text and the original's path, so the location of the replacements does not matter.
 type overlay struct {
 	Replace   map[string]string
 	directory string
@@ -18,7 +18,7 @@ func newOverlay(directory string) *overlay {
 	return &overlay{Replace: map[string]string{}, directory: directory}
 }
 
-// include takes over the user's own overlay, whose paths may be from the directory base.
+// include adds the user's own overlay file. Relative paths are resolved against base.
 func (o *overlay) include(file, base string) error {
 	absolute := func(path string) string {
 		if path == "" || filepath.IsAbs(path) {
@@ -26,11 +26,11 @@ func (o *overlay) include(file, base string) error {
 		}
 		return filepath.Join(base, path)
 	}
-	var users overlay
-	if err := readJSON(absolute(file), &users); err != nil {
+	var user overlay
+	if err := readJSON(absolute(file), &user); err != nil {
 		return err
 	}
-	for original, substitute := range users.Replace {
+	for original, substitute := range user.Replace {
 		o.Replace[filepath.Clean(absolute(original))] = absolute(substitute)
 	}
 	return nil
@@ -50,7 +50,7 @@ func (o *overlay) write(path string, text []byte) error {
 	return os.WriteFile(substitute, text, 0o600)
 }
 
-// replace names the original in the copy, so that the compiler's and vet's messages do too.
+// replace is like write, but adds a line directive so that error messages name the original file.
 func (o *overlay) replace(path, heading string, text []byte) error {
 	return o.write(path, append([]byte(heading+"//line "+path+":1:1\n"), text...))
 }

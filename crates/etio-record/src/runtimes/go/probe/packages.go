@@ -10,7 +10,7 @@ import (
 const packageFields = "ImportPath,Dir,Name,ForTest,Module,Standard,DepOnly,GoFiles,CgoFiles," +
 	"TestGoFiles,XTestGoFiles,EmbedFiles,TestEmbedFiles,XTestEmbedFiles"
 
-// A goPackage is an answer of "go list".
+// A goPackage is an entry in the output of "go list".
 type goPackage struct {
 	ImportPath, Dir, Name, ForTest               string
 	Module                                       struct{ GoVersion string }
@@ -19,7 +19,7 @@ type goPackage struct {
 	EmbedFiles, TestEmbedFiles, XTestEmbedFiles  []string
 }
 
-// list asks about the packages of the command, under the flags that decide which files they have.
+// list runs "go list" on the command's packages, with the flags that affect which files they have.
 func (l *launch) list(flags ...string) ([]goPackage, error) {
 	args := append([]string{"list"}, l.test.flags("asan mod modfile msan overlay race tags")...)
 	args = append(args, "-e", "-buildvcs=false", "-json="+packageFields)
@@ -41,7 +41,8 @@ func (l *launch) list(flags ...string) ([]goPackage, error) {
 	return packages, nil
 }
 
-// sourceNames gives the files that are compiled. The main file of a test binary is not among them.
+// sourceNames returns the files that are compiled, without the generated main file of a test
+// binary.
 func (p *goPackage) sourceNames() (names []string) {
 	lists := [][]string{p.GoFiles, p.CgoFiles}
 	if !p.DepOnly {
@@ -66,7 +67,8 @@ func (p *goPackage) trimmedDirectory() string {
 	return importPath
 }
 
-// embeddedFiles are read as data, so they must stay as they are even if they are sources too.
+// embeddedFiles returns the files that are embedded as data. They must not be instrumented, even if
+// they are also compiled.
 func embeddedFiles(packages []goPackage) map[string]bool {
 	embedded := map[string]bool{}
 	for _, p := range packages {

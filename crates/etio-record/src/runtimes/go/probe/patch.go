@@ -13,8 +13,8 @@ import (
 //go:embed hook_*.go
 var hookFiles embed.FS
 
-// A hookCall goes into a function of the package testing. In it, $0, $1 and so on stand for the
-// function's receiver, parameters and results, in their order.
+// A hookCall is code to insert into a function of the testing package. In that code, $0, $1 and so
+// on stand for the function's receiver, parameters and results, in that order.
 type hookCall struct {
 	file     string
 	function string
@@ -41,7 +41,8 @@ var hookCalls = []hookCall{
 	{"example.go", "InternalExample.processRunResult", "etioExamplePrinted($0, $1, $3);", ""},
 }
 
-// addHook lays the hook over the package testing. It is an error if a place for it is missing.
+// addHook adds a patched testing package to the overlay. It fails if this version of Go lacks one
+// of the functions to patch.
 func (t *toolchain) addHook(files *overlay) error {
 	directory := filepath.Join(t.GOROOT, "src", "testing")
 	patched := map[string]*source{}
@@ -52,18 +53,21 @@ func (t *toolchain) addHook(files *overlay) error {
 				patched[call.file], err = parseSource(text)
 			}
 			if err != nil {
-				return fmt.Errorf("the hook does not fit %s: %w", t.GOVERSION, err)
+				return fmt.Errorf("etio does not support the testing package of %s: %w",
+					t.GOVERSION, err)
 			}
 		}
 		if !patched[call.file].addCall(call) {
-			return fmt.Errorf("the hook does not fit %s of %s", call.function, t.GOVERSION)
+			return fmt.Errorf("etio does not support the testing package of %s: %s has changed",
+				t.GOVERSION, call.function)
 		}
 	}
 	patched["testing.go"].addField("common", "etio *etioTest")
 
-	// The hook joins a file that is there, since vet may look for a new one on the disk.
+	// Merge the hook into an existing file, because vet may look for a new file on disk.
 	names := []string{"hook_counters.go", "hook_process.go", "hook_steps.go", "hook_tests.go"}
-	if _, err := os.Stat(filepath.Join(t.GOROOT, "src", "internal", "runtime", "exithook")); err == nil {
+	exitHooks := filepath.Join(t.GOROOT, "src", "internal", "runtime", "exithook")
+	if _, err := os.Stat(exitHooks); err == nil {
 		names = append(names, "hook_exit.go")
 	}
 	for _, name := range names {
@@ -72,7 +76,7 @@ func (t *toolchain) addHook(files *overlay) error {
 		if err != nil {
 			return err
 		}
-		patched["testing.go"].absorb(hook)
+		patched["testing.go"].merge(hook)
 	}
 	for name, file := range patched {
 		if err := files.write(filepath.Join(directory, name), file.edited()); err != nil {
@@ -82,14 +86,16 @@ func (t *toolchain) addHook(files *overlay) error {
 	return nil
 }
 
-// absorb adds the declarations of a file that has one list of imports, and those that are missing.
-func (s *source) absorb(other *source) {
+// merge appends the declarations of another file, and adds the imports that are missing. The other
+// file must have exactly one import declaration.
+func (s *source) merge(other *source) {
 	for _, wanted := range other.tree.Imports {
-		isThere := false
-		for _, own := range s.tree.Imports {
-			isThere = isThere || own.Name == nil && own.Path.Value == wanted.Path.Value
+		isImported := false
+		for _, existing := range s.tree.Imports {
+			isImported = isImported ||
+				existing.Name == nil && existing.Path.Value == wanted.Path.Value
 		}
-		if !isThere {
+		if !isImported {
 			s.insert(s.tree.Name.End(), "; import "+other.textOf(wanted))
 			s.tree.Imports = append(s.tree.Imports, wanted)
 		}
@@ -102,7 +108,7 @@ func (s *source) textOf(node ast.Node) string {
 	return string(s.text[s.lines.Offset(node.Pos()):s.lines.Offset(node.End())])
 }
 
-// addCall tells whether the file has the places for it.
+// addCall inserts the call, and reports whether the file has the expected function and statement.
 func (s *source) addCall(call hookCall) bool {
 	for _, f := range s.functions {
 		declaration, ok := f.node.(*ast.FuncDecl)
@@ -126,7 +132,8 @@ func (s *source) addCall(call hookCall) bool {
 
 func placeholders(declaration *ast.FuncDecl) *strings.Replacer {
 	var pairs []string
-	for _, list := range []*ast.FieldList{declaration.Recv, declaration.Type.Params, declaration.Type.Results} {
+	lists := []*ast.FieldList{declaration.Recv, declaration.Type.Params, declaration.Type.Results}
+	for _, list := range lists {
 		if list == nil {
 			continue
 		}

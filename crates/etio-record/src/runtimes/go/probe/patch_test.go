@@ -7,18 +7,20 @@ import (
 	"testing"
 )
 
-func TestAnotherFormOfTheRunnerIsRefused(t *testing.T) {
+func TestAChangedTestingPackageIsRejected(t *testing.T) {
 	installed := toolchain{GOROOT: runtime.GOROOT(), GOVERSION: "go2"}
 	path := filepath.Join(installed.GOROOT, "src", "testing", "testing.go")
 	files := newOverlay(t.TempDir())
 	text, err := files.read(path)
 	if err == nil {
-		err = files.write(path, []byte(strings.ReplaceAll(string(text), "\tfn(t)\n", "\tcall(fn, t)\n")))
+		changed := strings.ReplaceAll(string(text), "\tfn(t)\n", "\tcall(fn, t)\n")
+		err = files.write(path, []byte(changed))
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := installed.addHook(files); err == nil || err.Error() != "the hook does not fit tRunner of go2" {
+	const want = "etio does not support the testing package of go2: tRunner has changed"
+	if err := installed.addHook(files); err == nil || err.Error() != want {
 		t.Errorf("got %v", err)
 	}
 }

@@ -14,19 +14,19 @@ import (
 	"time"
 )
 
-// drainTime is how long a process that was left behind may keep the output open.
+// drainTime is how long to wait for output from processes that outlive the child.
 const drainTime = 100 * time.Millisecond
 
-// findGo gives the real go command. It takes the probe off PATH, since a version manager's go
-// may search there too.
+// findGo returns the real go command. It removes the probe from PATH, because a version manager's
+// go may search PATH too and would find the probe again.
 func findGo() (string, error) {
-	own, err := os.Executable()
+	self, err := os.Executable()
 	if err != nil {
 		return "", err
 	}
 	var others []string
 	for _, directory := range filepath.SplitList(os.Getenv("PATH")) {
-		if !isSameFile(filepath.Join(directory, "go"), own) {
+		if !isSameFile(filepath.Join(directory, "go"), self) {
 			others = append(others, directory)
 		}
 	}
@@ -44,14 +44,15 @@ func isSameFile(one, other string) bool {
 	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
-// passOn runs the real go. "go run" and "go tool" put its directory first on PATH, so a program that
-// they start, such as gotestsum, needs help to find the probe.
-func passOn(goCommand string, args []string) error {
+// forwardToGo runs the real go. "go run" and "go tool" put go's own directory first on PATH, so the
+// probe is put back in front for the program that they start, such as gotestsum.
+func forwardToGo(goCommand string, args []string) error {
 	switch {
-	case len(args) > 1 && args[0] == "run" && !strings.HasPrefix(args[1], "-C") && !mayHaveWrapper():
-		args = append([]string{"run", "-exec=" + callback(programRole)}, args[1:]...)
+	case len(args) > 1 && args[0] == "run" && !strings.HasPrefix(args[1], "-C") &&
+		!mayHaveWrapper():
+		args = append([]string{"run", "-exec=" + roleCommand(programRole)}, args[1:]...)
 	case len(args) > 1 && args[0] == "tool" && filepath.Base(args[1]) == "gotestsum":
-		// The first call builds the tool, and only the second names a file that stays.
+		// The first call builds the tool. Only the second prints a path that persists.
 		output(goCommand, "tool", "-n", args[1])
 		if program, err := output(goCommand, "tool", "-n", args[1]); err == nil {
 			return runProgram(append([]string{string(bytes.TrimSpace(program))}, args[2:]...))
@@ -60,28 +61,30 @@ func passOn(goCommand string, args []string) error {
 	return replaceProcess(goCommand, args)
 }
 
-// mayHaveWrapper tells whether "go run" may start its program through another, which -exec would replace.
+// mayHaveWrapper reports whether "go run" may already use an exec wrapper, which -exec would
+// override.
 func mayHaveWrapper() bool {
-	return os.Getenv("GOOS")+os.Getenv("GOARCH") != "" || strings.Contains(os.Getenv("GOFLAGS"), "-exec")
+	return os.Getenv("GOOS")+os.Getenv("GOARCH") != "" ||
+		strings.Contains(os.Getenv("GOFLAGS"), "-exec")
 }
 
 // runProgram runs a program with the probe first on PATH.
-func runProgram(words []string) error {
-	own, err := os.Executable()
+func runProgram(argv []string) error {
+	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	os.Setenv("PATH", filepath.Dir(own)+string(filepath.ListSeparator)+os.Getenv("PATH"))
-	return replaceProcess(words[0], words[1:])
+	os.Setenv("PATH", filepath.Dir(self)+string(filepath.ListSeparator)+os.Getenv("PATH"))
+	return replaceProcess(argv[0], argv[1:])
 }
 
-// callback is the value for a flag such as -exec that has go run the probe in this role.
-func callback(role string) string {
-	own, _ := os.Executable()
-	if strings.Contains(own, "'") {
-		return `"` + own + `" ` + role
+// roleCommand returns the value for a flag such as -exec that makes go run the probe in this role.
+func roleCommand(role string) string {
+	self, _ := os.Executable()
+	if strings.Contains(self, "'") {
+		return `"` + self + `" ` + role
 	}
-	return "'" + own + "' " + role
+	return "'" + self + "' " + role
 }
 
 func replaceProcess(program string, args []string) error {
@@ -92,7 +95,7 @@ func replaceProcess(program string, args []string) error {
 	return syscall.Exec(path, append([]string{program}, args...), os.Environ())
 }
 
-// output is what a command prints. Its error quotes what the command complained of.
+// output returns a command's standard output. On failure, the error includes its standard error.
 func output(program string, args ...string) ([]byte, error) {
 	printed, err := exec.Command(program, args...).Output()
 	var exit *exec.ExitError
@@ -102,8 +105,8 @@ func output(program string, args ...string) ([]byte, error) {
 	return printed, err
 }
 
-// runToEnd passes signals on to the command, and gives its exit status.
-func runToEnd(command *exec.Cmd) (int, error) {
+// runAndWait runs the command, forwards signals to it, and returns its exit status.
+func runAndWait(command *exec.Cmd) (int, error) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
 	command.Stdin = os.Stdin
@@ -124,8 +127,9 @@ func runToEnd(command *exec.Cmd) (int, error) {
 	return command.ProcessState.ExitCode(), nil
 }
 
-// A tap is a pipe for a child's output, which passes it on and shows each line to a reader.
-type tap struct {
+// An outputTee is a pipe for a child's output. It forwards the output, and also passes each line to
+// a callback.
+type outputTee struct {
 	input   *os.File
 	output  *os.File
 	target  io.Writer
@@ -134,12 +138,18 @@ type tap struct {
 	stopped chan struct{}
 }
 
-func openTap(target io.Writer, read func(line string)) (*tap, error) {
+func newOutputTee(target io.Writer, read func(line string)) (*outputTee, error) {
 	output, input, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	t := &tap{input: input, output: output, target: target, read: read, stopped: make(chan struct{})}
+	t := &outputTee{
+		input:   input,
+		output:  output,
+		target:  target,
+		read:    read,
+		stopped: make(chan struct{}),
+	}
 	go func() {
 		io.Copy(t, output)
 		close(t.stopped)
@@ -147,7 +157,7 @@ func openTap(target io.Writer, read func(line string)) (*tap, error) {
 	return t, nil
 }
 
-func (t *tap) Write(data []byte) (int, error) {
+func (t *outputTee) Write(data []byte) (int, error) {
 	const maxLineBytes = 1 << 16
 	t.target.Write(data)
 	for _, piece := range bytes.SplitAfter(data, []byte("\n")) {
@@ -162,8 +172,8 @@ func (t *tap) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// close takes what is left once the child has ended.
-func (t *tap) close() {
+// close reads the remaining output after the child has exited.
+func (t *outputTee) close() {
 	t.input.Close()
 	t.output.SetReadDeadline(time.Now())
 	<-t.stopped

@@ -7,24 +7,25 @@ import (
 	"strings"
 )
 
-// These names stand for steps of a package that can fail outside any test.
+// These pseudo-tests stand for the phases of a package that can fail outside any test.
 const (
 	buildStep = "(build)"
 	exitStep  = "(exit)"
 )
 
-// settings are what etio asks of one launch.
+// settings are written by etio for one launch.
 type settings struct {
 	Root string `json:"root"`
-	// Origin is the user's own tree, if the launch is in a checkout.
+	// Origin is the user's working tree, if the launch is in a checkout.
 	Origin string `json:"origin"`
-	// Chosen are the ids of the tests to run. With none, all run.
-	Chosen []string `json:"chosen"`
+	// Selected are the ids of the tests to run. If it is empty, all tests run.
+	Selected []string `json:"chosen"`
 	// Skipped are the ids of tests that must not run.
 	Skipped []string `json:"skipped"`
-	// Unfinished are the prefixes of the packages that a crash cut short. With any, only those run.
+	// Unfinished are the id prefixes of the packages that a crash interrupted. If there are any,
+	// only those packages run.
 	Unfinished []string `json:"unfinished"`
-	// Languages has for each prefix the version of Go that today's tests are written in.
+	// Languages maps each id prefix to the Go version of its tests in the working tree.
 	Languages           map[string]string `json:"languages"`
 	CountsLines         bool              `json:"counts_lines"`
 	TimeoutMilliseconds int64             `json:"timeout_milliseconds"`
@@ -34,16 +35,16 @@ type settings struct {
 	MaxSteps int    `json:"max_steps"`
 }
 
-// A session is what one "go test" hands to the probe in its other roles.
+// A session is the state that one "go test" passes to the probe's callbacks.
 type session struct {
 	settings
-	// Events is the path of its own file of events, without the extension.
+	// Events is the path of the launch's event file, without the extension.
 	Events string
 	// Exec and ToolExec are the user's own wrappers.
 	Exec     []string
 	ToolExec []string
 	IsRace   bool
-	// Counted has the path from the root for each file that counts its statements.
+	// Counted maps the absolute path of each instrumented file to its path relative to the root.
 	Counted map[string]string
 }
 
@@ -65,13 +66,27 @@ func writeJSON(path string, value any) error {
 	return os.WriteFile(path, text, 0o600)
 }
 
-// below gives the path from a directory, if it leads to something within that.
-func below(directory, path string) (string, bool) {
+// relativeTo returns path relative to directory, and reports whether it is inside that directory.
+func relativeTo(directory, path string) (string, bool) {
 	if directory == "" {
 		return "", false
 	}
-	relative, err := filepath.Rel(resolved(directory), resolved(path))
+	directory = resolved(directory)
+	relative, err := filepath.Rel(directory, withCaseOf(directory, resolved(path)))
 	return relative, err == nil && relative != ".." && !strings.HasPrefix(relative, "../")
+}
+
+// withCaseOf respells the start of path if it names directory in a different case. File systems on
+// macOS ignore case by default, and go takes the spelling of its paths from $PWD.
+func withCaseOf(directory, path string) string {
+	if len(path) < len(directory) {
+		return path
+	}
+	start := path[:len(directory)]
+	if start != directory && strings.EqualFold(start, directory) && isSameFile(start, directory) {
+		return directory + path[len(directory):]
+	}
+	return path
 }
 
 func resolved(path string) string {
@@ -81,9 +96,9 @@ func resolved(path string) string {
 	return path
 }
 
-// idPrefix is what stands before a test's name in the ids of the package in this directory.
+// idPrefix returns the text before a test's name in the ids of the package in this directory.
 func (s *settings) idPrefix(directory string) string {
-	relative, isInside := below(s.Root, directory)
+	relative, isInside := relativeTo(s.Root, directory)
 	switch {
 	case !isInside:
 		return directory + "::"
@@ -94,7 +109,7 @@ func (s *settings) idPrefix(directory string) string {
 	}
 }
 
-// namesIn gives the names of those tests whose ids have the prefix.
+// namesIn returns the names of the tests whose ids have the prefix.
 func namesIn(prefix string, ids []string) (names []string) {
 	for _, id := range ids {
 		if strings.HasPrefix(id, prefix) && (prefix != "" || isTestName(id)) {

@@ -18,7 +18,7 @@ type source struct {
 	insertions []insertion
 }
 
-// A function stands at the top of a file. A closure within it counts as a part of it.
+// A function is a top-level function of a file. Closures count as part of the function around them.
 type function struct {
 	name string
 	node ast.Node
@@ -31,7 +31,7 @@ type insertion struct {
 }
 
 func parseSource(text []byte) (*source, error) {
-	// A byte order mark is allowed only at the very start, where a copy has a directive.
+	// A byte order mark is only valid at the very start, where the copy will have a line directive.
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
 	files := token.NewFileSet()
 	tree, err := parser.ParseFile(files, "", text, parser.SkipObjectResolution)
@@ -43,7 +43,8 @@ func parseSource(text []byte) (*source, error) {
 		switch declaration := declaration.(type) {
 		case *ast.FuncDecl:
 			if declaration.Body != nil {
-				s.functions = append(s.functions, function{nameOf(declaration), declaration, declaration.Body})
+				declared := function{nameOf(declaration), declaration, declaration.Body}
+				s.functions = append(s.functions, declared)
 			}
 		case *ast.GenDecl:
 			for _, spec := range declaration.Specs {
@@ -56,7 +57,7 @@ func parseSource(text []byte) (*source, error) {
 	return s, nil
 }
 
-// addLiterals takes the functions in the value of a variable.
+// addLiterals adds the function literals in a top-level variable's value.
 func (s *source) addLiterals(variable *ast.ValueSpec) {
 	for number, literal := range literalsIn(variable) {
 		name := variable.Names[0].Name
@@ -67,7 +68,7 @@ func (s *source) addLiterals(variable *ast.ValueSpec) {
 	}
 }
 
-// literalsIn gives the outermost function literals.
+// literalsIn returns the outermost function literals.
 func literalsIn(node ast.Node) (literals []*ast.FuncLit) {
 	ast.Inspect(node, func(inner ast.Node) bool {
 		literal, isLiteral := inner.(*ast.FuncLit)
@@ -79,7 +80,7 @@ func literalsIn(node ast.Node) (literals []*ast.FuncLit) {
 	return literals
 }
 
-// nameOf gives "Cart.Total" for a method, whatever the form of its receiver.
+// nameOf returns "Cart.Total" for a method, even if its receiver is a pointer or generic.
 func nameOf(declaration *ast.FuncDecl) string {
 	receiver := ""
 	if declaration.Recv != nil && len(declaration.Recv.List) > 0 {
@@ -93,12 +94,13 @@ func nameOf(declaration *ast.FuncDecl) string {
 	return receiver + declaration.Name.Name
 }
 
-// line ignores the file's own line directives.
+// line returns the physical line number, ignoring any line directives in the file.
 func (s *source) line(position token.Pos) int {
 	return s.lines.PositionFor(position, false).Line
 }
 
-// linesOf gives pairs of first and last lines for a node up to end, without the bodies of closures.
+// linesOf returns the line ranges of a node up to end, as pairs of first and last lines. It leaves
+// out the bodies of closures.
 func (s *source) linesOf(node ast.Node, end token.Pos) []int {
 	pairs := []int{s.line(node.Pos())}
 	for _, literal := range literalsIn(node) {
@@ -110,7 +112,7 @@ func (s *source) linesOf(node ast.Node, end token.Pos) []int {
 	return append(pairs, s.line(end))
 }
 
-// declarationLines gives such pairs for the constants, variables and types.
+// declarationLines returns the line ranges of the constants, variables and types.
 func (s *source) declarationLines() []int {
 	pairs := []int{}
 	for _, declaration := range s.tree.Decls {
@@ -121,7 +123,8 @@ func (s *source) declarationLines() []int {
 	return pairs
 }
 
-// insert takes text without a line break, so that every line keeps its number.
+// insert adds text at a position. The text must have no line break, so that line numbers stay
+// valid.
 func (s *source) insert(position token.Pos, text string) {
 	s.insertions = append(s.insertions, insertion{s.lines.Offset(position), text})
 }

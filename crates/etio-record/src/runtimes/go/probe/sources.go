@@ -6,29 +6,32 @@ import (
 	"strings"
 )
 
-// A projectFile is a source of the project that the tests are built from.
+// A projectFile is a source file of the project that is compiled into the tests.
 type projectFile struct {
 	*source
 	absolute string
-	// path is from the root.
+	// path is relative to the root.
 	path string
-	// language is the minor version of Go that it needs in place of its module's, or 0.
+	// language is the minor version of Go that the file needs, or 0 for its module's version.
 	language int
 }
 
-// addSources reports each of the project's files, and lays a copy with counters over it.
+// addSources reports each file of the project, and adds an instrumented copy to the overlay.
 func (l *launch) addSources(files *overlay) error {
 	var parsed []projectFile
 	seen := map[string]bool{}
-	unfit := embeddedFiles(l.packages)
+	uninstrumentable := embeddedFiles(l.packages)
 	for _, p := range l.packages {
-		directory, isOwn := l.projectDirectory(p)
-		if isOwn && !p.DepOnly && p.Module.GoVersion != "" {
-			l.events.send("language", fields{"prefix": l.idPrefix(p.Dir), "version": p.Module.GoVersion})
+		directory, isInProject := l.projectDirectory(p)
+		if isInProject && !p.DepOnly && p.Module.GoVersion != "" {
+			l.events.send("language", fields{
+				"prefix":  l.idPrefix(p.Dir),
+				"version": p.Module.GoVersion,
+			})
 		}
 		for _, name := range p.sourceNames() {
 			absolute := filepath.Join(p.Dir, name)
-			if !isOwn || seen[absolute] {
+			if !isInProject || seen[absolute] {
 				continue
 			}
 			seen[absolute] = true
@@ -42,28 +45,29 @@ func (l *launch) addSources(files *overlay) error {
 				file.source, err = parseSource(text)
 			}
 			l.report(file, p.trimmedDirectory()+"/"+name, bytes.Count(text, []byte("\n")))
-			// The compiler will say what is wrong with it.
+			// Leave the file alone, so that the compiler reports the error.
 			if err != nil {
 				continue
 			}
 			parsed = append(parsed, file)
-			unfit[p.Dir] = unfit[p.Dir] || file.hidesCounterTypes()
+			uninstrumentable[p.Dir] = uninstrumentable[p.Dir] || file.shadowsCounterTypes()
 		}
 	}
 	l.Counted = map[string]string{}
 	for _, file := range parsed {
-		if unfit[file.absolute] || unfit[filepath.Dir(file.absolute)] {
+		if uninstrumentable[file.absolute] || uninstrumentable[filepath.Dir(file.absolute)] {
 			l.events.sendCommon("lines_unknown", fields{})
 		}
-		if unfit[file.absolute] || !l.CountsLines && file.language == 0 {
+		if uninstrumentable[file.absolute] || !l.CountsLines && file.language == 0 {
 			continue
 		}
 		text := file.text
-		if l.CountsLines && !unfit[filepath.Dir(file.absolute)] {
+		if l.CountsLines && !uninstrumentable[filepath.Dir(file.absolute)] {
 			l.Counted[file.absolute] = file.path
 			text = file.withCounters(file.path, l.IsRace, l.Stepped != "")
 		}
-		heading, text := inLanguage(text, file.lines.Offset(file.tree.Package), file.language)
+		headerBytes := file.lines.Offset(file.tree.Package)
+		heading, text := withLanguageVersion(text, headerBytes, file.language)
 		if err := files.replace(file.absolute, heading, text); err != nil {
 			return err
 		}
@@ -71,25 +75,30 @@ func (l *launch) addSources(files *overlay) error {
 	return nil
 }
 
-// projectDirectory gives the package's directory from the root, unless the package is a library.
+// projectDirectory returns the package's directory relative to the root, and reports whether the
+// package belongs to the project.
 func (l *launch) projectDirectory(p goPackage) (string, bool) {
-	if _, isDownloaded := below(l.toolchain.GOMODCACHE, p.Dir); isDownloaded || p.Dir == "" {
+	if _, isDownloaded := relativeTo(l.toolchain.GOMODCACHE, p.Dir); isDownloaded || p.Dir == "" {
 		return "", false
 	}
-	directory, isInside := below(l.Root, p.Dir)
-	if own, isUsers := below(l.Origin, p.Dir); isUsers && !isInside {
-		l.events.sendCommon("stray", fields{"path": own})
+	directory, isInside := relativeTo(l.Root, p.Dir)
+	if outsidePath, isInWorkingTree := relativeTo(l.Origin, p.Dir); isInWorkingTree && !isInside {
+		l.events.sendCommon("stray", fields{"path": outsidePath})
 	}
 	return directory, isInside && !strings.Contains("/"+directory, "/vendor/")
 }
 
 func (l *launch) report(file projectFile, trimmedName string, lineBreaks int) {
-	functions, declarations, lastLine := [][]any{}, []int{}, lineBreaks+1
+	functions := [][]any{}
+	declarations := []int{}
+	lastLine := lineBreaks + 1
 	if file.source != nil {
 		for _, f := range file.functions {
-			functions = append(functions, []any{f.name, file.line(f.node.Pos()), file.line(f.node.End())})
+			first, last := file.line(f.node.Pos()), file.line(f.node.End())
+			functions = append(functions, []any{f.name, first, last})
 		}
-		declarations, lastLine = file.declarationLines(), file.lines.LineCount()
+		declarations = file.declarationLines()
+		lastLine = file.lines.LineCount()
 	}
 	l.events.send("source", fields{
 		"path":         file.path,

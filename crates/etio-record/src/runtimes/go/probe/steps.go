@@ -17,7 +17,7 @@ func _etioStepTo$ID(line uint32)
 func _etioStepOut$ID()
 `
 
-// stepInto has a function or a closure report its calls, if steps are recorded.
+// stepInto makes a function or closure report its calls, if steps are recorded.
 func (w *counterWriter) stepInto(name string, node ast.Node, body *ast.BlockStmt) {
 	if w.isStepped {
 		format := "_etioStepIn%s(%q, %q, %d); defer _etioStepOut%[1]s();"
@@ -25,7 +25,7 @@ func (w *counterWriter) stepInto(name string, node ast.Node, body *ast.BlockStmt
 	}
 }
 
-// stepTo has a statement report that it begins, by a call at this position.
+// stepTo inserts a call at position that reports the start of the statement, if steps are recorded.
 func (w *counterWriter) stepTo(statement ast.Stmt, position token.Pos) {
 	if w.isStepped {
 		w.insert(position, fmt.Sprintf("_etioStepTo%s(%d);", w.id, w.line(statement.Pos())))

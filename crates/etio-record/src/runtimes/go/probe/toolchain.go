@@ -8,14 +8,14 @@ import (
 	"runtime"
 )
 
-// A toolchain is an answer of "go env".
+// A toolchain holds the output of "go env".
 type toolchain struct {
 	GOVERSION, GOROOT, GOFLAGS, GOMODCACHE, GOOS, GOHOSTOS string
 
 	command string
 }
 
-func askToolchain(goCommand string, flags []string) (*toolchain, error) {
+func queryToolchain(goCommand string, flags []string) (*toolchain, error) {
 	args := append(append([]string{"env"}, flags...), "-json")
 	args = append(args, "GOVERSION", "GOROOT", "GOFLAGS", "GOMODCACHE", "GOOS", "GOHOSTOS")
 	printed, err := output(goCommand, args...)
@@ -29,14 +29,14 @@ func askToolchain(goCommand string, flags []string) (*toolchain, error) {
 	if t.GOOS != t.GOHOSTOS {
 		return nil, fmt.Errorf("its tests are built for %s", t.GOOS)
 	}
-	if _, isDownloaded := below(t.GOMODCACHE, t.GOROOT); isDownloaded {
+	if _, isDownloaded := relativeTo(t.GOMODCACHE, t.GOROOT); isDownloaded {
 		return t, t.leaveModuleCache()
 	}
 	return t, nil
 }
 
-// leaveModuleCache reaches a toolchain that go has downloaded by a link, since an overlay may name no
-// file in the module cache.
+// leaveModuleCache switches to a symbolic link to a toolchain that go has downloaded, because an
+// overlay may not replace files in the module cache.
 func (t *toolchain) leaveModuleCache() error {
 	directory, err := os.MkdirTemp(os.Getenv("ETIO_PROBE"), "toolchain")
 	if err != nil {
@@ -46,16 +46,18 @@ func (t *toolchain) leaveModuleCache() error {
 	if err := os.Symlink(t.GOROOT, link); err != nil {
 		return err
 	}
-	t.GOROOT, t.command = link, filepath.Join(link, "bin", "go")
+	t.GOROOT = link
+	t.command = filepath.Join(link, "bin", "go")
 	return os.Setenv("GOROOT", link)
 }
 
-// isChecked tells whether this toolchain built the probe. The hook was checked against it then.
+// isChecked reports whether this toolchain built the probe, in which case the hook was already
+// checked against it.
 func (t *toolchain) isChecked() bool {
 	return t.GOVERSION == runtime.Version()
 }
 
-// checkHook has "go build" or "go vet" look at the package testing with the hook in it.
+// checkHook runs "go build" or "go vet" on the patched testing package.
 func (t *toolchain) checkHook(verb, scratch string) error {
 	directory, err := os.MkdirTemp(scratch, "check")
 	if err != nil {
@@ -70,7 +72,7 @@ func (t *toolchain) checkHook(verb, scratch string) error {
 		return err
 	}
 	if _, err := output(t.command, verb, "-overlay="+path, "testing"); err != nil {
-		return fmt.Errorf("the hook does not fit %s: %w", t.GOVERSION, err)
+		return fmt.Errorf("etio does not support the testing package of %s: %w", t.GOVERSION, err)
 	}
 	return nil
 }
@@ -82,7 +84,7 @@ func checkInstalledGo(goCommand, verb string) error {
 	}
 	defer os.RemoveAll(scratch)
 	os.Setenv("ETIO_PROBE", scratch)
-	t, err := askToolchain(goCommand, nil)
+	t, err := queryToolchain(goCommand, nil)
 	if err != nil {
 		return err
 	}
