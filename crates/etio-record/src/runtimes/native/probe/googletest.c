@@ -1,36 +1,46 @@
-/* GoogleTest flushes standard output as each test begins and ends, so what waits in the buffer
- * then says which test that is, and how it went. Only glibc lets one look. */
+/* Detects the tests of GoogleTest. It flushes standard output when a test begins and when it ends,
+ * so the probe intercepts `fflush` and reads the test's name and result from the stream's buffer.
+ * That buffer is only accessible with glibc. */
 
-static void note_entry(const Module *module, uintptr_t address) { (void)module, (void)address; }
+static void detect_test_entry(const Module *module, uintptr_t address) {
+    (void)module;
+    (void)address;
+}
 
 #ifdef __GLIBC__
-/* This runs before GoogleTest reads its options. Brief output does not tell when a test begins, but
- * under a launcher it stays, since that may judge the output. */
-__attribute__((constructor(102))) static void adjust_options(int count, char **words) {
-    if (!*directory || is_helper) return;
-    if (getenv("ETIO_UNSHARDED")) unsetenv("GTEST_SHARD_INDEX"), unsetenv("GTEST_TOTAL_SHARDS");
-    if (*outer_token) return;
+/* Runs before GoogleTest parses its options. Turns off brief output, which does not show when a
+ * test begins, except under a launcher such as CTest, which may check the output. */
+__attribute__((constructor(102))) static void adjust_options(int argc, char **argv) {
+    if (!*probe_dir || is_child_of_test) return;
+    if (getenv("ETIO_UNSHARDED")) {
+        unsetenv("GTEST_SHARD_INDEX");
+        unsetenv("GTEST_TOTAL_SHARDS");
+    }
+    if (*parent_token) return;
     unsetenv("GTEST_BRIEF");
     static char verbose[] = "--gtest_brief=0";
-    for (int at = 1; at < count; at++) {
-        if (strncmp(words[at], verbose, strlen("--gtest_brief")) == 0) words[at] = verbose;
+    for (int index = 1; index < argc; index++) {
+        if (strncmp(argv[index], verbose, strlen("--gtest_brief")) == 0) argv[index] = verbose;
     }
 }
 
-static void overhear(const char *text, size_t length) {
+static void parse_output(const char *text, size_t length) {
     static const char RUN[] = "[ RUN      ] ";
-    static const char *const VERDICTS[] = {"[       OK ] ", "[  FAILED  ] ", "[  SKIPPED ] "};
-    /* Children find their test here. */
+    static const char *const RESULTS[] = {"[       OK ] ", "[  FAILED  ] ", "[  SKIPPED ] "};
+    /* Child processes learn their test from this variable. */
     static char variable[128] = "ETIO_TEST=";
     static uint32_t test;
     char token[96];
     const char *begins = memmem(text, length, RUN, strlen(RUN));
     bool ends = begins;
-    for (size_t at = 0; at < sizeof VERDICTS / sizeof *VERDICTS; at++) {
-        ends |= memmem(text, length, VERDICTS[at], strlen(VERDICTS[at])) != NULL;
+    for (size_t index = 0; index < sizeof RESULTS / sizeof *RESULTS; index++) {
+        ends |= memmem(text, length, RESULTS[index], strlen(RESULTS[index])) != NULL;
     }
     report("printed", text, length, "\"is_error\":false,");
-    if (test && ends) end_test(test), test = 0;
+    if (test && ends) {
+        end_test(test);
+        test = 0;
+    }
     if (begins) {
         begins += strlen(RUN);
         test = begin_test(begins, (size_t)(text + length - begins));
@@ -43,16 +53,17 @@ EXPORTED int fflush(FILE *stream) {
     static int (*real)(FILE *);
     static char buffer[1 << 20];
     if (!real) *(void **)&real = dlsym(RTLD_NEXT, "fflush");
-    if (stream != stdout || runner != GOOGLETEST || is_helper) return real(stream);
+    if (stream != stdout || runner != GOOGLETEST || is_child_of_test) return real(stream);
     int saved = errno;
     flockfile(stream);
     size_t length = (size_t)(stream->_IO_write_ptr - stream->_IO_write_base);
-    if (length) overhear(stream->_IO_write_base, length);
+    if (length) parse_output(stream->_IO_write_base, length);
     errno = saved;
     int result = real(stream);
-    /* A small buffer would fill up, and be written unseen. */
-    if (test_count && stream->_IO_buf_base != buffer && !setvbuf(stream, buffer, _IOFBF, sizeof buffer)) {
-        /* glibc leaves a stream that has been written to with no room until its next flush. */
+    /* Use a large buffer. A small one would fill up and be written without a call of `fflush`. */
+    if (test_count && stream->_IO_buf_base != buffer &&
+        !setvbuf(stream, buffer, _IOFBF, sizeof buffer)) {
+        /* glibc treats a stream that was already written to as full until its next flush. */
         stream->_IO_write_end = stream->_IO_buf_end;
     }
     funlockfile(stream);

@@ -1,23 +1,26 @@
-/* Rust's test harness gives each test a thread, and prints how each went. The probe is linked into
- * the test program, so these functions stand in for the C library's. */
+/* Detects the tests of Rust's test harness, which runs each test on its own thread and prints the
+ * results. The probe is linked into the test program, so the functions here override those of the C
+ * library. */
 
 #define REAL(name)                                                                                 \
     static __typeof__(name) *real;                                                                 \
     if (!real) *(void **)&real = dlsym(RTLD_NEXT, #name)
 
-/* The harness knows a test by the path of its function. The thread calls that through a shim and a
- * closure, whose addresses etio turns back into the name. */
-static void note_entry(const Module *module, uintptr_t address) {
+/* A test's name is the path of its function. The test's thread calls that function through a shim
+ * and a closure, so this reports the first two function entries, and etio derives the name from
+ * their addresses. */
+static void detect_test_entry(const Module *module, uintptr_t address) {
     static PER_THREAD unsigned entries;
     char token[96];
     uint32_t kind = cell_at(address) & KIND_MASK;
     if (!is_test_thread || entries >= 2 || (kind != ENTRY && kind != FOREIGN_ENTRY)) return;
     if (entries++ == 0) {
         thread_test = begin_test("", 0);
-        pthread_setspecific(thread_end, &unborn);
+        pthread_setspecific(thread_end_key, &not_started);
     }
-    report("entered", "", 0, "\"test\":\"%s\",\"plan\":%u,\"offset\":%lu,", token_of(thread_test, token),
-           module->plan->number, (unsigned long)(address - module->start));
+    report("entered", "", 0, "\"test\":\"%s\",\"plan\":%u,\"offset\":%lu,",
+           token_of(thread_test, token), module->plan->number,
+           (unsigned long)(address - module->start));
 }
 
 typedef struct {
@@ -25,26 +28,27 @@ typedef struct {
     void *argument;
     uint32_t test;
     bool is_test;
-} Birth;
+} ThreadStart;
 
 static void *begin_thread(void *data) {
-    Birth birth = *(Birth *)data;
+    ThreadStart start = *(ThreadStart *)data;
     free(data);
-    thread_test = birth.test;
-    is_test_thread = birth.is_test;
-    return birth.routine(birth.argument);
+    thread_test = start.test;
+    is_test_thread = start.is_test;
+    return start.routine(start.argument);
 }
 
-static bool is_harness(void) { return runner == LIBTEST && !is_helper; }
+static bool is_harness(void) { return runner == LIBTEST && !is_child_of_test; }
 
 int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*routine)(void *),
                    void *argument) {
     REAL(pthread_create);
-    Birth *birth = *directory ? malloc(sizeof(Birth)) : NULL;
-    if (!birth) return real(thread, attributes, routine, argument);
-    *birth = (Birth){routine, argument, thread_test, is_harness() && syscall(SYS_gettid) == getpid()};
-    int error = real(thread, attributes, begin_thread, birth);
-    if (error) free(birth);
+    ThreadStart *start = *probe_dir ? malloc(sizeof(ThreadStart)) : NULL;
+    if (!start) return real(thread, attributes, routine, argument);
+    *start = (ThreadStart){routine, argument, thread_test,
+                           is_harness() && syscall(SYS_gettid) == getpid()};
+    int error = real(thread, attributes, begin_thread, start);
+    if (error) free(start);
     return error;
 }
 
@@ -59,16 +63,16 @@ ssize_t write(int file, const void *bytes, size_t length) {
 
 _Unwind_Reason_Code _Unwind_RaiseException(struct _Unwind_Exception *exception) {
     REAL(_Unwind_RaiseException);
-    keep_stack();
+    save_stack();
     return real(exception);
 }
 
-/* A child's environment with the test's token, if that child is under this probe at all. */
-static void hand_down(char *const *from, char **to, char variable[static 128]) {
+/* Copies a child's environment, and adds the test's token if the child runs under this probe. */
+static void add_test_variable(char *const *from, char **to, char variable[static 128]) {
     char token[96];
     bool is_probed = false;
     for (; *from; from++) {
-        is_probed |= strncmp(*from, "ETIO_PROBE=", 11) == 0 && strcmp(*from + 11, directory) == 0;
+        is_probed |= strncmp(*from, "ETIO_PROBE=", 11) == 0 && strcmp(*from + 11, probe_dir) == 0;
         *to++ = *from;
     }
     snprintf(variable, 128, "ETIO_TEST=%s", token_of(current_test(), token));
@@ -76,24 +80,24 @@ static void hand_down(char *const *from, char **to, char variable[static 128]) {
     to[1] = NULL;
 }
 
-static size_t count_of(char *const *variables) {
+static size_t count_of(char *const *envp) {
     size_t count = 0;
-    while (variables[count]) count++;
+    while (envp[count]) count++;
     return count;
 }
 
 int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
-                 const posix_spawnattr_t *attributes, char *const words[], char *const variables[]) {
+                 const posix_spawnattr_t *attributes, char *const argv[], char *const envp[]) {
     REAL(posix_spawnp);
-    if (!*directory || !variables) return real(pid, file, actions, attributes, words, variables);
-    char *handed[count_of(variables) + 2], variable[128];
-    hand_down(variables, handed, variable);
-    return real(pid, file, actions, attributes, words, handed);
+    if (!*probe_dir || !envp) return real(pid, file, actions, attributes, argv, envp);
+    char *extended[count_of(envp) + 2], variable[128];
+    add_test_variable(envp, extended, variable);
+    return real(pid, file, actions, attributes, argv, extended);
 }
 
-int execvp(const char *file, char *const words[]) {
-    if (!*directory || !environ) return execvpe(file, words, environ);
-    char *handed[count_of(environ) + 2], variable[128];
-    hand_down(environ, handed, variable);
-    return execvpe(file, words, handed);
+int execvp(const char *file, char *const argv[]) {
+    if (!*probe_dir || !environ) return execvpe(file, argv, environ);
+    char *extended[count_of(environ) + 2], variable[128];
+    add_test_variable(environ, extended, variable);
+    return execvpe(file, argv, extended);
 }

@@ -1,4 +1,4 @@
-/* The loaded executable and libraries, each with the plan that etio made for it. */
+/* Keeps the loaded executable and libraries, each with the plan that etio made for it. */
 
 static Module modules[MAX_MODULES];
 static _Atomic uint32_t module_count;
@@ -36,19 +36,20 @@ static int holds_address(struct dl_phdr_info *object, size_t size, void *data) {
     return 0;
 }
 
-/* Asks etio for the plan, unless another process has, and waits for as long as etio listens. */
+/* Opens the plan. If no process has requested it yet, sends a request to the FIFO of etio's
+ * instrumentation server, and waits for as long as the server keeps the FIFO open. */
 static int await_plan(const char *name, const Search *search) {
-    int plan = open_own(name, O_RDONLY);
+    int plan = open_in_probe_dir(name, O_RDONLY);
     char path[MAX_PATH_LENGTH], request[MAX_PATH_LENGTH];
     if (plan >= 0 || !realpath(search->path, path)) return plan;
     int length = snprintf(request, sizeof request, ETIO_VERSION " %s %lu %s\n", name,
                           (unsigned long)(search->address - search->bias), path);
     if (length >= MAX_PATH_LENGTH) return -1;
-    bool is_heard = append("desk", O_NONBLOCK, request, (size_t)length);
-    for (long wait = 200000; is_heard && plan < 0; wait += wait < 5000000 ? wait / 4 : 0) {
+    bool is_listening = append("desk", O_NONBLOCK, request, (size_t)length);
+    for (long wait = 200000; is_listening && plan < 0; wait += wait < 5000000 ? wait / 4 : 0) {
         nanosleep(&(struct timespec){.tv_nsec = wait}, NULL);
-        plan = open_own(name, O_RDONLY);
-        is_heard = append("desk", O_NONBLOCK, "", 0);
+        plan = open_in_probe_dir(name, O_RDONLY);
+        is_listening = append("desk", O_NONBLOCK, "", 0);
     }
     return plan;
 }
@@ -64,11 +65,12 @@ static const Plan *find_plan(const Search *search) {
     void *mapped = fstat(plan, &file) == 0 && file.st_size >= (off_t)sizeof(Plan)
                        ? mmap(NULL, (size_t)file.st_size, PROT_READ, MAP_PRIVATE, plan, 0)
                        : MAP_FAILED;
-    close_own(plan);
+    close_file(plan);
     return mapped == MAP_FAILED ? NULL : mapped;
 }
 
-/* `address` is where a block's hook returns to. From it etio learns how the hook is called. */
+/* `address` is the return address of a call of the block hook. etio finds all other calls of the
+ * hook from that one. */
 static const Module *load_module(uintptr_t address) {
     Search search = {.address = address};
     dl_iterate_phdr(holds_address, &search);

@@ -1,14 +1,16 @@
-/* The parts are compiled as one, so that the hooks inline what they use and export nothing else. */
+/* The probe is one translation unit, so that the hooks can inline everything that they use and all
+ * other functions can be static. */
 
 #include "probe.h"
 
+#include "frames.c"
 #include "report.c"
 #include "modules.c"
 #include "recorder.c"
 #include "steps.c"
-#include "silence.c"
+#include "hot_calls.c"
 #include "hooks.c"
-#include "death.c"
+#include "crashes.c"
 #include "tests.c"
 #include "launcher.c"
 #ifdef ETIO_RUST

@@ -1,6 +1,7 @@
-/* The probe for C, C++ and Rust. The compiler calls a hook at each block of code, and the probe
- * notes on a sheet which blocks ran and who called whom. It takes no memory from malloc, holds no
- * descriptor open and leaves errno alone, so that the program cannot tell. */
+/* etio's probe for C, C++ and Rust, on Linux. The compiler inserts a call of a hook in each basic
+ * block, and the probe records in a coverage buffer which blocks ran and which functions called
+ * each other. To stay invisible to the program, the recording does not use malloc, keeps no
+ * descriptor open and preserves errno. */
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -25,7 +26,8 @@
 #include <unistd.h>
 #include <unwind.h>
 
-/* etio sets this to a digest of these files, and serves no probe of another. */
+/* etio defines this as a digest of the probe's sources, and ignores requests from other
+ * versions. */
 #ifndef ETIO_VERSION
 #define ETIO_VERSION "native"
 #endif
@@ -38,20 +40,21 @@ enum {
     MAX_MODULES = 256,
     MAX_FRAMES = 1 << 18,
     MAX_SITES = 1 << 22,
-    KEPT_STACK = 60,
+    MAX_SAVED_FRAMES = 60,
     CACHED_CALLS = 2048,
-    BLOCKS_BETWEEN_SILENCINGS = 2003,
+    BLOCKS_BETWEEN_SAMPLES = 2003,
     MAX_PATH_LENGTH = 4096,
 };
 
-/* etio writes a plan for each executable and library: `plan.rs` gives the layout. It has a cell for
- * every four bytes of code, with a kind in the low bits and the number of a site above them. */
+/* etio writes a plan for each executable and library, in `plan.rs`. The plan has a cell for every
+ * four bytes of code. A cell holds a kind in its low bits, and above them the number of a site,
+ * which is a call of the block hook. */
 enum { FOREIGN, FOREIGN_ENTRY, CODE, BLOCK, ENTRY, KIND_BITS = 3, KIND_MASK = 7 };
 enum { NO_RUNNER, GOOGLETEST, LIBTEST };
 
 typedef struct {
     uint64_t start, size;
-    uint32_t number, first_site, sites, runner, most_contexts, single_calls, most_steps;
+    uint32_t number, first_site, sites, runner, max_contexts, single_calls, max_steps;
     uint32_t cells[];
 } Plan;
 
@@ -60,31 +63,32 @@ typedef struct {
     const Plan *plan;
 } Module;
 
-/* A site that ran, or a node of the tree of calling contexts. `sheet.rs` reads it. */
+/* Either a site that ran, or a node of the calling context tree. etio reads this layout. */
 typedef struct {
     uint32_t site, is_call, parent, is_callback, first_child, next_sibling;
     uint64_t count;
 } Record;
 
-/* What one thread ran for one test. It is a shared file, so it outlasts a crash. */
+/* What one thread ran for one test. It is a memory-mapped file, so it survives a crash. */
 typedef struct {
     uint32_t length, last_site, depth, signal, has_exited, unused[3];
-    /* At the last panic or fatal signal, innermost first: a plan's number, and an offset. */
-    uint32_t stack[KEPT_STACK][2];
+    /* The stack at the last panic or fatal signal, innermost first, as plan numbers and offsets. */
+    uint32_t stack[MAX_SAVED_FRAMES][2];
     Record records[];
-} Sheet;
+} CoverageBuffer;
 
-/* A block that ran, in a frame whose function returns to this offset in the caller's code. */
+/* A block that ran, with the return offset and the `frame_position` of its function. */
 typedef struct {
     uint32_t site, returns_to;
     uint64_t frame;
 } Step;
 
 typedef struct {
-    uint32_t length, room;
+    uint32_t length, capacity;
     Step all[];
 } Steps;
 
+/* An entry of a thread's shadow stack. */
 typedef struct {
     uintptr_t address, returns_to;
     const void *function;
@@ -96,8 +100,10 @@ typedef struct {
     uint32_t parent, site, node, context;
 } CachedCall;
 
+/* The recording state of one thread. */
 typedef struct Recorder {
-    /* The module that ran last. Another thread sets `size` to 0 to have the test looked up anew. */
+    /* The address range of the module that ran last. Another thread sets `size` to 0 to make this
+     * thread look up its test again. */
     uintptr_t start;
     _Atomic uintptr_t size;
     const uint32_t *cells;
@@ -105,15 +111,15 @@ typedef struct Recorder {
     uint32_t first_site;
     int32_t blocks_left;
 
-    Sheet *sheet;
-    size_t sheet_bytes;
+    CoverageBuffer *buffer;
+    size_t buffer_bytes;
     Steps *steps;
     size_t steps_bytes;
     Frame *top;
-    /* So many more calls each get a node of their own. */
+    /* The number of further calls that each get their own node, and are not merged. */
     uint32_t single_calls_left;
     uint32_t test, contexts_left;
-    bool is_taken;
+    bool is_in_use;
     struct Recorder *next;
     uint8_t *seen_in[MAX_MODULES];
     CachedCall cache[CACHED_CALLS];
@@ -121,12 +127,12 @@ typedef struct Recorder {
     Frame frames[];
 } Recorder;
 
-static void begin_steps(Recorder *recorder, const char *sheet, const Plan *plan);
-static void drop_steps(Recorder *recorder);
-static void watch_for_death(void);
-static void widen_signal_stack(void);
-static void end_silence(void);
-static void note_launch(void);
+static void open_steps(Recorder *recorder, const char *buffer, const Plan *plan);
+static void close_steps(Recorder *recorder);
+static void install_crash_handlers(void);
+static void enlarge_signal_stack(void);
+static void enable_all_calls(void);
+static void report_launcher(void);
 static uint32_t current_test(void);
-static void note_entry(const Module *module, uintptr_t address);
+static void detect_test_entry(const Module *module, uintptr_t address);
 static const char *token_of(uint32_t test, char token[static 96]);
