@@ -146,7 +146,8 @@ final class ValueTable {
     private static String messageOf(Throwable thrown) {
         try {
             boolean isPlain =
-                    thrown.getClass().getMethod("getMessage").getDeclaringClass() == Throwable.class;
+                    thrown.getClass().getMethod("getMessage").getDeclaringClass()
+                    == Throwable.class;
             return isPlain ? thrown.getMessage() : null;
         } catch (NoSuchMethodException | LinkageError error) {
             return null;
