@@ -86,7 +86,7 @@ impl Mutator {
         let method = &mut class.methods[mutant.method];
         let pool = &mut class.pool;
         let mutation = mutations::at_line(method, mutant.line, pool)?.swap_remove(mutant.mutation);
-        let check = pool.add_member("etio/probe/Trials", "check", "()V")?;
+        let check = pool.add_member("etio/probe/MutationRunner", "check", "()V")?;
         let code = [Asm::default().pooled(op::INVOKESTATIC, check).0, mutation.code].concat();
         if !mutation.keeps_instruction {
             method.code.drop_instruction(mutation.offset);

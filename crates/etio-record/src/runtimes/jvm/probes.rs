@@ -5,7 +5,7 @@ use super::class::{Class, ClassError, Header, Method, Pool, Result, Verification
 use super::steps;
 
 const PROBE: &str = "etio/probe/Probe";
-const CURSOR: &str = "etio/probe/Cursor";
+const CURSOR: &str = "etio/probe/ThreadRecorder";
 const HOOKS: &str = "etio/probe/Hooks";
 
 /// The classes of JUnit, TestNG and Surefire, each with the methods whose calls the probe is told
@@ -55,9 +55,9 @@ pub(super) fn probe(
     code.max_locals.checked_add(4).ok_or(ClassError::TooLarge)?;
     let [cursor, caller, flags, callee] = [0, 1, 2, 3].map(|slot| code.max_locals + slot);
     let context = pool.add_member(CURSOR, "context", "I")?;
-    let source = if is_initializer { "beginLoad" } else { "cursor" };
+    let source = if is_initializer { "beginLoad" } else { "recorder" };
     let mut prologue = Asm::default()
-        .pooled(op::INVOKESTATIC, pool.add_member(PROBE, source, "()Letio/probe/Cursor;")?)
+        .pooled(op::INVOKESTATIC, pool.add_member(PROBE, source, "()Letio/probe/ThreadRecorder;")?)
         .op(op::DUP)
         .local(op::ASTORE, cursor)
         .op(op::DUP)
@@ -93,7 +93,7 @@ pub(super) fn probe(
         }
     }
     let leave = if is_initializer {
-        let end = pool.add_member(PROBE, "endLoad", "(Letio/probe/Cursor;)V")?;
+        let end = pool.add_member(PROBE, "endLoad", "(Letio/probe/ThreadRecorder;)V")?;
         at_cursor().pooled(op::INVOKESTATIC, end).0
     } else {
         restore(caller)

@@ -50,7 +50,8 @@ fn rewrite_all(dir: &Path, adds_steps: bool) -> Vec<String> {
 /// others.
 fn verify(jdk: &Path, classes: &Path, is_base: bool) -> (usize, Vec<String>) {
     let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/runtimes/jvm/tests");
-    let sources = ["Verify.java", "Probe.java", "Cursor.java"].map(|name| sources.join(name));
+    let sources =
+        ["Verify.java", "Probe.java", "ThreadRecorder.java"].map(|name| sources.join(name));
     let helpers = classes.with_file_name("helpers");
     run(Command::new(jdk.join("javac")).arg("-d").arg(&helpers).args(sources));
     let mut java = Command::new(jdk.join("java"));
