@@ -1,4 +1,4 @@
-//! Whether one thing works on this machine.
+//! The result of one of `etio doctor`'s checks of this machine.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -9,13 +9,18 @@ pub struct Check {
     pub works: bool,
     /// What was found, or what went wrong.
     pub detail: String,
-    /// What to do, if it does not work.
-    pub mend: Option<String>,
+    /// What the user should do, if the check failed.
+    #[serde(rename = "mend")]
+    pub hint: Option<String>,
 }
 
 impl Check {
-    pub fn new(subject: &str, result: Result<String, String>, mend: &str) -> Self {
-        let (works, mend) = (result.is_ok(), result.is_err().then(|| mend.to_owned()));
-        Self { subject: subject.to_owned(), works, detail: result.unwrap_or_else(|it| it), mend }
+    pub fn new(subject: &str, result: Result<String, String>, hint: &str) -> Self {
+        Self {
+            subject: subject.to_owned(),
+            works: result.is_ok(),
+            hint: result.is_err().then(|| hint.to_owned()),
+            detail: result.unwrap_or_else(|problem| problem),
+        }
     }
 }

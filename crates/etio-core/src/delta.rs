@@ -3,18 +3,18 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-/// The smallest set found.
+/// The smallest subset that [`minimize`] found.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Minimized<T> {
     pub items: Vec<T>,
-    /// No single item can be left out. False if the budget ran out before that was known.
+    /// Whether no single item can be left out. False if the budget ran out before that was known.
     pub is_minimal: bool,
 }
 
-/// Shrinks `items`, for which `suffices` is known to hold, to a subset for which it still does.
+/// Shrinks `items`, which must satisfy `suffices`, to a subset that still does.
 ///
-/// Earlier items are tried first, so put the likeliest in front. `suffices` is asked at most
-/// `budget` times, never twice about one set, and never about the empty set.
+/// Earlier items are tried first, so put the likeliest in front. `suffices` is called at most
+/// `budget` times, never twice with the same set, and never with the empty set.
 pub fn minimize<T: Clone + Eq + Hash, E>(
     mut items: Vec<T>,
     budget: usize,
@@ -24,9 +24,11 @@ pub fn minimize<T: Clone + Eq + Hash, E>(
     let mut parts = 2;
     'shrink: while items.len() > 1 {
         parts = parts.min(items.len());
+        // Try each part alone, and then the complement of each part.
         for step in 0..2 * parts {
             let part = step % parts;
-            let (start, end) = (part * items.len() / parts, (part + 1) * items.len() / parts);
+            let start = part * items.len() / parts;
+            let end = (part + 1) * items.len() / parts;
             let (subset, next_parts) = if step < parts {
                 (items[start..end].to_vec(), 2)
             } else {
@@ -41,7 +43,8 @@ pub fn minimize<T: Clone + Eq + Hash, E>(
             };
             answers.insert(subset.clone(), answer);
             if answer {
-                (items, parts) = (subset, next_parts);
+                items = subset;
+                parts = next_parts;
                 continue 'shrink;
             }
         }

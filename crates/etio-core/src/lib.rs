@@ -1,7 +1,7 @@
-//! The words that every part of etio shares.
+//! The small types and algorithms that all of etio's engines share.
 //!
-//! A [`Suspect`] is a place with [`Evidence`] against it. A [`Watcher`] hears of an engine's
-//! progress and can stop it. [`minimize`] is delta debugging.
+//! A [`Suspect`] is a function with the [`Evidence`] against it. A [`Watcher`] receives an engine's
+//! progress and can cancel its work. [`minimize`] is delta debugging.
 //!
 //! ```
 //! use etio_core::minimize;

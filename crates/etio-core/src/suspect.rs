@@ -3,28 +3,28 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Scores are kept to this precision, so that the order of a sum cannot split a tie.
+/// Scores are rounded to one part in this many, so that floating-point error cannot split a tie.
 const SCORE_STEPS: f64 = 1e9;
 
 /// A function that may hold the fault.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Suspect {
-    /// From 1. Tied suspects share the rank of the last of them.
+    /// Counts from 1. Tied suspects all get the rank of the last of them.
     pub rank: usize,
     pub function: String,
     pub file: String,
-    /// The function's most suspect line, from 1.
+    /// The function's most suspicious line, counted from 1.
     pub line: u32,
     pub score: f64,
     pub evidence: Vec<Evidence>,
-    /// The lines to show: the suspect one, and its neighbours.
+    /// The source to show: the suspicious line and its neighbours.
     pub source: Vec<SourceLine>,
 }
 
-/// One reason for a suspicion.
+/// One reason to suspect a function.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Evidence {
-    /// The signal that it comes from, as a short fixed word.
+    /// A short fixed word for the source of the evidence, such as `spectrum` or `stack`.
     pub kind: String,
     pub text: String,
 }
@@ -41,14 +41,14 @@ pub struct SourceLine {
     pub text: String,
 }
 
-/// Sorts suspects by falling score, ties by place, and gives each its rank.
+/// Sorts suspects by descending score and then by location, and sets their ranks.
 pub fn rank(suspects: &mut [Suspect]) {
     for suspect in suspects.iter_mut() {
         suspect.score = (suspect.score * SCORE_STEPS).round() / SCORE_STEPS;
     }
     suspects.sort_by(|a, b| {
-        let by_place = || (&a.file, a.line, &a.function).cmp(&(&b.file, b.line, &b.function));
-        b.score.total_cmp(&a.score).then_with(by_place)
+        let by_location = || (&a.file, a.line, &a.function).cmp(&(&b.file, b.line, &b.function));
+        b.score.total_cmp(&a.score).then_with(by_location)
     });
     let mut last = 0;
     for tie in suspects.chunk_by_mut(|a, b| a.score == b.score) {

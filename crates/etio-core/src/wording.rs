@@ -1,4 +1,4 @@
-//! Small helps for messages.
+//! Plurals for messages.
 
 /// `counted(1, "test")` is "1 test", and `counted(2, "test")` is "2 tests".
 pub fn counted(count: usize, noun: &str) -> String {

@@ -6,13 +6,13 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CallForm, Experiment, Function, Runs, Setup, SetupKind, SourceFile, TestRun};
+use crate::{CallForm, Function, MutantResult, Runs, Setup, SetupKind, SourceFile, TestRun};
 
 const FORMAT: &str = "etio-runs";
 const VERSION: u32 = 2;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 const ZSTD_LEVEL: i32 = 6;
-/// Far above what the probes' limits allow. It stops a file that unpacks without end.
+/// This is far above any real record. The limit stops a file that decompresses without end.
 const MAX_RECORD_LENGTH: u64 = 1 << 30;
 
 #[derive(Serialize, Deserialize)]
@@ -28,7 +28,8 @@ enum Record<'a> {
     Files(Cow<'a, [SourceFile]>),
     Functions(Cow<'a, [Function]>),
     Calls(CallForm),
-    Experiments(Cow<'a, [Experiment]>),
+    #[serde(rename = "experiments")]
+    Mutants(Cow<'a, [MutantResult]>),
     Versions(Cow<'a, BTreeMap<String, String>>),
     Commit(Option<String>),
     Setup(Cow<'a, Setup>),
@@ -40,49 +41,50 @@ enum Record<'a> {
 #[derive(Debug)]
 pub struct Stored {
     pub runs: Runs,
-    /// False if the file is cut off, and `runs` holds only the tests before the cut.
-    pub is_whole: bool,
+    /// False if the file is truncated. `runs` then holds only the tests that were stored whole.
+    pub is_complete: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
-    #[error("it is not a runs file; make one with `etio record -o FILE -- TEST COMMAND`")]
+    #[error("this is not a runs file; make one with `etio record -o FILE -- TEST COMMAND`")]
     NotRuns,
-    #[error("it has format version {0}, and this etio reads up to {VERSION}; upgrade etio")]
+    #[error("the file has format version {0}, but this etio reads up to {VERSION}; upgrade etio")]
     Newer(u32),
-    #[error("it is cut off before its first test; record it again")]
+    #[error("the file is cut off before its first test; record it again")]
     CutOff,
-    #[error("it is damaged at record {0}; record it again")]
+    #[error("the file is damaged at record {0}; record it again")]
     Damaged(usize),
     #[error(transparent)]
     Io(#[from] io::Error),
 }
 
-/// Failing tests go first and each test ends a block, so that the front of a file is of use alone.
+/// Writes the failing tests first and flushes after each test, so that a truncated file is still
+/// useful.
 pub fn write(runs: &Runs, to: impl Write) -> io::Result<()> {
     let mut stream = zstd::Encoder::new(to, ZSTD_LEVEL)?;
     stream.include_checksum(true)?;
-    put(&mut stream, &Header { format: FORMAT.to_owned(), version: VERSION })?;
-    put(&mut stream, &Record::Warnings(Cow::Borrowed(&runs.warnings)))?;
-    put(&mut stream, &Record::Files(Cow::Borrowed(&runs.files)))?;
-    put(&mut stream, &Record::Functions(Cow::Borrowed(&runs.functions)))?;
-    put(&mut stream, &Record::Calls(runs.calls))?;
-    put(&mut stream, &Record::Experiments(Cow::Borrowed(&runs.experiments)))?;
-    put(&mut stream, &Record::Versions(Cow::Borrowed(&runs.versions)))?;
-    put(&mut stream, &Record::Commit(runs.commit.clone()))?;
+    write_record(&mut stream, &Header { format: FORMAT.to_owned(), version: VERSION })?;
+    write_record(&mut stream, &Record::Warnings(Cow::Borrowed(&runs.warnings)))?;
+    write_record(&mut stream, &Record::Files(Cow::Borrowed(&runs.files)))?;
+    write_record(&mut stream, &Record::Functions(Cow::Borrowed(&runs.functions)))?;
+    write_record(&mut stream, &Record::Calls(runs.calls))?;
+    write_record(&mut stream, &Record::Mutants(Cow::Borrowed(&runs.mutants)))?;
+    write_record(&mut stream, &Record::Versions(Cow::Borrowed(&runs.versions)))?;
+    write_record(&mut stream, &Record::Commit(runs.commit.clone()))?;
     for setup in &runs.setups {
-        put(&mut stream, &Record::Setup(Cow::Borrowed(setup)))?;
+        write_record(&mut stream, &Record::Setup(Cow::Borrowed(setup)))?;
     }
     let others = runs.tests.iter().filter(|test| !test.outcome.is_failure());
     for test in runs.failing().chain(others) {
-        put(&mut stream, &Record::Test(Cow::Borrowed(test)))?;
+        write_record(&mut stream, &Record::Test(Cow::Borrowed(test)))?;
         stream.flush()?;
     }
-    put(&mut stream, &Record::End)?;
+    write_record(&mut stream, &Record::End)?;
     stream.finish()?.flush()
 }
 
-fn put(stream: &mut impl Write, record: &impl Serialize) -> io::Result<()> {
+fn write_record(stream: &mut impl Write, record: &impl Serialize) -> io::Result<()> {
     let mut line = serde_json::to_vec(record)?;
     line.push(b'\n');
     stream.write_all(&line)
@@ -103,23 +105,23 @@ pub fn read(from: impl Read) -> Result<Stored, ReadError> {
         _ => return Err(ReadError::NotRuns),
     }
     let mut runs = Runs::default();
-    let mut is_whole = false;
-    // Reading goes on past the last record, because the checksum comes after it.
+    let mut is_complete = false;
+    // Reading continues past the last record, because the checksum comes after it.
     for number in 2.. {
         let Some(line) = next_line(&mut stream, number)? else { break };
         match serde_json::from_slice(&line) {
-            Ok(Record::End) => is_whole = true,
-            Ok(record) if fits(&record, &runs) => add(record, &mut runs),
+            Ok(Record::End) => is_complete = true,
+            Ok(record) if has_valid_indexes(&record, &runs) => add(record, &mut runs),
             _ => return Err(ReadError::Damaged(number)),
         }
     }
-    if !is_whole && runs.tests.is_empty() {
+    if !is_complete && runs.tests.is_empty() {
         return Err(ReadError::CutOff);
     }
-    Ok(Stored { runs, is_whole })
+    Ok(Stored { runs, is_complete })
 }
 
-/// The next whole line, or `None` where the file ends or is cut off.
+/// The next complete line, or `None` at the end of the file or where it is truncated.
 fn next_line(stream: &mut impl BufRead, number: usize) -> Result<Option<Vec<u8>>, ReadError> {
     let mut line = Vec::new();
     match stream.take(MAX_RECORD_LENGTH).read_until(b'\n', &mut line) {
@@ -129,23 +131,21 @@ fn next_line(stream: &mut impl BufRead, number: usize) -> Result<Option<Vec<u8>>
     }
 }
 
-/// Whether every index in the record points at something read before it.
-fn fits(record: &Record, runs: &Runs) -> bool {
+/// Whether every index in the record refers to something that was read before the record.
+fn has_valid_indexes(record: &Record, runs: &Runs) -> bool {
     let is_file = |file: u32| (file as usize) < runs.files.len();
     let functions = runs.functions.len();
     match record {
         Record::Warnings(_) | Record::Files(_) | Record::Calls(_) | Record::End => true,
         Record::Versions(_) | Record::Commit(_) => true,
-        Record::Experiments(added) => {
-            added.iter().all(|it| (it.line.function as usize) < functions)
-        }
+        Record::Mutants(added) => added.iter().all(|it| (it.line.function as usize) < functions),
         Record::Functions(added) => added.iter().all(|function| is_file(function.span.file)),
         Record::Setup(setup) => {
-            setup.trace.is_sound(functions)
+            setup.trace.is_valid(functions)
                 && !matches!(setup.kind, SetupKind::Load(file) if !is_file(file))
         }
         Record::Test(test) => {
-            test.trace.is_sound(functions)
+            test.trace.is_valid(functions)
                 && test.stack().iter().all(|frame| (frame.function as usize) < functions)
                 && test.setups.iter().all(|&setup| (setup as usize) < runs.setups.len())
                 && test.file.is_none_or(is_file)
@@ -162,7 +162,7 @@ fn add(record: Record, runs: &mut Runs) {
         Record::Setup(setup) => runs.setups.push(setup.into_owned()),
         Record::Test(test) => runs.tests.push(test.into_owned()),
         Record::Calls(form) => runs.calls = form,
-        Record::Experiments(added) => runs.experiments.extend(added.into_owned()),
+        Record::Mutants(added) => runs.mutants.extend(added.into_owned()),
         Record::Versions(versions) => runs.versions = versions.into_owned(),
         Record::Commit(commit) => runs.commit = commit,
         Record::End => {}
@@ -186,7 +186,7 @@ mod tests {
         (runs, file)
     }
 
-    fn packed(text: &str) -> Vec<u8> {
+    fn compressed(text: &str) -> Vec<u8> {
         zstd::encode_all(text.as_bytes(), 1).unwrap()
     }
 
@@ -198,7 +198,7 @@ mod tests {
             match read(&file[..cut]) {
                 Ok(stored) => {
                     assert!(runs.tests.starts_with(&stored.runs.tests));
-                    assert!(!stored.is_whole || stored.runs == runs);
+                    assert!(!stored.is_complete || stored.runs == runs);
                     sizes.insert(stored.runs.tests.len());
                 }
                 Err(error) => assert!(matches!(error, ReadError::CutOff), "{error}"),
@@ -210,14 +210,15 @@ mod tests {
     #[test]
     fn other_files_and_versions_are_named_as_such() {
         assert!(matches!(read(&b"{}"[..]), Err(ReadError::NotRuns)));
-        assert!(matches!(read(&packed("text\n")[..]), Err(ReadError::NotRuns)));
-        let newer = packed("{\"format\":\"etio-runs\",\"version\":99}\n");
+        assert!(matches!(read(&compressed("text\n")[..]), Err(ReadError::NotRuns)));
+        let newer = compressed("{\"format\":\"etio-runs\",\"version\":99}\n");
         assert!(matches!(read(&newer[..]), Err(ReadError::Newer(99))));
     }
 
     #[test]
     fn a_dangling_index_is_damage() {
-        let (mut runs, mut file) = (sample().0, Vec::new());
+        let (mut runs, _) = sample();
+        let mut file = Vec::new();
         runs.tests[0].trace.lines.push(Line { function: 5, line: 1 });
         write(&runs, &mut file).unwrap();
         assert!(matches!(read(&file[..]), Err(ReadError::Damaged(9))));
@@ -230,7 +231,7 @@ mod tests {
         fn a_flipped_bit_is_never_read_as_other_runs(at: prop::sample::Index, bit in 0..8) {
             let (runs, mut file) = sample();
             *at.get_mut(&mut file) ^= 1u8 << bit;
-            if let Ok(Stored { runs: read, is_whole: true }) = read(&file[..]) {
+            if let Ok(Stored { runs: read, is_complete: true }) = read(&file[..]) {
                 prop_assert_eq!(read, runs);
             }
         }

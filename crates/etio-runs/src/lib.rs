@@ -1,8 +1,8 @@
-//! What each test executed, in terms that fit every runtime, and the file that stores it.
+//! What each test executed, in a form that fits every runtime, and the file format that stores it.
 //!
-//! [`Runs`] holds a [`TestRun`] for each test. Its [`Trace`] has the lines that ran and the tree
-//! of calling contexts, which a [`reduction`] makes smaller. [`TestCode`] tells the tests' files
-//! from the product's.
+//! [`Runs`] is one recording, with a [`TestRun`] for each test. A test's [`Trace`] holds the lines
+//! that it covered and its call tree, which a [`reduction`] can make smaller. A [`MutantResult`] is
+//! the outcome of a failing test on a mutant. [`TestCode`] tells test files from product files.
 //!
 //! ```
 //! use etio_runs::{Outcome, Runs, TestRun};
@@ -15,16 +15,18 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod experiment;
+mod call;
 mod file;
+mod mutant;
 pub mod reduction;
 mod runs;
 mod test_code;
 mod trace;
 
-pub use experiment::{Effect, Experiment};
+pub use call::Call;
 pub use file::{ReadError, Stored, read, write};
+pub use mutant::{MutantOutcome, MutantResult};
 pub use reduction::CallForm;
 pub use runs::{Failure, Function, Outcome, Runs, Setup, SetupKind, SourceFile, Span, TestRun};
 pub use test_code::TestCode;
-pub use trace::{Call, Line, Trace};
+pub use trace::{Line, Trace};

@@ -1,4 +1,4 @@
-//! Ways to make a call tree smaller. Each keeps the total count of every function.
+//! Ways to make a call tree smaller. Each reduction keeps the total call count of every function.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,17 +7,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::Call;
 
-/// Which calls share a node. A later form can be reduced to an earlier one.
+/// Says which calls share a node of the tree. Each variant can be reduced to the ones before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum CallForm {
-    /// Those with the same callers. Recursion is folded, as [`Call`] tells.
+    /// Calls with the same chain of callers share a node. Recursion is folded, as [`Call`]
+    /// explains.
     #[default]
     Contexts,
-    /// Siblings whose subtrees have the same structure, whatever the order and the counts.
-    /// This is Algorithm 2 of Eichinger, Böhm and Huber.
+    /// Siblings share a node if their subtrees have the same structure, whatever the order and the
+    /// counts. This is Algorithm 2 of Eichinger, Böhm and Huber.
     Shapes,
-    /// Equal subtrees in a row. Siblings stand in the order of their calls.
+    /// Only consecutive equal subtrees share a node. Siblings are in the order of their calls.
     Ordered,
 }
 
@@ -32,7 +33,8 @@ impl CallForm {
         }
     }
 
-    /// `calls` may be of a later form, or have a node for every single call.
+    /// Reduces a tree to this form. `calls` may have a more detailed form, or a node for every
+    /// call.
     pub fn reduce(self, calls: &[Call]) -> Vec<Call> {
         match self {
             Self::Contexts => contexts(calls),
@@ -42,8 +44,8 @@ impl CallForm {
     }
 }
 
-/// Di Fatta's reduction of an ordered tree, which keeps two of a subtree repeated in a row.
-/// A count of 2 stands for the two copies.
+/// Di Fatta's reduction of an ordered tree, which keeps two copies of a subtree that is repeated
+/// consecutively. A count of 2 stands for the two copies.
 pub fn at_most_twice(calls: &[Call]) -> Vec<Call> {
     let calls = merged(calls, &streaks(calls, 2));
     let capped =
@@ -51,7 +53,8 @@ pub fn at_most_twice(calls: &[Call]) -> Vec<Call> {
     calls.iter().enumerate().map(capped).collect()
 }
 
-/// The total reduction: how often each function, or for `None` the runner, called each other one.
+/// The total reduction: the number of calls for each caller and callee. The caller `None` is the
+/// test runner.
 pub fn totals(calls: &[Call]) -> BTreeMap<(Option<u32>, u32), u64> {
     let mut totals = BTreeMap::new();
     for (node, call) in calls.iter().enumerate() {
@@ -62,7 +65,8 @@ pub fn totals(calls: &[Call]) -> BTreeMap<(Option<u32>, u32), u64> {
     totals
 }
 
-/// Liu's temporal edges in an ordered tree: functions that one caller called one after the other.
+/// Liu's temporal edges in an ordered tree: pairs of functions that one caller called in
+/// succession.
 pub fn successions(calls: &[Call]) -> BTreeSet<(u32, u32)> {
     let mut latest = FxHashMap::default();
     let mut successions = BTreeSet::new();
@@ -73,22 +77,23 @@ pub fn successions(calls: &[Call]) -> BTreeSet<(u32, u32)> {
     successions
 }
 
-/// A tree of coarser units, such as classes. It may need reducing again.
+/// Turns a tree of functions into a tree of coarser units, such as classes. The result may need to
+/// be reduced again.
 ///
-/// A function with no unit leaves its calls to its caller. So does, with `hides_inner_calls`, one in
-/// the same unit as its caller.
+/// A function without a unit is left out, and its calls count for its caller. With
+/// `hides_inner_calls`, so is a function in the same unit as its caller.
 pub fn coarsened(
     calls: &[Call],
     hides_inner_calls: bool,
     unit_of: impl Fn(u32) -> Option<u32>,
 ) -> Vec<Call> {
     let mut tree = Tree::default();
-    let mut places: Vec<Option<usize>> = Vec::with_capacity(calls.len());
+    let mut new_nodes: Vec<Option<usize>> = Vec::with_capacity(calls.len());
     for (node, call) in calls.iter().enumerate() {
-        let caller = call.caller(node).and_then(|caller| places[caller]);
+        let caller = call.caller(node).and_then(|caller| new_nodes[caller]);
         let is_inner =
             |unit| hides_inner_calls && caller.is_some_and(|it| tree.0[it].function == unit);
-        places.push(match unit_of(call.function).filter(|&unit| !is_inner(unit)) {
+        new_nodes.push(match unit_of(call.function).filter(|&unit| !is_inner(unit)) {
             Some(function) => {
                 Some(tree.push(caller, Call { function, is_callback: false, ..*call }))
             }
@@ -103,8 +108,8 @@ struct Tree(Vec<Call>);
 
 impl Tree {
     fn push(&mut self, caller: Option<usize>, call: Call) -> usize {
-        let back = caller.map_or(0, |caller| self.0.len() - caller) as u32;
-        self.0.push(Call { back, ..call });
+        let caller_offset = caller.map_or(0, |caller| self.0.len() - caller) as u32;
+        self.0.push(Call { caller_offset, ..call });
         self.0.len() - 1
     }
 
@@ -115,40 +120,48 @@ impl Tree {
 
 fn contexts(calls: &[Call]) -> Vec<Call> {
     let mut tree = Tree::default();
-    // A node, and the one under which its own calls count.
+    // Maps a context to its node, and to the node that gets its callees. For a recursive call, the
+    // second is the ancestor with the same function.
     let mut known: FxHashMap<_, (usize, usize)> = FxHashMap::default();
-    let mut places: Vec<usize> = Vec::with_capacity(calls.len());
+    let mut new_nodes: Vec<usize> = Vec::with_capacity(calls.len());
     for (node, call) in calls.iter().enumerate() {
-        let caller = call.caller(node).map(|caller| places[caller]);
-        let (own, place) =
+        let caller = call.caller(node).map(|caller| new_nodes[caller]);
+        let (new_node, parent_of_callees) =
             *known.entry((caller, call.function, call.is_callback)).or_insert_with(|| {
-                let own = tree.push(caller, Call { count: 0, ..*call });
+                let new_node = tree.push(caller, Call { count: 0, ..*call });
                 let mut callers = std::iter::successors(caller, |&node| tree.0[node].caller(node));
-                (own, callers.find(|&node| tree.0[node].function == call.function).unwrap_or(own))
+                (
+                    new_node,
+                    callers
+                        .find(|&node| tree.0[node].function == call.function)
+                        .unwrap_or(new_node),
+                )
             });
-        tree.count(own, call.count);
-        places.push(place);
+        tree.count(new_node, call.count);
+        new_nodes.push(parent_of_callees);
     }
     tree.0
 }
 
-/// Joins siblings of equal keys, and then their children likewise.
+/// Merges siblings that have equal keys, and then their children in the same way.
 fn merged(calls: &[Call], keys: &[usize]) -> Vec<Call> {
-    let (mut tree, mut known) = (Tree::default(), FxHashMap::default());
-    let mut places: Vec<usize> = Vec::with_capacity(calls.len());
+    let mut tree = Tree::default();
+    let mut known = FxHashMap::default();
+    let mut new_nodes: Vec<usize> = Vec::with_capacity(calls.len());
     for (node, call) in calls.iter().enumerate() {
-        let caller = call.caller(node).map(|caller| places[caller]);
+        let caller = call.caller(node).map(|caller| new_nodes[caller]);
         let fresh = || tree.push(caller, Call { count: 0, ..*call });
-        let own = *known.entry((caller, keys[node])).or_insert_with(fresh);
-        tree.count(own, call.count);
-        places.push(own);
+        let new_node = *known.entry((caller, keys[node])).or_insert_with(fresh);
+        tree.count(new_node, call.count);
+        new_nodes.push(new_node);
     }
     tree.0
 }
 
-/// For each node, a number that it shares with those of the same structure.
+/// For each node, a number that is equal for nodes whose subtrees have the same structure.
 fn shapes(calls: &[Call]) -> Vec<usize> {
-    let (mut shapes, mut known) = (vec![0; calls.len()], FxHashMap::default());
+    let mut shapes = vec![0; calls.len()];
+    let mut known = FxHashMap::default();
     for (node, children) in children(calls).into_iter().enumerate().rev() {
         let call = calls[node];
         let below = BTreeSet::from_iter(children.into_iter().map(|child| shapes[child]));
@@ -158,10 +171,11 @@ fn shapes(calls: &[Call]) -> Vec<usize> {
     shapes
 }
 
-/// For each node, the number of its streak: equal siblings in a row. Streaks differ in length only
-/// up to `longest`.
+/// For each node, the index of its streak among its siblings. A streak is a sequence of consecutive
+/// equal siblings. Streaks that are longer than `longest` count as equally long.
 fn streaks(calls: &[Call], longest: u64) -> Vec<usize> {
-    let (mut shapes, mut known) = (vec![0; calls.len()], FxHashMap::default());
+    let mut shapes = vec![0; calls.len()];
+    let mut known = FxHashMap::default();
     let mut numbers = vec![0; calls.len()];
     let mut number_streaks = |siblings: &[usize], shapes: &[usize]| -> Vec<(usize, u64)> {
         let describe = |(number, streak): (usize, &[usize])| {
@@ -174,11 +188,12 @@ fn streaks(calls: &[Call], longest: u64) -> Vec<usize> {
     };
     for (node, children) in children(calls).into_iter().enumerate().rev() {
         let call = calls[node];
-        let (below, fresh) = (number_streaks(&children, &shapes), known.len());
+        let below = number_streaks(&children, &shapes);
+        let fresh = known.len();
         shapes[node] = *known.entry((call.function, call.is_callback, below)).or_insert(fresh);
     }
     number_streaks(
-        &Vec::from_iter((0..calls.len()).filter(|&node| calls[node].back == 0)),
+        &Vec::from_iter((0..calls.len()).filter(|&node| calls[node].caller_offset == 0)),
         &shapes,
     );
     numbers
@@ -208,10 +223,12 @@ mod tests {
     use super::*;
 
     /// Reads `a(bc)`: `a` calls `b` and then `c`.
-    fn raw(text: &str) -> Vec<Call> {
-        let (mut tree, mut stack) = (Tree::default(), Vec::new());
+    fn parse_tree(text: &str) -> Vec<Call> {
+        let mut tree = Tree::default();
+        let mut stack = Vec::new();
         for letter in text.bytes() {
-            let call = Call { back: 0, function: letter.into(), count: 1, is_callback: false };
+            let call =
+                Call { caller_offset: 0, function: letter.into(), count: 1, is_callback: false };
             match letter {
                 b'(' => stack.extend(tree.0.len().checked_sub(1)),
                 b')' => drop(stack.pop()),
@@ -221,9 +238,9 @@ mod tests {
         tree.0
     }
 
-    fn shown(calls: &[Call], caller: Option<usize>) -> String {
+    fn format_tree(calls: &[Call], caller: Option<usize>) -> String {
         let show = |(node, call): (usize, &Call)| {
-            let below = shown(calls, Some(node));
+            let below = format_tree(calls, Some(node));
             let below = if below.is_empty() { below } else { format!("({below})") };
             format!("{}{}{below}", call.function as u8 as char, call.count)
         };
@@ -237,27 +254,30 @@ mod tests {
 
     #[test]
     fn the_second_figure_of_the_paper() {
-        let calls = raw("a(b(cd)b(cdc))");
-        assert_eq!(shown(&CallForm::Shapes.reduce(&calls), None), "a1(b2(c3d2))");
-        assert_eq!(shown(&CallForm::Ordered.reduce(&calls), None), "a1(b1(c1d1)b1(c1d1c1))");
+        let calls = parse_tree("a(b(cd)b(cdc))");
+        assert_eq!(format_tree(&CallForm::Shapes.reduce(&calls), None), "a1(b2(c3d2))");
+        assert_eq!(format_tree(&CallForm::Ordered.reduce(&calls), None), "a1(b1(c1d1)b1(c1d1c1))");
     }
 
     #[test]
     fn only_contexts_join_different_subtrees_and_fold_recursion() {
-        let calls = raw("a(b(c)b(d)a(b(c)))");
-        assert_eq!(shown(&CallForm::Shapes.reduce(&calls), None), "a1(b1(c1)b1(d1)a1(b1(c1)))");
-        assert_eq!(shown(&CallForm::Contexts.reduce(&calls), None), "a1(b3(c2d1)a1)");
+        let calls = parse_tree("a(b(c)b(d)a(b(c)))");
+        assert_eq!(
+            format_tree(&CallForm::Shapes.reduce(&calls), None),
+            "a1(b1(c1)b1(d1)a1(b1(c1)))"
+        );
+        assert_eq!(format_tree(&CallForm::Contexts.reduce(&calls), None), "a1(b3(c2d1)a1)");
     }
 
     #[test]
     fn di_fatta_tells_one_from_many_but_not_two_from_three() {
-        let calls = CallForm::Ordered.reduce(&raw("a(b(cc)b(ccc)b(cccc)b(c)d)"));
-        assert_eq!(shown(&at_most_twice(&calls), None), "a1(b2(c2)b1(c1)d1)");
+        let calls = CallForm::Ordered.reduce(&parse_tree("a(b(cc)b(ccc)b(cccc)b(c)d)"));
+        assert_eq!(format_tree(&at_most_twice(&calls), None), "a1(b2(c2)b1(c1)d1)");
     }
 
     #[test]
     fn temporal_edges_join_neighbours() {
-        let edges = successions(&CallForm::Ordered.reduce(&raw("a(b(e)ccd)")));
+        let edges = successions(&CallForm::Ordered.reduce(&parse_tree("a(b(e)ccd)")));
         let letters = edges.into_iter().flat_map(|(a, b)| [a as u8, b as u8, b' ']);
         assert_eq!(letters.collect::<Vec<_>>(), b"bc cc cd ");
     }
@@ -265,7 +285,10 @@ mod tests {
     #[test]
     fn a_coarser_tree_has_only_calls_between_units() {
         let unit = |function: u32| Some(function | 0x20).filter(|&unit| unit != u32::from(b't'));
-        assert_eq!(shown(&coarsened(&raw("t(a(A(b)B(a)))"), true, unit), None), "a1(b1b1(a1))");
+        assert_eq!(
+            format_tree(&coarsened(&parse_tree("t(a(A(b)B(a)))"), true, unit), None),
+            "a1(b1b1(a1))"
+        );
     }
 
     proptest! {
@@ -273,7 +296,7 @@ mod tests {
 
         #[test]
         fn reducing_by_stages_changes_nothing(text in "[aab()]{0,60}") {
-            let calls = raw(&text);
+            let calls = parse_tree(&text);
             let ordered = CallForm::Ordered.reduce(&calls);
             prop_assert_eq!(at_most_twice(&ordered), at_most_twice(&calls));
             prop_assert_eq!(successions(&ordered), successions(&calls));

@@ -5,19 +5,19 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CallForm, Experiment, Line, Trace};
+use crate::{CallForm, Line, MutantResult, Trace};
 
-/// Files, functions and set-ups refer to each other by their index in these lists.
+/// One recording. Files, functions and set-ups are referred to by their index in these lists.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Runs {
     pub files: Vec<SourceFile>,
     pub functions: Vec<Function>,
     pub setups: Vec<Setup>,
     pub tests: Vec<TestRun>,
-    /// The form of every trace's calls.
+    /// The form of the call trees in all traces.
     pub calls: CallForm,
-    pub experiments: Vec<Experiment>,
-    /// Of the system, the toolchain and the installed packages, by name.
+    pub mutants: Vec<MutantResult>,
+    /// The versions of the system, the toolchain and the installed packages, by name.
     pub versions: BTreeMap<String, String>,
     /// The commit that was recorded, if no tracked file differed from it.
     pub commit: Option<String>,
@@ -27,11 +27,11 @@ pub struct Runs {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SourceFile {
-    /// From the project's root, with `/`.
+    /// Relative to the project's root, with `/` as the separator.
     pub path: String,
-    /// The runner took tests or their configuration from it.
+    /// Whether the runner loaded tests or their configuration from this file.
     pub holds_tests: bool,
-    /// Kept when a test failed, so that a report needs no checkout.
+    /// The source. It is stored if a test failed, so that a report needs no checkout.
     pub text: Option<String>,
 }
 
@@ -39,20 +39,20 @@ pub struct SourceFile {
 pub struct Function {
     pub name: String,
     pub span: Span,
-    /// Runs once, as its file loads: the body of a module or a class.
+    /// Whether this is the body of a module or a class, which runs once as its file loads.
     pub is_initializer: bool,
-    /// It is test code, although its file may be the product's: one under `#[cfg(test)]`.
+    /// Whether this is test code inside a product file, such as a function under `#[cfg(test)]`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_test: bool,
-    /// What compiled code calls it, where that tells overloads apart: `p/C.name(I)V`.
+    /// The name in compiled code, where that tells overloads apart: `p/C.name(I)V`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub symbol: Option<String>,
-    /// Days from its last change to HEAD, if the history was read for it.
+    /// The days from the function's last change to HEAD, if the history was read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub age_days: Option<u32>,
 }
 
-/// Lines of a file, from 1, both ends included.
+/// A range of lines in a file. Lines count from 1, and both ends are included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Span {
     pub file: u32,
@@ -70,24 +70,24 @@ pub struct Setup {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum SetupKind {
-    /// The loading of this file, which serves every test that uses the file.
+    /// The loading of the file with this index. It counts for every test that uses the file.
     Load(u32),
-    /// A named fixture, which serves the tests that list it.
+    /// A named fixture. It counts for the tests that list it in [`TestRun::setups`].
     Fixture(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TestRun {
-    /// The runner's own id. A file of tests that does not load counts as a test.
+    /// The id that the runner uses. A test file that fails to load counts as a test.
     pub id: String,
-    /// The file that the runner took it from.
+    /// The file that the runner collected the test from.
     pub file: Option<u32>,
-    /// Where it is written, which for an inherited test is another file.
+    /// Where the test is defined. For an inherited test, this is in another file.
     pub definition: Option<Span>,
     pub outcome: Outcome,
     pub failure: Option<Failure>,
     pub milliseconds: u64,
-    /// The shared fixtures that it used.
+    /// The shared fixtures that the test used.
     pub setups: Vec<u32>,
     pub trace: Trace,
 }
@@ -96,7 +96,7 @@ pub struct TestRun {
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     Passed,
-    /// Also a failure that the test declares as expected.
+    /// The test was skipped, or it failed and declares that failure as expected.
     Skipped,
     Failed,
     TimedOut,
@@ -106,7 +106,7 @@ pub enum Outcome {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
-    /// The type of the exception, or the like.
+    /// The type of the exception, or another short name for the kind of failure.
     pub kind: String,
     pub message: String,
     /// The project's frames, outermost first.
@@ -195,7 +195,7 @@ impl Runs {
         })
     }
 
-    /// The innermost function known to hold a line, initializers aside.
+    /// The innermost recorded function that contains a line. Initializers do not count.
     pub fn function_at(&self, path: &str, line: u32) -> Option<&Function> {
         self.functions
             .iter()

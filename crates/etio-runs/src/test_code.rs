@@ -1,26 +1,22 @@
-//! Which of a project's files are its tests.
+//! Tells which files of a project belong to its tests, given the files that a runner collected.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use etio_text::test_paths::{self, dir_and_name, parent_dirs};
+
 use crate::{Runs, SourceFile};
 
-const DATA_DIRS: [&str; 3] = ["testdata", "test_data", "test-data"];
-/// These may be the product's, but not with underscores around them, as in `_test` and `__snapshots__`.
-const MARKED_DIRS: [&str; 5] = ["fixtures", "snapshots", "test", "testdata", "tests"];
-/// Beside a test, a file or directory of such a name is its data, unless it is code.
-const DATA_NAMES: [&str; 7] =
-    ["cases", "expected", "golden", "snap", "snapshots", "test_cases", "testcases"];
-
-/// The files that the runner took tests from, the test directories around them, and test data.
+/// The files that the runner collected tests from, the test directories around them, and test data.
 ///
-/// A name alone is no proof: `click/testing.py` and `django/test/` are product code.
+/// The naming conventions are those of [`test_paths`]. They are applied only around known tests,
+/// because a name alone proves nothing: `click/testing.py` and `django/test/` are product code.
 #[derive(Clone, Debug, Default)]
 pub struct TestCode {
-    /// Files and directories, each standing for all that is below it.
+    /// Test files and test directories. A directory includes everything below it.
     roots: BTreeSet<String>,
-    /// The directories in which tests lie among other code. That of the project is "".
+    /// The directories in which tests lie among other code. The project's root is the empty string.
     mixed_dirs: BTreeSet<String>,
-    /// Those of the recorded files.
+    /// The extensions of the recorded files, which tell code from data.
     code_extensions: BTreeSet<String>,
 }
 
@@ -31,85 +27,63 @@ impl TestCode {
         let mut known = BTreeMap::new();
         let mut is_product = |dir| *known.entry(dir).or_insert_with(|| holds_product(dir, runs));
         for file in test_files {
-            code.add(file, root_of(file).filter(|&root| is_sure(root) || !is_product(root)));
+            let test_dir = test_paths::enclosing_test_dir(file);
+            code.add(
+                file,
+                test_dir.filter(|&dir| test_paths::is_only_for_tests(dir) || !is_product(dir)),
+            );
         }
         code.code_extensions.extend(runs.files.iter().map(|file| extension(&file.path).to_owned()));
         code
     }
 
+    /// Like [`Self::of`], for a caller that knows the test files but has no recording.
     pub fn around<'a>(test_files: impl IntoIterator<Item = &'a str>) -> Self {
         let mut code = Self::default();
-        test_files.into_iter().for_each(|file| code.add(file, root_of(file)));
+        for file in test_files {
+            code.add(file, test_paths::enclosing_test_dir(file));
+        }
         code
     }
 
     fn add(&mut self, test_file: &str, test_dir: Option<&str>) {
         self.roots.insert(test_dir.unwrap_or(test_file).to_owned());
-        self.mixed_dirs.extend(test_dir.is_none().then(|| split(test_file).0.to_owned()));
+        self.mixed_dirs.extend(test_dir.is_none().then(|| dir_and_name(test_file).0.to_owned()));
         self.code_extensions.insert(extension(test_file).to_owned());
     }
 
+    /// Whether a function is test code.
     pub fn holds(&self, runs: &Runs, function: u32) -> bool {
         runs.function(function).is_test || self.contains(&runs.file_of(function).path)
     }
 
+    /// Whether a file is test code or test data.
     pub fn contains(&self, path: &str) -> bool {
-        let is_data = |dir: &str| {
-            let name = dir.rsplit('/').next().unwrap_or(dir);
-            let is_marked = name.starts_with('_') && MARKED_DIRS.contains(&name.trim_matches('_'));
-            dir == "fixtures" || DATA_DIRS.contains(&name) || is_marked
-        };
         self.roots.contains(path)
-            || dirs(path).any(|dir| self.roots.contains(dir) || is_data(dir))
+            || parent_dirs(path)
+                .any(|dir| self.roots.contains(dir) || test_paths::is_test_data_dir(dir))
             || self.is_data_beside_a_test(path)
     }
 
     fn is_data_beside_a_test(&self, path: &str) -> bool {
         let is_code = self.code_extensions.contains(extension(path));
-        dirs(path).chain([path]).map(split).any(|(dir, name)| {
-            let mut words = name.split('.');
-            let says_so = if is_code {
-                name == "fixtures"
-            } else {
-                words.any(|it| it == "fixtures" || DATA_NAMES.contains(&it))
-                    || subject_of(name).is_some()
-            };
-            says_so && self.mixed_dirs.contains(dir)
+        parent_dirs(path).chain([path]).map(dir_and_name).any(|(dir, name)| {
+            test_paths::is_test_data_name(name, is_code) && self.mixed_dirs.contains(dir)
         })
     }
 }
 
-/// The outermost directory that is surely of tests, else the innermost that may be.
-fn root_of(file: &str) -> Option<&str> {
-    let is_outermost = |dir: &&str| {
-        matches!(&*split(dir).1.to_lowercase(), "tests" | "__tests__")
-            || format!("/{dir}").ends_with("/src/test")
-    };
-    let is_likely = |dir: &&str| {
-        let name = split(dir).1.to_lowercase().replace('-', "_");
-        matches!(&*name, "t" | "test" | "testing" | "testsuite" | "unittests" | "spec" | "specs")
-            || ["_test", "_tests"].iter().any(|end| name.ends_with(end))
-            || ["test_", "tests_"].iter().any(|start| name.starts_with(start))
-    };
-    dirs(file).find(is_outermost).or_else(|| dirs(file).rfind(is_likely))
-}
-
-/// Whether a directory that has tests in it is of tests alone, whatever else it holds.
-fn is_sure(dir: &str) -> bool {
-    matches!(&*split(dir).1.to_lowercase(), "test" | "tests" | "__tests__")
-}
-
-/// A directory such as `spec` is the product's if its code has a test of its own name beside it, or if
-/// tests from elsewhere run that code.
+/// Whether a directory with a name such as `spec` holds product code. It does if one of its files
+/// has a test of the same name beside it, or if tests from elsewhere run its code.
 fn holds_product(dir: &str, runs: &Runs) -> bool {
-    let is_inside = |file: &SourceFile| dirs(&file.path).any(|it| it == dir);
+    let is_inside = |file: &SourceFile| parent_dirs(&file.path).any(|it| it == dir);
     let (tests, others): (Vec<_>, Vec<_>) =
         runs.files.iter().filter(|file| is_inside(file)).partition(|file| file.holds_tests);
-    let is_subject = |other: &&SourceFile| {
-        let (dir, name) = split(&other.path);
+    let has_own_test = |other: &&SourceFile| {
+        let (dir, name) = dir_and_name(&other.path);
         let stem = name.split('.').next();
-        let mut tests = tests.iter().map(|test| split(&test.path));
-        tests.any(|(its_dir, test)| its_dir == dir && subject_of(test) == stem)
+        let mut tests = tests.iter().map(|test| dir_and_name(&test.path));
+        tests.any(|(test_dir, test)| test_dir == dir && test_paths::tested_stem(test) == stem)
     };
     if others.is_empty() {
         return false;
@@ -117,32 +91,15 @@ fn holds_product(dir: &str, runs: &Runs) -> bool {
     let outside =
         runs.tests.iter().filter(|it| it.file.is_some_and(|it| !is_inside(runs.file(it))));
     let mut lines = outside.flat_map(|test| &test.trace.lines);
-    others.iter().any(is_subject)
+    others.iter().any(has_own_test)
         || lines.any(|line| {
             let file = runs.file_of(line.function);
             !file.holds_tests && is_inside(file)
         })
 }
 
-/// `cart` for `cart_test.go`, `cart.spec.ts` and `test_cart.py`.
-fn subject_of(name: &str) -> Option<&str> {
-    let stem = name.rsplit_once('.')?.0;
-    let mut endings = ["_test", ".test", "_spec", ".spec"].into_iter();
-    endings.find_map(|ending| stem.strip_suffix(ending)).or(stem.strip_prefix("test_"))
-}
-
-/// Its directory and its name.
-fn split(path: &str) -> (&str, &str) {
-    path.rsplit_once('/').unwrap_or(("", path))
-}
-
 fn extension(path: &str) -> &str {
-    split(path).1.rsplit_once('.').map_or("", |(_, extension)| extension)
-}
-
-/// `a/b/c` lies in `a` and `a/b`.
-fn dirs(path: &str) -> impl DoubleEndedIterator<Item = &str> {
-    path.match_indices('/').map(|(end, _)| &path[..end])
+    dir_and_name(path).1.rsplit_once('.').map_or("", |(_, extension)| extension)
 }
 
 #[cfg(test)]

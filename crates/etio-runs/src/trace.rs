@@ -3,9 +3,10 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::CallForm;
+use crate::call::Call;
+use crate::reduction::CallForm;
 
-/// A line, from 1, as run by a function. One line can serve two, as with a lambda.
+/// A line, counted from 1, and the function that ran it. With a lambda, two functions share a line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "(u32, u32)", into = "(u32, u32)")]
 pub struct Line {
@@ -13,26 +14,11 @@ pub struct Line {
     pub line: u32,
 }
 
-/// A node of the tree of calling contexts, with the edge that leads to it.
-///
-/// Among contexts, a call of a function that is already on the path is a leaf: what it calls in
-/// turn counts under that ancestor. So the tree does not grow with the depth of a recursion.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "PackedCall", into = "PackedCall")]
-pub struct Call {
-    /// How many nodes earlier the caller stands, or 0 for a call by the runner.
-    pub back: u32,
-    pub function: u32,
-    pub count: u64,
-    /// The call came back into the project through a library.
-    pub is_callback: bool,
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Trace {
-    /// Sorted, each once.
+    /// The covered lines, sorted and without duplicates.
     pub lines: Vec<Line>,
-    /// Callers before their callees.
+    /// The call tree. Each caller comes before its callees.
     pub calls: Vec<Call>,
 }
 
@@ -51,10 +37,10 @@ impl Trace {
         self.lines.dedup();
     }
 
-    /// What several threads or processes ran for one test.
+    /// Combines what several threads or processes ran for one test.
     pub fn merged(traces: impl IntoIterator<Item = Trace>, form: CallForm) -> Self {
         let mut traces: Vec<_> = traces.into_iter().collect();
-        // In pairs, so that thousands of threads do not each pay for the whole.
+        // Merging in pairs keeps the time near linear when there are thousands of threads.
         while traces.len() > 1 {
             let mut rest = std::mem::take(&mut traces).into_iter();
             while let Some(mut first) = rest.next() {
@@ -65,48 +51,43 @@ impl Trace {
         traces.pop().unwrap_or_default()
     }
 
-    /// Adds what another process ran for the same test. A finer form may then need reducing again.
+    /// Adds what another process ran for the same test. Unless `form` is contexts, the tree may
+    /// then need to be reduced again.
     pub fn join(&mut self, other: Trace, form: CallForm) {
         if form == CallForm::Contexts {
-            return self.absorb(other);
+            return self.merge_contexts(other);
         }
         self.add_lines(other.lines);
         self.calls.extend(other.calls);
     }
 
-    /// Joins trees of contexts. Equal contexts add their counts.
-    pub fn absorb(&mut self, other: Trace) {
+    /// Merges another tree of calling contexts into this one, and adds the counts of equal
+    /// contexts.
+    pub fn merge_contexts(&mut self, other: Trace) {
         self.add_lines(other.lines);
         let mut known: FxHashMap<_, _> = (self.calls.iter().enumerate())
             .map(|(node, call)| ((call.caller(node), call.function, call.is_callback), node))
             .collect();
-        let mut placed = Vec::with_capacity(other.calls.len());
+        let mut new_nodes = Vec::with_capacity(other.calls.len());
         for (node, call) in other.calls.into_iter().enumerate() {
-            let caller = call.caller(node).map(|caller| placed[caller]);
-            let own =
+            let caller = call.caller(node).map(|caller| new_nodes[caller]);
+            let merged =
                 *known.entry((caller, call.function, call.is_callback)).or_insert_with(|| {
-                    let back = caller.map_or(0, |caller| self.calls.len() - caller);
-                    self.calls.push(Call { back: back as u32, count: 0, ..call });
+                    let caller_offset = caller.map_or(0, |caller| self.calls.len() - caller);
+                    self.calls.push(Call { caller_offset: caller_offset as u32, count: 0, ..call });
                     self.calls.len() - 1
                 });
-            self.calls[own].count = self.calls[own].count.saturating_add(call.count);
-            placed.push(own);
+            self.calls[merged].count = self.calls[merged].count.saturating_add(call.count);
+            new_nodes.push(merged);
         }
     }
 
-    /// Whether it is a tree, over functions below `functions`.
-    pub(crate) fn is_sound(&self, functions: usize) -> bool {
+    /// Whether the calls form a tree, and every function index is below `functions`.
+    pub(crate) fn is_valid(&self, functions: usize) -> bool {
         let exists = |function: u32| (function as usize) < functions;
         self.lines.iter().all(|line| exists(line.function))
             && (self.calls.iter().enumerate())
-                .all(|(node, call)| exists(call.function) && call.back as usize <= node)
-    }
-}
-
-impl Call {
-    /// The index of the caller, given this call's own.
-    pub fn caller(&self, node: usize) -> Option<usize> {
-        (self.back > 0).then(|| node - self.back as usize)
+                .all(|(node, call)| exists(call.function) && call.caller_offset as usize <= node)
     }
 }
 
@@ -122,40 +103,25 @@ impl From<Line> for (u32, u32) {
     }
 }
 
-/// Millions of calls are stored, so they go without field names.
-type PackedCall = (u32, u32, u64, u8);
-
-impl From<PackedCall> for Call {
-    fn from((back, function, count, callback): PackedCall) -> Self {
-        Self { back, function, count, is_callback: callback != 0 }
-    }
-}
-
-impl From<Call> for PackedCall {
-    fn from(call: Call) -> Self {
-        (call.back, call.function, call.count, call.is_callback.into())
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn trace(calls: &[PackedCall]) -> Trace {
+    fn trace(calls: &[(u32, u32, u64, u8)]) -> Trace {
         Trace { lines: vec![], calls: calls.iter().map(|&call| call.into()).collect() }
     }
 
     #[test]
-    fn absorbing_joins_equal_contexts_and_keeps_others_apart() {
-        let mut own = trace(&[(0, 10, 1, 0), (1, 11, 5, 0)]);
-        own.absorb(trace(&[(0, 11, 1, 0), (0, 10, 1, 0), (1, 11, 2, 0), (1, 12, 3, 1)]));
-        assert_eq!(own, trace(&[(0, 10, 2, 0), (1, 11, 7, 0), (0, 11, 1, 0), (2, 12, 3, 1)]));
+    fn merging_joins_equal_contexts_and_keeps_others_apart() {
+        let mut merged = trace(&[(0, 10, 1, 0), (1, 11, 5, 0)]);
+        merged.merge_contexts(trace(&[(0, 11, 1, 0), (0, 10, 1, 0), (1, 11, 2, 0), (1, 12, 3, 1)]));
+        assert_eq!(merged, trace(&[(0, 10, 2, 0), (1, 11, 7, 0), (0, 11, 1, 0), (2, 12, 3, 1)]));
     }
 
     #[test]
     fn a_count_stops_at_the_largest() {
-        let mut own = trace(&[(0, 10, u64::MAX, 0)]);
-        own.absorb(trace(&[(0, 10, 2, 0)]));
-        assert_eq!(own.calls[0].count, u64::MAX);
+        let mut merged = trace(&[(0, 10, u64::MAX, 0)]);
+        merged.merge_contexts(trace(&[(0, 10, 2, 0)]));
+        assert_eq!(merged.calls[0].count, u64::MAX);
     }
 }

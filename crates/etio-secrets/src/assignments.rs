@@ -1,4 +1,4 @@
-//! Names with values, as settings, source code and command lines write them.
+//! Finds names with values, in the forms that settings, source code and command lines use.
 
 use std::sync::LazyLock;
 
@@ -8,8 +8,8 @@ use crate::regex;
 
 const MAX_VALUE_LENGTH: usize = 4096;
 
-/// A name and what stands between it and its value: `A=`, `"a": `, `a: str = `, `'a' => `,
-/// `("a", `, `<a>`, or spaces.
+/// Matches a name and the separator before its value: `A=`, `"a": `, `a: str = `, `'a' => `, `("a",
+/// `, `<a>`, or spaces.
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r#"(?<name>-*[A-Za-z_][A-Za-z0-9_.-]*)(?:(?<sign>["'\]]*[ \t]*(?:: *&?[Ss]tr(?:ing)? *=|=>|:=|[=:>]))|["'],|[ \t])[ \t]*"#,
@@ -26,7 +26,8 @@ pub(crate) struct Assignment<'a> {
     pub(crate) is_quoted: bool,
 }
 
-/// Where a value without quotes ends depends on the format, so it is given in each reading.
+/// The end of an unquoted value depends on the file's format, so each possible end gives an
+/// assignment.
 pub(crate) fn assignments(text: &str) -> Vec<Assignment<'_>> {
     let mut found = Vec::new();
     for parts in NAME.captures_iter(text) {

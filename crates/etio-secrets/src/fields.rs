@@ -1,4 +1,4 @@
-//! The values of tables and of YAML, whose names may stand on other lines.
+//! Reads named values from tables and YAML, where a name may be on another line than its value.
 
 use std::path::Path;
 
@@ -12,7 +12,7 @@ pub(crate) struct Field {
     pub(crate) value: String,
 }
 
-/// The cells of a CSV or TSV file. The first row is among them, since it may be no heading.
+/// The cells of a CSV or TSV file. The first row is included, because the file may have no header.
 pub(crate) fn cells(text: &str) -> Vec<Field> {
     let first_line = text.lines().next().unwrap_or_default();
     let count = |delimiter: &u8| first_line.bytes().filter(|byte| byte == delimiter).count();
@@ -30,15 +30,15 @@ pub(crate) fn cells(text: &str) -> Vec<Field> {
     found
 }
 
-/// A mapping or a list of YAML that has begun and not yet ended.
+/// A YAML mapping or list that the parser is currently inside.
 enum Collection {
-    /// With the key whose value comes next.
+    /// Holds the key whose value comes next.
     Mapping(Option<String>),
-    /// With its own key, which names each item.
+    /// Holds the key of the list, which serves as the name of each item.
     List(String),
 }
 
-/// The scalars of a YAML file up to its first error, as a program reads them. Other files have none.
+/// The parsed scalars of a YAML file, up to its first syntax error. Other files have none.
 pub(crate) fn scalars(path: &Path, text: &str) -> Vec<Field> {
     let mut found = Vec::new();
     if !has_extension(path, "yaml yml") {

@@ -8,7 +8,7 @@ use crate::names::{is_secret_name, words};
 const PRIVATE_PREFIXES: &str = ".env id_dsa id_ecdsa id_ed25519 id_rsa";
 const PRIVATE_NAMES: &str = ".dockercfg .htpasswd .my.cnf .netrc .npmrc .pgpass .pypirc .s3cfg \
     _netrc kubeconfig local.properties";
-/// Even source code is private under these names.
+/// Files with these stems are private even if they are source code.
 const PRIVATE_STEMS: &str = "credentials local_settings passwords secret secrets settings_local";
 const PRIVATE_EXTENSIONS: &str =
     "env jks kdbx key keystore local ovpn p12 p8 pem pfx ppk tfstate tfvars";
@@ -18,7 +18,7 @@ const SOURCE_EXTENSIONS: &str =
     "c cc cjs cpp cs go gradle groovy h hpp java js jsx kt kts mjs php py rb rs scala ts tsx";
 const CONFIG_EXTENSIONS: &str = "cfg cnf conf ini json properties sh toml yaml yml";
 
-/// Whether an untracked file looks private. The path is from the project's root.
+/// Whether an untracked file looks private. The path is relative to the project's root.
 pub fn is_private_path(path: &Path) -> bool {
     let name = lowercase_name(path);
     let stem = name.trim_start_matches('.').split('.').next().unwrap_or_default();

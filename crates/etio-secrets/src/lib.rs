@@ -6,7 +6,8 @@
 //! ```
 //! let mut secrets = etio_secrets::Secrets::default();
 //! secrets.add_variable("API_TOKEN", "hunter2");
-//! assert_eq!(secrets.mask("hunter2 is refused by ftp://me:pw@host"), "*** is refused by ftp://***@host");
+//! assert_eq!(secrets.mask("hunter2 is refused by ftp://me:pw@host"), "*** is refused by
+//! ftp://***@host");
 //! ```
 
 mod assignments;
@@ -25,14 +26,15 @@ pub use file_names::{is_private_path, is_settings_path, is_source_or_config, is_
 pub use names::is_secret_name;
 pub use secrets::Secrets;
 
-/// In a pattern for `--test` this is a wildcard, so a masked id still selects its test.
+/// What replaces a secret. `--test` reads it as a wildcard, so a masked test id still selects its
+/// test.
 pub const MASK: &str = "***";
 
 fn regex(pattern: &str) -> regex::Regex {
     regex::Regex::new(pattern).expect("the pattern is fixed")
 }
 
-/// Whether a list of words with spaces between them has this one.
+/// Whether a space-separated list contains the word.
 fn is_among(word: &str, list: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
 }

@@ -1,4 +1,4 @@
-//! Finds known values in a text, whole or cut short.
+//! Finds known secret values in a text, including those that a program has truncated.
 
 use std::ops::Range;
 
@@ -6,25 +6,26 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::values::{has_letter_and_digit, is_common};
 
-/// No shorter part of a value is found.
+/// Values are indexed by substrings of this length, so a shorter part is never found.
 const WINDOW: usize = 4;
-/// Beside an ellipsis, a part of this length counts even if it could be a word.
-const MIN_CUT_WORD: usize = 6;
-/// With letters and digits, a start or an end of this length counts anywhere.
-const MIN_END: usize = 8;
+/// Next to an ellipsis, a part of this length is masked even if it could be an ordinary word.
+const MIN_TRUNCATED_WORD: usize = 6;
+/// A prefix or suffix of this length is masked anywhere, if it has both letters and digits.
+const MIN_PREFIX_OR_SUFFIX: usize = 8;
+/// The same limit for a part from the middle of a value.
 const MIN_MIDDLE: usize = 12;
 /// A text of this length may have been cut off with no ellipsis.
-const MIN_CUT_TEXT: usize = 256;
+const MIN_TRUNCATED_TEXT: usize = 256;
 
 #[derive(Clone, Default)]
 pub(crate) struct Matcher {
     values: Vec<Box<[u8]>>,
     known: FxHashSet<String>,
-    /// For some bytes, each value that has them, and their offset in it.
+    /// Maps a substring to the index of each value that contains it, and its offset in that value.
     windows: FxHashMap<[u8; WINDOW], Vec<(usize, usize)>>,
 }
 
-/// A longest stretch that the text and a value have in common.
+/// A maximal substring that the text and a value have in common.
 struct Overlap<'a> {
     before: &'a [u8],
     common: &'a [u8],
@@ -50,10 +51,10 @@ impl Matcher {
     }
 
     pub(crate) fn values_and_parts(&self, text: &str) -> Vec<Range<usize>> {
-        self.find(text, |overlap| overlap.is_whole_value() || overlap.is_telling_part())
+        self.find(text, |overlap| overlap.is_whole_value() || overlap.is_distinctive_part())
     }
 
-    fn find(&self, text: &str, counts: impl Fn(&Overlap) -> bool) -> Vec<Range<usize>> {
+    fn find(&self, text: &str, is_match: impl Fn(&Overlap) -> bool) -> Vec<Range<usize>> {
         let mut found = Vec::new();
         if self.values.is_empty() {
             return found;
@@ -62,7 +63,7 @@ impl Matcher {
         for (start, window) in bytes.array_windows().enumerate() {
             for &(number, offset) in self.windows.get(window).into_iter().flatten() {
                 let value = &self.values[number];
-                // This overlap was seen at an earlier byte.
+                // The same overlap was already found from an earlier byte.
                 if start > 0 && offset > 0 && bytes[start - 1] == value[offset - 1] {
                     continue;
                 }
@@ -76,7 +77,7 @@ impl Matcher {
                     starts_value: offset == 0,
                     ends_value: offset + length == value.len(),
                 };
-                if counts(&overlap) {
+                if is_match(&overlap) {
                     found.push(text.floor_char_boundary(start)..text.ceil_char_boundary(end));
                 }
             }
@@ -86,25 +87,27 @@ impl Matcher {
 }
 
 impl Overlap<'_> {
-    /// A password that is a plain word or number does not count inside a longer name or a path.
+    /// A password that is a plain word or number is not matched inside a longer name or a path.
     fn is_whole_value(&self) -> bool {
         let is_plain = self.is_word() || self.common.iter().all(u8::is_ascii_digit);
         self.starts_value && self.ends_value && !(is_plain && self.is_inside_name())
     }
 
-    fn is_telling_part(&self) -> bool {
+    /// Whether this is a part of a value that is too distinctive to appear by chance.
+    fn is_distinctive_part(&self) -> bool {
         if self.starts_value && self.ends_value {
             return false;
         }
-        let min_length = if self.starts_value || self.ends_value { MIN_END } else { MIN_MIDDLE };
+        let min_length =
+            if self.starts_value || self.ends_value { MIN_PREFIX_OR_SUFFIX } else { MIN_MIDDLE };
         if self.common.len() >= min_length && has_letter_and_digit(self.common) {
             return true;
         }
         let is_ordinary = self.is_word()
-            && (self.common.len() < MIN_CUT_WORD
+            && (self.common.len() < MIN_TRUNCATED_WORD
                 || is_common(&String::from_utf8_lossy(self.common)));
-        (self.starts_value || self.follows_cut())
-            && (self.ends_value || self.precedes_cut())
+        (self.starts_value || self.follows_truncation())
+            && (self.ends_value || self.precedes_truncation())
             && !is_ordinary
     }
 
@@ -127,13 +130,13 @@ impl Overlap<'_> {
     }
 
     /// pytest leaves out the middle of a value as `abc...xyz`, and unittest as `abc[20 chars]xyz`.
-    fn follows_cut(&self) -> bool {
+    fn follows_truncation(&self) -> bool {
         ["...", "…", " chars]"].iter().any(|mark| self.before.ends_with(mark.as_bytes()))
     }
 
-    fn precedes_cut(&self) -> bool {
+    fn precedes_truncation(&self) -> bool {
         match self.after {
-            [] => self.before.len() >= MIN_CUT_TEXT,
+            [] => self.before.len() >= MIN_TRUNCATED_TEXT,
             [b'[', digit, ..] => digit.is_ascii_digit(),
             after => ["...", "…"].iter().any(|mark| after.starts_with(mark.as_bytes())),
         }

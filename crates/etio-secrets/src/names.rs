@@ -5,9 +5,9 @@ use crate::is_among;
 const SECRET_WORDS: &str = "auth authorization bearer cookie credential credentials creds jwt pass \
     pat pw salt secrets sig signature webhook";
 /// These also count at the end of a longer word, as in `PGPASSWORD`.
-const SECRET_ENDINGS: &str =
+const SECRET_SUFFIXES: &str =
     "accesskey apikey passphrase passwd password privatekey secret secretkey token";
-/// Before `KEY`, these make it the key of a table.
+/// After one of these words, `KEY` means a lookup key or a public key, and not a secret.
 const PUBLIC_KEYS: &str =
     "cache config dedup foreign group hash hot index lookup partition primary public sort";
 /// A name that ends with one of these describes a secret, as `TOKEN_FILE` does.
@@ -19,7 +19,7 @@ const DESCRIPTIONS: &str = "algorithm backend class dir domain enabled endpoint 
 pub fn is_secret_name(name: &str) -> bool {
     let words = words(name);
     let is_description = words.last().is_some_and(|last| is_among(last, DESCRIPTIONS));
-    // The address of a webhook is all that it takes to use it.
+    // The URL of a webhook is a secret, because anyone who has the URL can use it.
     if is_description && !words.iter().any(|word| word == "webhook") {
         return false;
     }
@@ -29,12 +29,13 @@ pub fn is_secret_name(name: &str) -> bool {
         "key" => position > 0 && !is_among(&words[position - 1], PUBLIC_KEYS),
         _ => {
             is_among(word, SECRET_WORDS)
-                || SECRET_ENDINGS.split(' ').any(|ending| word.ends_with(ending))
+                || SECRET_SUFFIXES.split(' ').any(|suffix| word.ends_with(suffix))
         }
     })
 }
 
-/// `DB_PASSWORD2`, `db.password` and `dbPassword` all give `db` and `password`.
+/// Splits a name into lower-case words: `DB_PASSWORD2`, `db.password` and `dbPassword` all give
+/// `db` and `password`.
 pub(crate) fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut follows_lowercase = false;

@@ -1,4 +1,4 @@
-//! The secrets that are known, where they come from, and their masking.
+//! Collects secrets from variables, command lines and files, and masks them in text.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -23,7 +23,8 @@ const MIN_LINE_LENGTH: usize = 12;
 pub struct Secrets {
     /// Passwords, tokens and keys, in each of their spellings.
     values: Matcher,
-    /// Other content of private files. Tracked source may have the same text by chance.
+    /// Other content of private files. It is not masked in source code, which may contain the same
+    /// text by chance.
     content: Matcher,
 }
 
@@ -34,7 +35,8 @@ impl fmt::Debug for Secrets {
 }
 
 impl Secrets {
-    /// Takes the value if the name looks secret, and else any credentials inside it.
+    /// Learns the whole value if the name looks secret, and in any case the credentials inside the
+    /// value.
     pub fn add_variable(&mut self, name: &str, value: &str) {
         if is_secret_name(name) {
             self.add_secret(value);
@@ -42,19 +44,20 @@ impl Secrets {
         self.add_command_line(value);
     }
 
-    /// Takes what something with a secret's name holds.
+    /// Learns a value whose name says that it is secret.
     pub fn add_secret(&mut self, value: &str) {
         self.add_value(value);
         self.add_if_random(value);
     }
 
-    /// Takes the parts that look like a password or a key, as in `Bearer abc123` or a list of keys.
+    /// Learns the parts that look like a password or a key, as in `Bearer abc123` or a list of
+    /// keys.
     pub fn add_if_random(&mut self, value: &str) {
         let parts = value.split([' ', ',', ':']);
         parts.filter(|part| looks_random(part)).for_each(|part| self.add_value(part));
     }
 
-    /// Takes what `TOKEN=x`, `--password x` and URLs hold.
+    /// Learns the secrets in `TOKEN=x`, `--password x` and URLs.
     pub fn add_command_line(&mut self, text: &str) {
         self.add_urls(text);
         if text.contains(['=', '"']) || text.contains("--") {
@@ -67,19 +70,19 @@ impl Secrets {
         }
     }
 
-    /// Takes the secrets of a file that must not be shown, and its lines, which a traceback or a
-    /// compiler may quote. The path is from the project's root.
+    /// Learns the secrets of a file that must not be shown. Also learns its lines, because a
+    /// traceback or a compiler may quote them. The path is relative to the project's root.
     pub fn add_file(&mut self, path: &Path, text: &str) {
         let fields = fields(path, text);
         self.add_secrets_of_file(path, text, &fields);
         if is_private_path(path) && !needs_quotes(path) && !is_table(path) {
-            // It is a token in a file of its own, or a line of a key.
+            // A bare word is a token in a file of its own, or one line of a key.
             let words = text.lines().map(str::trim).filter(|line| is_bare_word(line));
             words.for_each(|word| self.add_value(word));
         }
         let holds_settings = is_private_path(path) || is_settings_path(path) || !needs_quotes(path);
         for Field { value, .. } in fields.iter().filter(|_| holds_settings) {
-            // In source, a text of several lines is mostly documentation.
+            // In source code, a multi-line string is usually documentation and not a secret.
             if is_table(path) || value.contains('\n') && !is_source(path) {
                 let lines = value.lines().map(str::trim).filter(|line| is_distinctive(line));
                 lines.for_each(|line| self.content.add(line.to_owned()));
@@ -88,7 +91,8 @@ impl Secrets {
             }
         }
         for line in text.lines().map(str::trim) {
-            // A line without a value may be a test's id or command, as in a script or a saved report.
+            // A line without a value may be a test's id or command, as in a script or a saved
+            // report.
             let has_value = is_source_or_config(path) && line.contains(['=', '"', '\'']);
             if line.len() >= MIN_LINE_LENGTH && (has_value || is_private_path(path)) {
                 self.content.add(line.to_owned());
@@ -99,8 +103,8 @@ impl Secrets {
         }
     }
 
-    /// Takes only the secrets of a tool's file, whose other lines name public things such as a
-    /// registry or a region. The path is from the home directory.
+    /// Learns only the secrets of a tool's configuration file. Its other lines name public things,
+    /// such as a registry or a region. The path is relative to the home directory.
     pub fn add_credentials(&mut self, path: &Path, text: &str) {
         self.add_secrets_of_file(path, text, &fields(path, text));
         if is_bare_word(text.trim()) {
@@ -139,7 +143,7 @@ impl Secrets {
         }
     }
 
-    /// For a message, a test's id or a program's output.
+    /// Masks a message, a test's id or a program's output.
     pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
         let mut ranges = self.values.values_and_parts(text);
         ranges.extend(self.content.whole_values(text));
@@ -147,13 +151,14 @@ impl Secrets {
         masked(text, ranges)
     }
 
-    /// For source that may be shown. It loses only whole secrets, and keeps its line numbers.
+    /// Masks source code that may be shown. Only whole secrets are replaced, and line numbers stay
+    /// the same.
     pub fn mask_source<'t>(&self, text: &'t str) -> Cow<'t, str> {
         masked(text, self.values.whole_values(text))
     }
 }
 
-/// Whether a value without quotes is an expression.
+/// Whether this kind of file quotes its strings, so that an unquoted value is an expression.
 fn needs_quotes(path: &Path) -> bool {
     is_source(path) || has_extension(path, "json")
 }

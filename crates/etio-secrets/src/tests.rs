@@ -1,4 +1,4 @@
-//! The rules, as tables.
+//! Tests of the masking rules.
 
 use std::path::Path;
 
@@ -62,6 +62,13 @@ fn an_escaped_value_is_masked() {
     ] {
         assert_eq!(secrets.mask(&format!("<{spelling}>")), "<***>", "{spelling}");
     }
+}
+
+#[test]
+fn a_value_in_mixed_shell_quotes_is_masked() {
+    let secrets = of_variable("TOKEN", "it's$mine");
+    let masked = secrets.mask(&shlex::try_quote("it's$mine").unwrap()).into_owned();
+    assert_eq!(masked.trim_matches(['\'', '"']), "***");
 }
 
 #[test]

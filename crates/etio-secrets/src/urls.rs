@@ -8,7 +8,7 @@ use regex::Regex;
 use crate::names::is_secret_name;
 use crate::regex;
 
-/// A user's name of this length with no password is taken for a token.
+/// A user name of at least this length with no password is assumed to be a token.
 const MIN_TOKEN_LENGTH: usize = 12;
 
 /// The password ends at the last `@` before the path, or where a runner cut the URL short.
@@ -17,14 +17,14 @@ static USER_AND_PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
         r#":(?:\\?/){2}(?<user>[^\s/:"<>\[]*):(?:(?<whole>[^\s@"]+(?:@[^\s/@"',;]*)*)@|(?<cut>[^\s/@"']+?)(?:\.\.\.|…|\[\d+ chars\]))"#,
     )
 });
-/// What follows the colon in `http://host:80/@scope` is no password.
+/// Matches a port, since what follows the colon in `http://host:80/@scope` is not a password.
 static PORT: LazyLock<Regex> = LazyLock::new(|| regex(r"^\d{1,5}(?:[/\\,;'?#)\]]|$)"));
 static USER_ALONE: LazyLock<Regex> = LazyLock::new(|| regex(r"https?://([\w.~%+=-]+)@"));
 static PARAMETER: LazyLock<Regex> =
     LazyLock::new(|| regex(r#"[?&;](?<name>[\w.-]+)=(?<value>[^\s&;#"'<>\])]+)"#));
 
 pub(crate) struct Credential {
-    /// What to mask. It includes the user's name, which some services use for the token.
+    /// The range to mask. It includes the user name, which some services use for the token.
     pub(crate) whole: Range<usize>,
     pub(crate) secret: Range<usize>,
 }
@@ -56,7 +56,7 @@ fn passwords(text: &str) -> Vec<Credential> {
         let is_whole_number =
             parts.name("whole").is_some() && password.as_str().parse::<u32>().is_ok();
         if PORT.is_match(password.as_str()) && !is_whole_number {
-            // The match may have run on into the next URL.
+            // The match may have extended into the next URL, so search again from the port.
             position = password.start();
         } else {
             found

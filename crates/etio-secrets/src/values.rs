@@ -12,7 +12,7 @@ const COMMON: &str = "12345678 123456789 always anonymous bearer changeit change
     private production public python rabbitmq required secret staging string testing \
     undefined unknown unused username";
 
-/// Whether the value of something with a secret-looking name is told apart from ordinary text.
+/// Whether a value differs enough from ordinary text to be masked when its name looks secret.
 pub(crate) fn is_maskable(value: &str) -> bool {
     let is_number = value.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
     let is_reference = ["${", "$(", "{{"].iter().any(|start| value.starts_with(start));
@@ -30,20 +30,21 @@ pub(crate) fn is_common(value: &str) -> bool {
 /// Whether a value looks like a password or a key, whatever its name.
 pub(crate) fn looks_random(value: &str) -> bool {
     let has_both_cases = value.contains(char::is_uppercase) && value.contains(char::is_lowercase);
-    // A dot in a value of one case marks a host, a version or a module.
+    // A value in one letter case with a dot is usually a host, a version or a module.
     let is_varied = has_both_cases || value.len() >= 16 && !value.contains('.');
     value.len() >= 8
         && is_varied
         && has_letter_and_digit(value.as_bytes())
         && !value.contains(char::is_whitespace)
         && !value.contains("://")
-        // This is the end of an id such as `test_cart.py::TestSum2`.
+// A leading colon marks the end of a test id such as `test_cart.py::TestSum2`.
         && !value.starts_with(':')
         && is_maskable(value)
 }
 
-/// Whether a piece of data is unlikely to stand in a message by chance, as a full name, an address
-/// or an account number is. A single word, a short number, a path and a test's id are not.
+/// Whether a piece of data is unlikely to appear in a message by chance, like a full name, an
+/// address or an account number. A single word, a short number, a path and a test id may well
+/// appear.
 pub(crate) fn is_distinctive(value: &str) -> bool {
     let has_several_parts = value.len() >= MIN_PHRASE_LENGTH && value.contains([' ', '@']);
     let digits = value.bytes().filter(u8::is_ascii_digit).count();

@@ -1,4 +1,4 @@
-//! Finds the calls of one function in machine code, without decoding the rest.
+//! Finds the call instructions in machine code, without decoding the other instructions.
 
 use std::ops::Range;
 
@@ -15,10 +15,12 @@ pub struct CallSite {
 }
 
 impl Module {
-    /// Whatever reads as a call with a relative target, on x86-64 and AArch64. On x86-64 the middle
-    /// of another instruction may, so only a site with a known target is surely one.
+    /// Finds every byte sequence that decodes as a call with a relative target, on x86-64 and
+    /// AArch64. On x86-64 such bytes may be the middle of another instruction, so a site is certain
+    /// only if its target is a known function.
     pub fn calls(&self, range: Range<u64>) -> impl Iterator<Item = CallSite> {
-        let (code, architecture) = (self.code(range.clone()), self.architecture);
+        let code = self.code(range.clone());
+        let architecture = self.architecture;
         (0..code.len()).filter_map(move |at| {
             let address = range.start + at as u64;
             let word = |at: usize| code.get(at..)?.first_chunk().copied().map(i32::from_le_bytes);

@@ -1,8 +1,8 @@
-//! Native addresses to functions and source lines.
+//! Maps addresses in native code to functions and source lines.
 //!
-//! A [`Module`] is an ELF executable or shared library. Addresses are the file's own: those of a
-//! running program, less the bias at which it was loaded. A [`Symbol`] is a function's range of
-//! code, and a [`Frame`] is a place in the source.
+//! A [`Module`] is an ELF executable or shared library. All addresses are those in the file, so
+//! subtract the load bias from an address in a running program. A [`Symbol`] is the address range
+//! of a function, and a [`Frame`] is a location in the source.
 //!
 //! ```
 //! let module = etio_symbols::Module::open(&std::env::current_exe()?)?;

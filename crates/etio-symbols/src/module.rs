@@ -22,7 +22,7 @@ pub struct Module {
     has_lines: bool,
     is_stripped: bool,
     build_id: Option<Vec<u8>>,
-    /// By address, one for each.
+    /// Sorted by address, with one symbol for each address.
     symbols: Vec<Symbol>,
     imports: Vec<String>,
     code: Vec<Section>,
@@ -37,28 +37,28 @@ pub(crate) struct Section {
 
 pub(crate) struct Unwinding {
     pub(crate) frames: Section,
-    /// The frames' tables of exceptions.
+    /// The exception tables that the frames refer to.
     pub(crate) tables: Section,
 }
 
-/// A function's code.
+/// The name and address range of a function.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Symbol {
-    /// As the linker knows it. See [`demangle`].
+    /// The mangled name. See [`demangle`].
     pub name: String,
     pub range: Range<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Frame {
-    /// Demangled.
+    /// The demangled name.
     pub function: Option<String>,
-    /// As the compiler wrote it, joined to the directory that it ran in.
+    /// The path that the compiler recorded, joined to the directory that the compiler ran in.
     pub file: Option<String>,
     pub line: Option<u32>,
 }
 
-/// Code that came from one line.
+/// A row of the line table: a range of code that came from one source line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Row<'m> {
     pub range: Range<u64>,
@@ -67,7 +67,8 @@ pub struct Row<'m> {
 }
 
 impl Module {
-    /// Debug information may also stand apart, where the build id or a debug link names it.
+    /// Opens an ELF file, and the separate debug file that its build id or debug link names, if
+    /// any.
     pub fn open(path: &Path) -> Result<Self, SymbolError> {
         Self::read(path).map_err(|cause| SymbolError { path: path.to_owned(), cause })
     }
@@ -76,10 +77,10 @@ impl Module {
         let cache = ReadCache::new(File::open(path)?);
         let file = object::File::parse(&cache)?;
         let build_id = file.build_id()?.map(<[u8]>::to_vec);
-        let apart = separate_debug_file(path, &file).filter(|_| !file.has_debug_symbols());
-        let apart_cache = apart.as_ref().map(File::open).transpose()?.map(ReadCache::new);
-        let apart_file = apart_cache.as_ref().map(object::File::parse).transpose()?;
-        let debug = apart_file.as_ref().unwrap_or(&file);
+        let debug_path = separate_debug_file(path, &file).filter(|_| !file.has_debug_symbols());
+        let debug_cache = debug_path.as_ref().map(File::open).transpose()?.map(ReadCache::new);
+        let debug_file = debug_cache.as_ref().map(object::File::parse).transpose()?;
+        let debug = debug_file.as_ref().unwrap_or(&file);
 
         let mut symbols: Vec<_> = (debug.symbols().chain(file.dynamic_symbols()))
             .filter(|it| it.kind() == SymbolKind::Text && it.is_definition() && it.size() > 0)
@@ -96,7 +97,7 @@ impl Module {
         Ok(Self {
             unwinding: section(".gcc_except_table")
                 .and_then(|tables| Some(Unwinding { frames: section(".eh_frame")?, tables })),
-            lines: Loader::new(apart.as_deref().unwrap_or(path)).map_err(|e| e.to_string())?,
+            lines: Loader::new(debug_path.as_deref().unwrap_or(path)).map_err(|e| e.to_string())?,
             has_lines: debug.has_debug_symbols(),
             is_stripped: debug.symbol_table().is_none(),
             build_id,
@@ -124,7 +125,7 @@ impl Module {
         &self.symbols
     }
 
-    /// The names that it takes from shared libraries.
+    /// The names of the symbols that the module imports from shared libraries.
     pub fn imports(&self) -> &[String] {
         &self.imports
     }
@@ -134,7 +135,7 @@ impl Module {
         self.symbols[..before].last().filter(|symbol| symbol.range.contains(&address))
     }
 
-    /// From the first byte of code to the last.
+    /// The range from the first byte of code to the last.
     pub fn code_range(&self) -> Range<u64> {
         let start = self.code.iter().map(|section| section.address).min();
         let end =
@@ -142,22 +143,22 @@ impl Module {
         start.unwrap_or(0)..end.unwrap_or(0)
     }
 
-    /// Empty unless one section holds all of it.
+    /// The machine code in a range. It is empty unless one section holds the whole range.
     pub(crate) fn code(&self, range: Range<u64>) -> &[u8] {
         self.code.iter().find_map(|section| section.get(&range)).unwrap_or_default()
     }
 
-    /// The inlined functions at an address, innermost first, and last the one that holds them.
-    /// Without debug information that is the symbol alone.
+    /// The inlined functions at an address, innermost first, followed by the function that contains
+    /// them. Without debug information there is only one frame, named after the symbol.
     pub fn frames(&self, address: u64) -> Vec<Frame> {
         let mut frames = Vec::new();
         if let Ok(mut found) = self.lines.find_frames(address) {
             while let Ok(Some(frame)) = found.next() {
-                let place = frame.location.as_ref();
+                let location = frame.location.as_ref();
                 frames.push(Frame {
                     function: frame.function.and_then(|it| Some(it.demangle().ok()?.into_owned())),
-                    file: place.and_then(|place| place.file).map(str::to_owned),
-                    line: place.and_then(|place| place.line),
+                    file: location.and_then(|location| location.file).map(str::to_owned),
+                    line: location.and_then(|location| location.line),
                 });
             }
         }
@@ -171,12 +172,16 @@ impl Module {
         frames
     }
 
-    /// The line table over a range, which is much cheaper than [`Self::frames`]. Inlined code has
-    /// the line of its innermost frame.
+    /// The line table for a range, which is much cheaper to read than [`Self::frames`]. Inlined
+    /// code has the line of its innermost frame.
     pub fn rows(&self, range: Range<u64>) -> impl Iterator<Item = Row<'_>> {
         let rows = self.lines.find_location_range(range.start, range.end).into_iter().flatten();
-        rows.filter_map(|(address, length, place)| {
-            Some(Row { range: address..address + length, file: place.file?, line: place.line? })
+        rows.filter_map(|(address, length, location)| {
+            Some(Row {
+                range: address..address + length,
+                file: location.file?,
+                line: location.line?,
+            })
         })
     }
 }
@@ -192,7 +197,7 @@ impl Section {
     }
 }
 
-/// A Rust or C++ name as it reads in source. Any other stays as it is.
+/// Demangles a Rust or C++ name. Any other name is returned unchanged.
 pub fn demangle(name: &str) -> Cow<'_, str> {
     // A C function may be called `f`, which is also how C++ mangles `float`.
     if name.starts_with("_Z") || name.starts_with("_R") {

@@ -1,71 +1,44 @@
-//! From bytes to a string, whatever editor saved them.
+//! Turns the bytes of a file into a string.
 
 use std::borrow::Cow;
 use std::path::Path;
 use std::{fs, io};
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
-/// How far git looks for a NUL byte before it calls a file text.
-const SNIFFED_BYTES: usize = 8000;
+/// Why [`is_binary`] rejected a file, for use in messages.
+pub const NOT_TEXT: &str =
+    "the file is not text: it is binary, or UTF-16 without a byte-order mark";
 
-/// A file that the user names, as [`plain`] gives it. `-` is standard input.
+/// Git calls a file binary if it finds a NUL byte among this many leading bytes.
+const BINARY_CHECK_BYTES: usize = 8000;
+
+/// Reads a text file that the user names, with `\n` as its line ending. `-` is standard input.
 pub fn read(path: &Path) -> io::Result<String> {
     let bytes = fs::read(if path == Path::new("-") { Path::new("/dev/stdin") } else { path })?;
     if is_binary(&bytes) {
-        let problem = "it is not text; unpack it, or save it as plain text";
+        let problem = format!("{NOT_TEXT}; unpack it, or save it as UTF-8");
         return Err(io::Error::new(io::ErrorKind::InvalidData, problem));
     }
-    Ok(plain(&bytes).into_owned())
+    Ok(decode_with_unix_newlines(&bytes).into_owned())
 }
 
-/// Decoded, and with `\n` for every kind of line ending.
-pub fn plain(bytes: &[u8]) -> Cow<'_, str> {
+/// Like [`decode`], and also turns `\r\n` and `\r` into `\n`.
+pub fn decode_with_unix_newlines(bytes: &[u8]) -> Cow<'_, str> {
     let text = decode(bytes);
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text }
 }
 
-/// Decodes UTF-8 or UTF-16, with or without a byte-order mark, and anything else as Windows-1252,
-/// which covers Latin-1. Line endings stay as they are.
+/// Decodes valid UTF-8 as UTF-8, and anything else as Windows-1252, which covers Latin-1. A
+/// byte-order mark of UTF-8 or UTF-16 overrides that choice and is dropped. Line endings are kept.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let (encoding, body) = match Encoding::for_bom(bytes) {
-        Some((encoding, mark)) => (encoding, &bytes[mark..]),
-        None => match (unmarked_utf16(bytes), str::from_utf8(bytes)) {
-            (Some(encoding), _) => (encoding, bytes),
-            (None, Ok(text)) => return Cow::Borrowed(text),
-            (None, Err(_)) => (WINDOWS_1252, bytes),
-        },
-    };
-    encoding.decode_without_bom_handling(body).0
+    if str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 }.decode(bytes).0
 }
 
-/// Whether the bytes are not text in any encoding that [`decode`] knows.
+/// Whether the bytes have a NUL near their start, which is git's rule, and no byte-order mark.
 pub fn is_binary(bytes: &[u8]) -> bool {
-    sniffed(bytes).contains(&0)
-        && Encoding::for_bom(bytes).is_none()
-        && unmarked_utf16(bytes).is_none()
-}
-
-fn sniffed(bytes: &[u8]) -> &[u8] {
-    &bytes[..bytes.len().min(SNIFFED_BYTES)]
-}
-
-/// Mostly-ASCII text in UTF-16 has a zero in one half of nearly every unit, and never in both.
-fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
-    let head = sniffed(bytes);
-    if !bytes.len().is_multiple_of(2) || !head.contains(&0) {
-        return None;
-    }
-    let units = head.as_chunks::<2>().0;
-    let mostly_zero =
-        |half: usize| units.iter().filter(|unit| unit[half] == 0).count() * 4 >= units.len() * 3;
-    if units.contains(&[0, 0]) {
-        None
-    } else if mostly_zero(1) {
-        Some(UTF_16LE)
-    } else {
-        mostly_zero(0).then_some(UTF_16BE)
-    }
+    let head = &bytes[..bytes.len().min(BINARY_CHECK_BYTES)];
+    head.contains(&0) && Encoding::for_bom(bytes).is_none()
 }
 
 #[cfg(test)]
@@ -82,12 +55,20 @@ mod tests {
             [b"\xef\xbb\xbf", text.as_bytes()].concat(),
             [b"\xff\xfe", &little[..]].concat(),
             [b"\xfe\xff", &big[..]].concat(),
-            little,
-            big,
             b"caf\xe9 = 1\r\n".to_vec(),
         ] {
             assert_eq!(decode(&bytes), text);
             assert!(!is_binary(&bytes));
+        }
+    }
+
+    #[test]
+    fn utf16_without_a_byte_order_mark_is_refused_with_that_cause() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+            fs::write(&file, Vec::from_iter("fix\n".encode_utf16().flat_map(to_bytes))).unwrap();
+            let message = read(file.path()).unwrap_err().to_string();
+            assert!(message.contains("UTF-16 without a byte-order mark"), "{message}");
         }
     }
 

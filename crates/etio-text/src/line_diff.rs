@@ -6,8 +6,8 @@ use gix_imara_diff::{Algorithm, Diff, InternedInput};
 
 use crate::lines;
 
-/// A stretch of old lines that gave way to a stretch of new ones, without context.
-/// Lines count from 0, and either stretch may be empty.
+/// A range of old lines and the range of new lines that replaces it, without context. Lines count
+/// from 0, and either range may be empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hunk {
     pub old: Range<usize>,
@@ -24,7 +24,8 @@ pub struct LineDiff<'a> {
 impl<'a> LineDiff<'a> {
     /// Compares as `git diff --histogram` does.
     pub fn new(old: &'a [u8], new: &'a [u8]) -> Self {
-        let (old, new) = (Vec::from_iter(lines(old)), Vec::from_iter(lines(new)));
+        let old = Vec::from_iter(lines(old));
+        let new = Vec::from_iter(lines(new));
         let mut input = InternedInput::default();
         input.update_before(old.iter().copied());
         input.update_after(new.iter().copied());
@@ -50,11 +51,11 @@ impl<'a> LineDiff<'a> {
         &self.new
     }
 
-    /// The new file with some hunks, chosen by their index, taken back.
-    pub fn undo(&self, chosen: impl Fn(usize) -> bool) -> Vec<u8> {
+    /// The new file with some hunks reverted. `is_reverted` is given the index of each hunk.
+    pub fn revert(&self, is_reverted: impl Fn(usize) -> bool) -> Vec<u8> {
         let mut kept = Vec::new();
         let mut next = 0;
-        for (_, hunk) in self.hunks.iter().enumerate().filter(|&(index, _)| chosen(index)) {
+        for (_, hunk) in self.hunks.iter().enumerate().filter(|&(index, _)| is_reverted(index)) {
             kept.extend_from_slice(&self.new[next..hunk.new.start]);
             kept.extend_from_slice(&self.old[hunk.old.clone()]);
             next = hunk.new.end;
@@ -63,7 +64,7 @@ impl<'a> LineDiff<'a> {
         kept.concat()
     }
 
-    /// Where an old line stands in the new file, or the hunk that did away with it.
+    /// The number of an old line in the new file, or else the hunk that removed the line.
     pub fn follow(&self, old_line: usize) -> Result<usize, &Hunk> {
         let started = self.hunks.partition_point(|hunk| hunk.old.start <= old_line);
         match self.hunks[..started].last() {
@@ -85,10 +86,10 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
-        fn undoing_every_hunk_gives_the_old_file(old in "[ab\r\n]{0,40}", new in "[ab\r\n]{0,40}") {
+        fn reverting_all_hunks_gives_old_file(old in "[ab\r\n]{0,40}", new in "[ab\r\n]{0,40}") {
             let diff = LineDiff::new(old.as_bytes(), new.as_bytes());
-            prop_assert_eq!(diff.undo(|_| true), old.as_bytes());
-            prop_assert_eq!(diff.undo(|_| false), new.as_bytes());
+            prop_assert_eq!(diff.revert(|_| true), old.as_bytes());
+            prop_assert_eq!(diff.revert(|_| false), new.as_bytes());
         }
 
         #[test]

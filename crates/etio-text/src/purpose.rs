@@ -1,11 +1,13 @@
-//! What a file is for, by its path.
+//! Tells product code, tests and documentation apart by their paths alone.
 
 use std::path::Path;
 
-const PROSE_ENDINGS: [&str; 6] = ["md", "markdown", "rst", "adoc", "pod", "texi"];
+use crate::test_paths::is_test_path;
+
+const PROSE_EXTENSIONS: [&str; 6] = ["md", "markdown", "rst", "adoc", "pod", "texi"];
 const PROSE_DIRS: [&str; 8] =
     ["doc", "docs", "documentation", "man", "news", "releasenotes", "changelogs", ".github"];
-/// With no ending, or one of [`LIST_ENDINGS`].
+/// These names count only without an extension, or with one of [`PROSE_NAME_EXTENSIONS`].
 const PROSE_NAMES: [&str; 14] = [
     "changes",
     "changelog",
@@ -22,15 +24,14 @@ const PROSE_NAMES: [&str; 14] = [
     ".gitignore",
     ".mailmap",
 ];
-const LIST_ENDINGS: [&str; 4] = ["txt", "xml", "html", "in"];
-const TEST_WORDS: [&str; 4] = ["test", "tests", "testsuite", "spec"];
+const PROSE_NAME_EXTENSIONS: [&str; 4] = ["txt", "xml", "html", "in"];
 
-/// The likeliest place for a bug comes first.
+/// What a file is for. The variants are ordered by how likely such a file is to hold a bug.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Purpose {
     Product,
     Test,
-    /// Documents, lists of changes, and what else only people and forges read.
+    /// Documentation, change logs, and other files that only people and code hosts read.
     Prose,
 }
 
@@ -38,24 +39,18 @@ impl Purpose {
     pub fn of(path: impl AsRef<Path>) -> Self {
         let path = path.as_ref().to_string_lossy();
         let (dirs, name) = path.rsplit_once('/').unwrap_or(("", &path));
-        let (stem, ending) =
+        let (stem, extension) =
             name.rsplit_once('.').filter(|it| !it.0.is_empty()).unwrap_or((name, ""));
-        let top = dirs.split('/').next().unwrap_or_default();
+        let top_dir = dirs.split('/').next().unwrap_or_default();
         let is_in = |list: &[&str], word: &str| list.iter().any(|it| word.eq_ignore_ascii_case(it));
-        let has_sign = |name: &str| {
-            name.split(['_', '-', '.']).any(|word| is_in(&TEST_WORDS, word) || word == "specs")
-        };
-        if is_in(&PROSE_ENDINGS, ending)
-            || is_in(&PROSE_DIRS, top)
+        if is_in(&PROSE_EXTENSIONS, extension)
+            || is_in(&PROSE_DIRS, top_dir)
             || dirs.ends_with("changelog.d")
-            || (is_in(&PROSE_NAMES, stem) && (ending.is_empty() || is_in(&LIST_ENDINGS, ending)))
+            || (is_in(&PROSE_NAMES, stem)
+                && (extension.is_empty() || is_in(&PROSE_NAME_EXTENSIONS, extension)))
         {
             Self::Prose
-        } else if dirs.split('/').any(has_sign)
-            || (has_sign(stem) && stem != "spec")
-            || ["Test", "Tests", "TestCase"].iter().any(|ending| stem.ends_with(ending))
-            || stem.strip_prefix("Test").is_some_and(|rest| rest.starts_with(char::is_uppercase))
-        {
+        } else if is_test_path(&path) {
             Self::Test
         } else {
             Self::Product
@@ -68,11 +63,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn whole_words_and_endings_tell() {
+    fn whole_words_and_extensions_decide() {
         for (expected, paths) in [
             (
                 Purpose::Product,
-                "click/testing.py drivers/md/raid.c spec.go src/history.rs contest/latest.py Testament.java CMakeLists.txt",
+                "click/testing.py drivers/md/raid.c spec.go src/history.rs \
+                 contest/latest.py Testament.java CMakeLists.txt",
             ),
             (
                 Purpose::Test,

@@ -1,4 +1,4 @@
-//! Tables as people save them: CSV with any separator, JSON, JSON lines, or a plain list.
+//! Reads a table from CSV with any separator, from JSON or JSON lines, or from a plain list.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -18,55 +18,62 @@ pub enum TableError {
     Malformed { path: PathBuf, problem: String },
 }
 
-/// A row. Its columns are found whatever their letter case, spaces and punctuation.
+/// One row of a table. Column names match regardless of letter case, spaces and punctuation.
 #[derive(Clone, Debug, Default)]
 pub struct Record {
-    /// As `line 3` or `item 3`.
+    /// Where the row is in its file, for messages: `line 3` or `item 3`.
     pub place: String,
     cells: BTreeMap<String, Vec<String>>,
 }
 
-/// What a file must have. The first name is the one that messages ask for.
+/// The column that every row must have, under any of these names. Messages ask for the first name.
 #[derive(Clone, Copy)]
 pub enum Key<'a> {
-    /// A column with one of these names.
+    /// The file must have a header with this column.
     Column(&'a [&'a str]),
-    /// The same, or no header at all and the key as the first word of each line.
+    /// The file may also be a list without a header. The first word of each line is then the key.
     ColumnOrList(&'a [&'a str]),
-    /// The same, but the key is the whole line, as a path must be.
+    /// The file may also be a list in which each whole line is the key, since a path may have
+    /// spaces.
     ColumnOrLines(&'a [&'a str]),
 }
 
 impl Record {
-    /// The values in the first of these columns that has any: those of a JSON array, or of columns
-    /// that share a name.
+    /// The values of the first of these columns that has any. There are several if the cell is a
+    /// JSON array, or if columns share a name.
     pub fn all(&self, names: &[&str]) -> &[String] {
-        names.iter().find_map(|name| self.cells.get(&folded(name))).map_or(&[], Vec::as_slice)
+        names
+            .iter()
+            .find_map(|name| self.cells.get(&normalized_name(name)))
+            .map_or(&[], Vec::as_slice)
     }
 
     pub fn get(&self, names: &[&str]) -> Option<&str> {
         self.all(names).first().map(String::as_str)
     }
 
-    /// As [`Self::all`], and a cell may list several, with any spaces, commas or brackets.
+    /// Like [`Self::all`], but also splits each cell at spaces, commas, quotes and brackets.
     pub fn words(&self, names: &[&str]) -> Vec<&str> {
-        let is_between = |c: char| c.is_whitespace() || ",;|[]'\"".contains(c);
-        let words = self.all(names).iter().flat_map(|cell| cell.split(is_between));
+        let is_separator = |c: char| c.is_whitespace() || ",;|[]'\"".contains(c);
+        let words = self.all(names).iter().flat_map(|cell| cell.split(is_separator));
         words.filter(|word| !word.is_empty()).collect()
     }
 
     fn add(&mut self, name: &str, cell: &str) {
-        // pandas writes a column of numbers with gaps so.
-        let whole = cell.trim().strip_suffix(".0").filter(|it| it.parse::<u64>().is_ok());
-        if !cell.trim().is_empty() {
-            self.cells
-                .entry(folded(name))
-                .or_default()
-                .push(whole.unwrap_or(cell.trim()).to_owned());
+        let cell = cell.trim();
+        if cell.is_empty() {
+            return;
         }
+        // pandas writes the integer 12 as `12.0` if its column has empty cells.
+        let integer = cell.strip_suffix(".0").filter(|it| it.parse::<u64>().is_ok());
+        self.cells
+            .entry(normalized_name(name))
+            .or_default()
+            .push(integer.unwrap_or(cell).to_owned());
     }
 
-    /// An object stands for its `name`, as in trackers' labels and types. Jira nests all in `fields`.
+    /// Issue trackers export labels and types as objects, so an object counts as its `name`. Jira
+    /// nests all columns in `fields`.
     fn add_json(&mut self, name: &str, value: &Value) {
         match value {
             Value::Null => {}
@@ -83,7 +90,7 @@ impl Record {
     }
 }
 
-/// The rows of a file, each of which has the key. `-` is standard input.
+/// Reads the rows of a file, and checks that each has the key. `-` is standard input.
 pub fn read_records(path: &Path, key: Key) -> Result<Vec<Record>, TableError> {
     let text = crate::read(path)
         .map_err(|cause| TableError::Unreadable { path: path.to_owned(), cause })?;
@@ -94,25 +101,27 @@ fn records(text: &str, key: Key) -> Result<Vec<Record>, String> {
     let (Key::Column(names) | Key::ColumnOrList(names) | Key::ColumnOrLines(names)) = key;
     let records = if text.trim_start().starts_with(['[', '{']) {
         from_json(text, names)?
-    } else if let Some(records) =
-        SEPARATORS.iter().filter_map(|&it| from_csv(text, it, names)).max_by_key(|it| it.0)
+    } else if let Some((_, records)) = SEPARATORS
+        .iter()
+        .filter_map(|&it| from_csv(text, it, names))
+        .max_by_key(|(columns, _)| *columns)
     {
-        records.1?
+        records?
     } else {
         match key {
-            Key::Column(_) => return Err(format!("it has no column `{}`", names[0])),
+            Key::Column(_) => return Err(format!("the table has no column `{}`", names[0])),
             Key::ColumnOrList(_) => from_list(text, names[0], first_word)?,
-            Key::ColumnOrLines(_) => from_list(text, names[0], without_remark)?,
+            Key::ColumnOrLines(_) => from_list(text, names[0], without_comment)?,
         }
     };
     match records.iter().find(|record| record.get(names).is_none()) {
         Some(record) => Err(format!("{} has no `{}`", record.place, names[0])),
-        None if records.is_empty() => Err("it has no rows".to_owned()),
+        None if records.is_empty() => Err("the table has no rows".to_owned()),
         None => Ok(records),
     }
 }
 
-/// Arrays, objects and pages of an API, one after another.
+/// Reads any sequence of arrays, objects and pages of an API's response.
 fn from_json(text: &str, names: &[&str]) -> Result<Vec<Record>, String> {
     let values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
     let hint = if text.contains(['“', '”']) { "; use straight quotes" } else { "" };
@@ -147,7 +156,8 @@ fn from_json(text: &str, names: &[&str]) -> Result<Vec<Record>, String> {
     Ok(records)
 }
 
-/// With the number of columns. `None` if no row near the top is a header with this separator.
+/// Returns the number of columns and the rows, or `None` if this separator gives no header near the
+/// top.
 fn from_csv(
     text: &str,
     separator: u8,
@@ -157,16 +167,19 @@ fn from_csv(
     let reader =
         reader.delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
     let mut rows = reader.into_records().map_while(Result::ok);
-    // In a plain list, `./repo` is an item.
-    let is_key =
-        |cell: &str| !cell.contains('/') && names.iter().any(|name| folded(name) == folded(cell));
+    // A cell such as `./repo` is an item of a plain list, and not the header `repo`.
+    let is_key = |cell: &str| {
+        !cell.contains('/')
+            && names.iter().any(|name| normalized_name(name) == normalized_name(cell))
+    };
     let header = rows.by_ref().take(MAX_ROWS_ABOVE_HEADER).find(|row| row.iter().any(is_key))?;
     let is_filled = |cell: &str| !cell.trim().is_empty();
     let record = |row: csv::StringRecord| {
         let place = format!("line {}", row.position().map_or(0, csv::Position::line));
         if row.iter().skip(header.len()).any(is_filled) {
             return Err(format!(
-                "{place} has more cells than the header; put quotes around one that holds the separator"
+                "{place} has more cells than the header; put quotes around any cell that contains \
+                 the separator"
             ));
         }
         let mut record = Record { place, ..Record::default() };
@@ -177,7 +190,7 @@ fn from_csv(
     Some((header.len(), rows.map(record).collect()))
 }
 
-/// `#` and a space begin a comment, since `#412` is a name.
+/// A line that starts with `#` is a comment, unless a digit follows: `#412` names a pull request.
 fn from_list(text: &str, name: &str, item: fn(&str) -> &str) -> Result<Vec<Record>, String> {
     let is_comment =
         |line: &str| line.starts_with('#') && !line[1..].starts_with(|c: char| c.is_ascii_digit());
@@ -188,7 +201,7 @@ fn from_list(text: &str, name: &str, item: fn(&str) -> &str) -> Result<Vec<Recor
         let word = item(line);
         if word.contains([',', ';']) && !word.contains('/') {
             return Err(format!(
-                "it has no column `{name}`, and line {number} is not one item of a list"
+                "the table has no column `{name}`, and line {number} is not a single list item"
             ));
         }
         let mut record = Record { place: format!("line {number}"), ..Record::default() };
@@ -202,11 +215,11 @@ fn first_word(line: &str) -> &str {
     line.split_whitespace().next().unwrap_or_default()
 }
 
-fn without_remark(line: &str) -> &str {
+fn without_comment(line: &str) -> &str {
     line.split_once(" # ").map_or(line, |(item, _)| item)
 }
 
-fn folded(name: &str) -> String {
+fn normalized_name(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
@@ -227,7 +240,7 @@ mod tests {
             "{\"fix\": \"a1\"}\n\n{\"Fix\": \"b2\"}\n",
             r#"{"total": 2, "items": [{"fix": "a1"}]} [{"fields": {"fix": {"name": "b2"}}}] {"items": []}"#,
         ] {
-            let rows = records(&crate::plain(text.as_bytes()), FIX).unwrap();
+            let rows = records(&crate::decode_with_unix_newlines(text.as_bytes()), FIX).unwrap();
             let fixes: Vec<_> =
                 rows.iter().flat_map(|row| row.words(&["fix", "fix_commit_hash"])).collect();
             assert_eq!(fixes, ["a1", "b2"], "{text}");
@@ -235,7 +248,7 @@ mod tests {
     }
 
     #[test]
-    fn a_fault_is_named_with_its_place() {
+    fn an_error_names_its_line() {
         for (text, expected) in [
             ("fix,note\na1,x\n,y\n", "line 3 has no `fix`"),
             ("fix,note\na1,x,y\n", "line 2 has more cells"),

@@ -3,7 +3,7 @@
 /// Below this similarity a suggestion confuses more than it helps.
 const MIN_SIMILARITY: f64 = 0.4;
 
-/// The known name most like `typed`, if any is near. Letter case does not count.
+/// The known name that is most similar to `typed`, if any is similar enough. Ignores letter case.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
     known
