@@ -18,7 +18,7 @@ pub struct File {
     pub(crate) kind: EntryKind,
 }
 
-/// A file that was added, removed, edited or moved. At least one side is there.
+/// A file that was added, removed, edited or moved. At least one side is present.
 #[derive(Clone, Debug)]
 pub struct Change {
     pub old: Option<File>,
@@ -26,7 +26,7 @@ pub struct Change {
 }
 
 impl File {
-    /// Neither a symbolic link nor a submodule.
+    /// Whether the entry is neither a symbolic link nor a submodule.
     pub fn is_regular(&self) -> bool {
         matches!(self.kind, EntryKind::Blob | EntryKind::BlobExecutable)
     }
@@ -36,7 +36,7 @@ impl File {
     }
 
     /// The same path and mode, with other content.
-    pub fn holding(&self, content: Id) -> Self {
+    pub fn with_content(&self, content: Id) -> Self {
         Self { content, ..self.clone() }
     }
 }
@@ -47,7 +47,7 @@ impl Change {
         self.new.as_ref().or(self.old.as_ref()).map_or(Path::new(""), |file| &file.path)
     }
 
-    /// `None` for a directory, whose files are listed anyway.
+    /// Returns `None` for a directory, because gix also lists each of its files.
     pub(crate) fn from_gix(change: ChangeDetached) -> Option<Self> {
         let file = |path: BString, mode: EntryMode, id| {
             let path = OsString::from_vec(path.into()).into();

@@ -1,18 +1,18 @@
 //! Puts a tree into the scratch repository's directory, as the user's own git would write it.
 //!
-//! No test runs in that directory. A sandbox shows it to the tests, and takes their writes.
+//! No test runs in that directory. A sandbox shows it to the tests, and redirects their writes.
 
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::command::Git;
+use crate::command::{Git, nul_separated};
 use crate::large_files::{LargeFiles, is_filled};
-use crate::snapshot::nul_separated;
 use crate::{File, GitError, Id, Repository, WorkTree};
 
-/// When an inode last changed, by the clock that files get their times from.
+/// An inode's `ctime`, in seconds and nanoseconds. Only times from the file system's own clock can
+/// be compared with it.
 type ChangeTime = (i64, i64);
 
 #[derive(Clone)]
@@ -20,20 +20,20 @@ pub(crate) struct Checkout {
     user: WorkTree,
     /// The ref that the user's HEAD names, unless it is detached.
     branch: Option<OsString>,
-    /// The user's files, and a time before they were read.
+    /// The tree of the user's files, and a time before they were read.
     snapshot: (Id, ChangeTime),
     large_files: LargeFiles,
-    /// Known from the first checkout on.
+    /// `None` until the first checkout.
     state: Option<State>,
 }
 
 #[derive(Clone)]
 struct State {
-    /// It runs no filter.
+    /// Runs git with all filters disabled.
     git: Git,
-    /// The filters that the user has a program for, but for that of Git LFS.
+    /// The names of the filters that the user has configured, except for Git LFS.
     filters: Vec<OsString>,
-    users_files: Vec<PathBuf>,
+    user_files: Vec<PathBuf>,
     began: ChangeTime,
 }
 
@@ -56,8 +56,8 @@ impl Checkout {
         }
     }
 
-    /// One for another directory.
-    pub(crate) fn twin(&self) -> Self {
+    /// A checkout of the same snapshot that has not been written to any directory yet.
+    pub(crate) fn for_another_directory(&self) -> Self {
         let Self { user, branch, snapshot, large_files, state: _ } = self;
         Self {
             user: user.clone(),
@@ -76,30 +76,31 @@ impl Checkout {
         self.state.is_none()
     }
 
-    /// The first checkout, which is of the snapshot with its submodules filled in. Each file gets the
-    /// time of the user's own, so that the user's build is fresh for all that a revision leaves alone.
+    /// Makes the first checkout, from the snapshot with its submodules filled in. Each file gets
+    /// the modification time of the user's copy, so that the user's build output stays up to date
+    /// for every file that a revision does not change.
     pub(crate) fn begin(&mut self, repository: &Repository, tree: Id) -> Result<(), GitError> {
         let git = repository.git.without_filters();
         let began = change_time(&git.dir.metadata()?);
         git.run(&["read-tree", "-u", "--reset", &tree.to_string()]).map_err(GitError::objects)?;
         let files = repository.files(tree)?.into_iter().filter(File::is_regular);
-        let users_files = Vec::from_iter(files.map(|file| file.path));
-        for path in &users_files {
+        let user_files = Vec::from_iter(files.map(|file| file.path));
+        for path in &user_files {
             let original = self.user.root().join(path).symlink_metadata().ok();
             let original = original.filter(|it| it.is_file() && change_time(it) < self.snapshot.1);
-            // A sparse checkout may leave it out.
+            // A sparse checkout may not have the file.
             if let (Some(original), Ok(copy)) = (original, fs::File::open(git.dir.join(path))) {
                 copy.set_modified(original.modified()?)?;
                 copy.set_permissions(original.permissions())?;
             }
         }
         git.run(&["update-index", "-q", "--refresh"])?;
-        self.state = Some(State { git, filters: self.filters(), users_files, began });
+        self.state = Some(State { git, filters: self.filters(), user_files, began });
         Ok(())
     }
 
     fn filters(&self) -> Vec<OsString> {
-        // Git fails if there is none.
+        // `git config` fails if no key matches.
         let listed = self.user.git.run(&[
             "config",
             "-z",
@@ -113,18 +114,19 @@ impl Checkout {
         names.filter(|name| name != "lfs").collect()
     }
 
-    /// It gives the first file of Git LFS that the user has, and that is only a pointer here.
+    /// Checks out `tree`. Returns the first Git LFS file whose content the user has but which is
+    /// only a pointer here.
     pub(crate) fn switch(
         &mut self,
         repository: &Repository,
         head: Id,
         tree: Id,
-        is_renewed: Option<&dyn Fn(&Path) -> bool>,
+        must_rewrite: Option<&dyn Fn(&Path) -> bool>,
     ) -> Result<Option<PathBuf>, GitError> {
         let Some(state) = &self.state else { return Ok(None) };
         let git = &state.git;
-        // The user may go on editing and building. Git writes these files anew, so that they are
-        // newer than a build of what they hold there now.
+        // The user may keep editing and building meanwhile. Deleting the edited files makes git
+        // write them again, so that they are newer than any build of the user's new content.
         let is_edited = |path: &&PathBuf| {
             self.user
                 .root()
@@ -132,12 +134,12 @@ impl Checkout {
                 .symlink_metadata()
                 .is_ok_and(|it| change_time(&it) > state.began)
         };
-        let mut renewed = Vec::from_iter(state.users_files.iter().filter(is_edited).cloned());
-        if let Some(is_renewed) = is_renewed {
+        let mut rewritten = Vec::from_iter(state.user_files.iter().filter(is_edited).cloned());
+        if let Some(must_rewrite) = must_rewrite {
             let present = git.run(&["ls-files", "-z"])?;
-            renewed.extend(present.paths().filter(|path| is_renewed(path)).map(Path::to_owned));
+            rewritten.extend(present.paths().filter(|path| must_rewrite(path)).map(Path::to_owned));
         }
-        for path in renewed {
+        for path in rewritten {
             if !path.ancestors().any(|dir| git.dir.join(dir).is_symlink()) {
                 let _: std::io::Result<()> = fs::remove_file(git.dir.join(&path));
             }
@@ -149,15 +151,16 @@ impl Checkout {
         Ok(pointers.into_iter().find(|path| is_filled(&self.user.root().join(path))))
     }
 
-    /// It is as if the user had reset their branch to the revision.
+    /// Sets HEAD as if the user had reset their branch to the revision.
     fn point_head(&self, git_dir: &Path, head: Id) -> Result<(), GitError> {
         let name = self.branch.as_deref().unwrap_or("HEAD".as_ref());
         let file = git_dir.join(name);
         fs::create_dir_all(file.parent().unwrap_or(git_dir))?;
-        // Other threads run git here meanwhile, and without a whole HEAD it sees no repository.
+        // Other threads run git here meanwhile, and git finds no repository while HEAD is half
+        // written. So each file is replaced atomically.
         let replace = |path: &Path, content: &[u8]| {
-            let draft = git_dir.join("HEAD.lock");
-            fs::write(&draft, content).and_then(|()| fs::rename(draft, path))
+            let temporary = git_dir.join("HEAD.lock");
+            fs::write(&temporary, content).and_then(|()| fs::rename(temporary, path))
         };
         replace(&file, format!("{head}\n").as_bytes())?;
         if self.branch.is_some() {
@@ -167,31 +170,33 @@ impl Checkout {
         Ok(())
     }
 
-    /// They run in the user's repository, where their programs and keys are, and never as an older
-    /// revision has them.
+    /// Runs the smudge filters. They run in the user's repository, where their programs and keys
+    /// are, so a filter script from an older revision is never executed.
     fn run_filters(&self, State { git, filters, .. }: &State) -> Result<(), GitError> {
         if filters.is_empty() {
             return Ok(());
         }
         let all = git.run(&["ls-files", "-z"])?;
-        let attributes = git.feed(&["check-attr", "-z", "--stdin", "filter"], all.bytes())?;
+        let attributes =
+            git.run_with_input(&["check-attr", "-z", "--stdin", "filter"], all.bytes())?;
         let fields = Vec::from_iter(attributes.paths());
         let filtered =
             fields.chunks_exact(3).filter(|entry| filters.iter().any(|it| entry[2] == it));
         let mut paths = Vec::from_iter(filtered.map(|entry| entry[0]));
-        // Git would leave a file that matches the index. A sparse checkout may lack one.
+        // Git would not rewrite a file that matches the index, so delete it. A sparse checkout may
+        // not have the file.
         paths.retain(|path| fs::remove_file(git.dir.join(path)).is_ok());
         if paths.is_empty() {
             return Ok(());
         }
-        let own = git.dir.join(".git");
-        let in_users = self.user.git.with("GIT_INDEX_FILE", own.join("index"));
-        let in_users = in_users.with("GIT_OBJECT_DIRECTORY", own.join("objects"));
+        let git_dir = git.dir.join(".git");
+        let user_git = self.user.git.with("GIT_INDEX_FILE", git_dir.join("index"));
+        let user_git = user_git.with("GIT_OBJECT_DIRECTORY", git_dir.join("objects"));
         let mut prefix = OsString::from("--prefix=");
         prefix.push(git.dir.join(""));
-        let words =
+        let args =
             ["checkout-index".into(), "--force".into(), prefix, "-z".into(), "--stdin".into()];
-        in_users.feed(&words, &nul_separated(paths.into_iter())).map(drop)
+        user_git.run_with_input(&args, &nul_separated(paths.into_iter())).map(drop)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Calls of the `git` command that run no hook, take no lock they can do without, and stay offline.
+//! Runs the `git` command without hooks, optional locks or network access.
 
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
@@ -31,7 +31,7 @@ const ENVIRONMENT: [(&str, &str); 5] = [
 /// The prefixes of the only `GIT_*` variables that git inherits. They say how the user reads a
 /// repository, and who they are.
 ///
-/// Many of the others name a place to write. Inside a hook, for example, `GIT_DIR` and
+/// Many of the other variables name a place to write. Inside a hook, for example, `GIT_DIR` and
 /// `GIT_INDEX_FILE` would turn a call on the scratch checkout against the user's repository.
 /// `GIT_CONFIG_` leaves out `GIT_CONFIG`, which is the file that `git config` writes.
 const INHERITED: [&str; 10] = [
@@ -47,7 +47,7 @@ const INHERITED: [&str; 10] = [
     "GIT_REPLACE_REF_BASE",
 ];
 
-/// Where git runs.
+/// The directory, environment and settings to run git with.
 #[derive(Clone, Debug)]
 pub(crate) struct Git {
     pub(crate) dir: PathBuf,
@@ -56,7 +56,8 @@ pub(crate) struct Git {
     settings: Vec<(OsString, OsString)>,
 }
 
-pub(crate) struct Printed(Vec<u8>);
+/// The standard output of a successful git command.
+pub(crate) struct GitOutput(Vec<u8>);
 
 impl Git {
     pub(crate) fn at(dir: &Path) -> Self {
@@ -75,19 +76,20 @@ impl Git {
         git
     }
 
-    /// With each configured filter switched off, since a filter is a program.
+    /// Disables every configured filter, because a filter is a program that git would run.
     pub(crate) fn without_filters(&self) -> Self {
-        // Git fails if there is none.
+        // `git config` fails if no key matches.
         let listed = self.run(&["config", "-z", "--name-only", "--get-regexp", r"^filter\."]);
-        let keys = listed.iter().flat_map(Printed::paths);
+        let keys = listed.iter().flat_map(GitOutput::paths);
         self.with_settings(&Vec::from_iter(keys.map(|key| (key.as_os_str(), OsStr::new("")))))
     }
 
-    pub(crate) fn run(&self, words: &[impl AsRef<OsStr>]) -> Result<Printed, GitError> {
-        self.feed(words, &[])
+    pub(crate) fn run(&self, args: &[impl AsRef<OsStr>]) -> Result<GitOutput, GitError> {
+        self.run_with_input(args, &[])
     }
 
-    /// Where git keeps one of its own files, which a linked work tree may share with the main one.
+    /// The path of a file in the git directory, which a linked worktree may share with the main
+    /// one.
     pub(crate) fn path_of(&self, name: &str) -> Result<PathBuf, GitError> {
         Ok(self.dir.join(self.run(&["rev-parse", "--git-path", name])?.word()))
     }
@@ -95,7 +97,7 @@ impl Git {
     pub(crate) fn resolve(&self, revision: &str) -> Result<Id, GitError> {
         let verify =
             |name: &str| self.run(&["rev-parse", "--verify", "--end-of-options", name])?.id();
-        // In two steps, since `:/words` would take a suffix for part of its pattern.
+        // This takes two steps, because `:/text` would read the suffix as part of its pattern.
         let commit = verify(revision).and_then(|id| verify(&format!("{id}^{{commit}}")));
         commit.map_err(|error| match error {
             GitError::Command { message, .. } if message.contains("is ambiguous") => {
@@ -105,14 +107,14 @@ impl Git {
         })
     }
 
-    pub(crate) fn feed(
+    pub(crate) fn run_with_input(
         &self,
-        words: &[impl AsRef<OsStr>],
+        args: &[impl AsRef<OsStr>],
         input: &[u8],
-    ) -> Result<Printed, GitError> {
+    ) -> Result<GitOutput, GitError> {
         let mut child = self
             .command()
-            .args(words)
+            .args(args)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -120,19 +122,19 @@ impl Git {
             .map_err(GitError::NoGit)?;
         let stdin = child.stdin.take();
         let output = thread::scope(|scope| {
-            // If git stops reading, its status says why.
+            // A write error is ignored: if git stops reading, its exit status gives the reason.
             scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
             child.wait_with_output()
         })?;
         if output.status.success() {
-            return Ok(Printed(output.stdout));
+            return Ok(GitOutput(output.stdout));
         }
         let errors = String::from_utf8_lossy(&output.stderr);
         let message = errors.lines().take(5).map(str::trim).collect::<Vec<_>>().join(" ");
-        Err(GitError::Command { verb: words[0].as_ref().to_string_lossy().into_owned(), message })
+        Err(GitError::Command { verb: args[0].as_ref().to_string_lossy().into_owned(), message })
     }
 
-    /// All of a call but its verb and what follows that.
+    /// The command with its global options and environment, but no subcommand yet.
     fn command(&self) -> Command {
         let mut command = Command::new("git");
         for (name, _) in env::vars_os().filter(|(name, _)| !is_inherited(name)) {
@@ -153,22 +155,27 @@ impl Git {
     }
 }
 
+/// Joins paths for the standard input of a git command with `-z`.
+pub(crate) fn nul_separated<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<u8> {
+    paths.flat_map(|path| path.as_os_str().as_bytes().iter().copied().chain([0])).collect()
+}
+
 fn is_inherited(variable: &OsStr) -> bool {
     let starts_with = |prefix: &str| variable.as_bytes().starts_with(prefix.as_bytes());
     !starts_with("GIT_") || INHERITED.into_iter().any(starts_with)
 }
 
-impl Printed {
+impl GitOutput {
     pub(crate) fn bytes(&self) -> &[u8] {
         &self.0
     }
 
-    /// All of it, less the final newline.
+    /// The whole output without its final newline.
     pub(crate) fn word(&self) -> &OsStr {
         OsStr::from_bytes(self.0.strip_suffix(b"\n").unwrap_or(&self.0))
     }
 
-    /// What `-z` prints.
+    /// The NUL-separated entries that a command prints with `-z`.
     pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
         let paths = self.0.split(|&byte| byte == 0).filter(|path| !path.is_empty());
         paths.map(|path| Path::new(OsStr::from_bytes(path)))

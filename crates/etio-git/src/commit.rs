@@ -1,30 +1,30 @@
-//! A commit, and what its message tells.
+//! Object ids, commits, and the pull requests, cherry-picks and reverts that a message names.
 
 use std::fmt;
 
-/// The name of a commit, a tree or a file's content. It prints whole.
+/// The object id of a commit, a tree or a file's content. It is displayed in full.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, schemars::JsonSchema)]
 pub struct Id(#[schemars(with = "String")] pub(crate) gix::ObjectId);
 
 impl Id {
-    /// From all of its digits.
+    /// Parses a full id. An abbreviated one gives `None`.
     pub fn from_hex(hex: &[u8]) -> Option<Self> {
         gix::ObjectId::from_hex(hex).ok().map(Self)
     }
 
-    /// The id that a file with this content would have, as a name for it.
+    /// The SHA-256 id that a file with this content would have.
     pub fn of_content(content: &[u8]) -> Option<Self> {
         gix::objs::compute_hash(gix::hash::Kind::Sha256, gix::objs::Kind::Blob, content)
             .ok()
             .map(Self)
     }
 
-    /// In a repository with ids of this kind.
+    /// The id of the empty tree, in the same hash format as this id.
     pub(crate) fn empty_tree(self) -> Self {
         Self(self.0.kind().empty_tree())
     }
 
-    /// Enough of it for a message.
+    /// The abbreviated id, for messages.
     pub fn short(&self) -> String {
         self.0.to_hex_with_len(7).to_string()
     }
@@ -39,7 +39,7 @@ impl serde::Serialize for Id {
 impl<'de> serde::Deserialize<'de> for Id {
     fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let id = Self::from_hex(String::deserialize(from)?.as_bytes());
-        id.ok_or_else(|| serde::de::Error::custom("expected a whole object id"))
+        id.ok_or_else(|| serde::de::Error::custom("expected a full object id"))
     }
 }
 
@@ -55,15 +55,16 @@ pub struct Commit {
     pub tree: Id,
     /// Empty for a root, and at the boundary of a shallow clone.
     pub parents: Vec<Id>,
-    /// It has parents, which this shallow clone lacks.
+    /// Whether the commit has parents that this shallow clone lacks.
     pub is_boundary: bool,
     pub message: String,
     /// The name as `.mailmap` corrects it.
     pub author: String,
-    /// The name in the commit itself, by which a server knows it too.
+    /// The name in the commit object, which is also the one that GitHub reports.
     pub(crate) recorded_author: String,
-    /// When it was written and when it was committed, in seconds since 1970.
+    /// The author time, in seconds since 1970.
     pub authored: i64,
+    /// The commit time, in seconds since 1970.
     pub time: i64,
 }
 
@@ -77,7 +78,8 @@ impl Commit {
         crate::dates::day(self.time)
     }
 
-    /// The pull request that this commit merges or squashes, by the words that forges write.
+    /// The number of the pull request that this commit merges or squashes, from the message that a
+    /// code host generated.
     pub fn pull_request(&self) -> Option<u64> {
         pull_request(self.subject(), &self.message)
     }
@@ -86,14 +88,19 @@ impl Commit {
         by_trailer(&self.message)
     }
 
-    /// The commit that it is a cherry-pick of, by git's own words or those of stable trees.
+    /// The source of this cherry-pick, from the line that `git cherry-pick -x` or the maintainers
+    /// of stable branches add.
     pub(crate) fn picked_from(&self) -> Option<Id> {
         let by_line = |line: &str| {
             let line = line.trim_matches([' ', '[', ']', '(', ')', '.']);
             let upstream = || line.strip_prefix("commit ")?.strip_suffix(" upstream");
-            let leads = ["cherry picked from commit ", "Upstream commit "];
+            let prefixes = ["cherry picked from commit ", "Upstream commit "];
             Id::from_hex(
-                leads.iter().find_map(|lead| line.strip_prefix(lead)).or_else(upstream)?.as_bytes(),
+                prefixes
+                    .iter()
+                    .find_map(|prefix| line.strip_prefix(prefix))
+                    .or_else(upstream)?
+                    .as_bytes(),
             )
         };
         self.message.lines().filter(|line| line.len() > 40).find_map(by_line)

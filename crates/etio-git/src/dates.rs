@@ -1,4 +1,4 @@
-//! Dates as people type them.
+//! Parses dates in the many formats that people and tools write.
 
 use std::ops::RangeInclusive;
 
@@ -7,8 +7,8 @@ use jiff::tz::Offset;
 
 const DAY: i64 = 24 * 60 * 60;
 
-/// What git, trackers and spreadsheets write. No zone means UTC.
-const TIMES: [&str; 10] = [
+/// The time formats that git, issue trackers and spreadsheets write. A time without a zone is UTC.
+const TIME_FORMATS: [&str; 10] = [
     "%H:%M:%S%.f%z",
     "%H:%M:%S%.f%:z",
     "%H:%M:%S%.f %z",
@@ -20,9 +20,10 @@ const TIMES: [&str; 10] = [
     "%I:%M %p",
     "%I:%M%p",
 ];
-const MOMENTS: [&str; 4] =
+const DATE_TIME_FORMATS: [&str; 4] =
     ["%a, %d %b %Y %H:%M:%S %z", "%a %b %d %H:%M:%S %Y %z", "%d/%b/%y %I:%M %p", "%d/%b/%y %H:%M"];
-const DAYS: [&str; 6] = ["%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%y", "%d-%b-%Y"];
+const DATE_FORMATS: [&str; 6] =
+    ["%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%y", "%d-%b-%Y"];
 
 /// The day of a moment, in UTC, as `2024-03-01`.
 pub(crate) fn day(seconds: i64) -> String {
@@ -38,23 +39,25 @@ pub fn period(text: &str) -> Result<RangeInclusive<i64>, String> {
     let whole_day = |start| start..=start + DAY - 1;
     let moment = match numeric_day(first)? {
         Some(day) if time.is_empty() => {
-            return by_form(["%F"], &day).map(whole_day).ok_or_else(unknown);
+            return parse_any(["%F"], &day).map(whole_day).ok_or_else(unknown_format);
         }
-        Some(day) => {
-            by_form(TIMES.map(|form| format!("%F {form}")), &format!("{day} {}", time.trim()))
-        }
+        Some(day) => parse_any(
+            TIME_FORMATS.map(|pattern| format!("%F {pattern}")),
+            &format!("{day} {}", time.trim()),
+        ),
         None if text.ends_with(" ago") || text == "yesterday" => {
             gix::date::parse(text, Some(gix::date::ZonedDateTime::now())).ok().map(|it| it.seconds)
         }
-        None => by_form(MOMENTS, text),
+        None => parse_any(DATE_TIME_FORMATS, text),
     };
     moment
         .map(|moment| moment..=moment)
-        .or_else(|| by_form(DAYS, text).map(whole_day))
-        .ok_or_else(unknown)
+        .or_else(|| parse_any(DATE_FORMATS, text).map(whole_day))
+        .ok_or_else(unknown_format)
 }
 
-/// Three numbers, put in the order of `2024-03-01`.
+/// Rewrites a date of three numbers as `2024-03-01`. Other text gives `None`, and an ambiguous date
+/// an error.
 fn numeric_day(text: &str) -> Result<Option<String>, String> {
     let numbers: Option<Vec<u32>> =
         text.split(['-', '/', '.']).map(|part| part.parse().ok()).collect();
@@ -65,20 +68,23 @@ fn numeric_day(text: &str) -> Result<Option<String>, String> {
             | &[month, day @ 13..=31, year @ 1000..=9999],
         ) => Ok(Some(format!("{year}-{month:02}-{day:02}"))),
         Some([_, _, 1000..=9999]) => {
-            Err("the day and the month could be either; write it as 2024-03-01".to_owned())
+            Err("the day and the month could be either way round; write the date as 2024-03-01"
+                .to_owned())
         }
-        Some([_, _, _]) => Err("the year needs four digits; write it as 2024-03-01".to_owned()),
+        Some([_, _, _]) => {
+            Err("the year needs four digits; write the date as 2024-03-01".to_owned())
+        }
         _ => Ok(None),
     }
 }
 
-fn by_form(forms: impl IntoIterator<Item = impl AsRef<[u8]>>, text: &str) -> Option<i64> {
-    let parts = forms.into_iter().find_map(|form| strtime::parse(form, text).ok())?;
+fn parse_any(formats: impl IntoIterator<Item = impl AsRef<[u8]>>, text: &str) -> Option<i64> {
+    let parts = formats.into_iter().find_map(|pattern| strtime::parse(pattern, text).ok())?;
     let offset = parts.offset().unwrap_or(Offset::UTC);
     Some(offset.to_timestamp(parts.to_datetime().ok()?).ok()?.as_second())
 }
 
-fn unknown() -> String {
+fn unknown_format() -> String {
     "write a date as 2024-03-01, 2024-03-01T12:00:00+01:00 or \"2 weeks ago\"".to_owned()
 }
 

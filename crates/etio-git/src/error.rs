@@ -3,11 +3,13 @@
 use std::io;
 use std::path::PathBuf;
 
+pub(crate) type Result<T> = std::result::Result<T, GitError>;
+
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {
     #[error("cannot run `git` ({0}); install it, or put it on PATH")]
     NoGit(io::Error),
-    #[error("{} is not in a git work tree ({reason})", dir.display())]
+    #[error("{} is not in a git working tree ({reason})", dir.display())]
     NoWorkTree { dir: PathBuf, reason: String },
     #[error("{} is not in a git repository ({reason})", dir.display())]
     NoRepository { dir: PathBuf, reason: String },
@@ -15,16 +17,16 @@ pub enum GitError {
     NoCommits,
     #[error("`{0}` names no commit in this repository")]
     UnknownRevision(String),
-    #[error("`{0}` is ambiguous; give more of its digits")]
+    #[error("`{0}` is ambiguous; give a longer prefix of the commit id")]
     AmbiguousRevision(String),
     #[error("`git {verb}` failed: {message}")]
     Command { verb: String, message: String },
     #[error(
         "cannot read from the repository: {0}. If it is a partial clone, \
-         `git fetch --refetch --no-filter` brings what it lacks"
+         run `git fetch --refetch --no-filter` to download the missing objects"
     )]
     Objects(String),
-    #[error("cannot write the scratch checkout: {0}. TMPDIR names another place for it")]
+    #[error("cannot write etio's temporary checkout: {0}. Set TMPDIR to use another directory")]
     Scratch(#[from] io::Error),
 }
 

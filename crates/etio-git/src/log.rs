@@ -8,15 +8,15 @@ use rustc_hash::FxHashMap;
 use crate::{Commit, GitError, Id, Lineage, Repository};
 
 pub struct Log {
-    /// Each after its parents.
+    /// Each commit comes after its parents.
     commits: Vec<Commit>,
-    places: FxHashMap<Id, usize>,
-    /// For each commit, the place of the first one that makes the same change.
+    positions: FxHashMap<Id, usize>,
+    /// For each commit, the index of the first commit that makes the same change.
     originals: Vec<usize>,
     by_signature: FxHashMap<Signature, usize>,
 }
 
-/// What a rebase and a cherry-pick leave as it was: the author, their date, and the subject.
+/// What a rebase and a cherry-pick preserve: the author, the author time and the subject.
 type Signature = (String, i64, String);
 
 impl Log {
@@ -25,9 +25,9 @@ impl Log {
         Self::of(repository, &repository.commits(range, Lineage::All)?)
     }
 
-    /// All that HEAD, a branch or a tag reaches.
+    /// All commits that are reachable from HEAD, a branch or a tag.
     pub fn everything(repository: &Repository) -> Result<Self, GitError> {
-        let words = [
+        let args = [
             "rev-list",
             "--reverse",
             "--date-order",
@@ -38,35 +38,38 @@ impl Log {
             "HEAD",
             "--",
         ];
-        Self::of(repository, &Vec::from_iter(repository.git.run(&words)?.ids()))
+        Self::of(repository, &Vec::from_iter(repository.git.run(&args)?.ids()))
     }
 
     fn of(repository: &Repository, ids: &[Id]) -> Result<Self, GitError> {
         let shared = &repository.shared;
-        let share = ids.len().div_ceil(rayon::current_num_threads()).max(1);
+        let chunk_size = ids.len().div_ceil(rayon::current_num_threads()).max(1);
         let read = |ids: &[Id]| {
-            let mut own = Repository::sharing(shared.clone())?;
-            own.objects.object_cache_size(None);
-            ids.iter().map(|&id| own.commit(id)).collect::<Result<Vec<_>, _>>()
+            let mut repository = Repository::sharing(shared.clone())?;
+            repository.objects.object_cache_size(None);
+            ids.iter().map(|&id| repository.commit(id)).collect::<Result<Vec<_>, _>>()
         };
-        let parts = ids.par_chunks(share).map(read).collect::<Result<Vec<_>, _>>()?;
+        let parts = ids.par_chunks(chunk_size).map(read).collect::<Result<Vec<_>, _>>()?;
         let commits: Vec<_> = parts.into_iter().flatten().collect();
-        let places: FxHashMap<_, _> =
+        let positions: FxHashMap<_, _> =
             commits.iter().zip(0..).map(|(commit, n)| (commit.id, n)).collect();
-        let (mut by_signature, mut originals) = (FxHashMap::default(), Vec::new());
-        for (place, commit) in commits.iter().enumerate() {
+        let mut by_signature = FxHashMap::default();
+        let mut originals = Vec::new();
+        for (position, commit) in commits.iter().enumerate() {
             let picked =
-                commit.picked_from().and_then(|id| originals.get(*places.get(&id)?)).copied();
-            let first = *by_signature.entry(commit.signature()).or_insert(place);
-            // A script may make one commit after another in a second, all with one subject.
+                commit.picked_from().and_then(|id| originals.get(*positions.get(&id)?)).copied();
+            let first = *by_signature.entry(signature(commit)).or_insert(position);
+            // A script may make several commits in one second with the same subject. A commit with
+            // the signature of its parent is therefore not a cherry-pick.
             let follows = |parent| {
-                places.get(parent).is_some_and(|&p| commits[p].signature() == commit.signature())
+                positions.get(parent).is_some_and(|&p| signature(&commits[p]) == signature(commit))
             };
-            let is_twin =
-                first != place && commit.parents.len() == 1 && !commit.parents.iter().any(follows);
-            originals.push(picked.unwrap_or(if is_twin { first } else { place }));
+            let is_copy = first != position
+                && commit.parents.len() == 1
+                && !commit.parents.iter().any(follows);
+            originals.push(picked.unwrap_or(if is_copy { first } else { position }));
         }
-        Ok(Self { commits, places, originals, by_signature })
+        Ok(Self { commits, positions, originals, by_signature })
     }
 
     pub fn commits(&self) -> &[Commit] {
@@ -74,65 +77,70 @@ impl Log {
     }
 
     pub fn get(&self, id: Id) -> Option<&Commit> {
-        Some(&self.commits[*self.places.get(&id)?])
+        Some(&self.commits[*self.positions.get(&id)?])
     }
 
-    /// `newest`, its first parent, and so on, as far as they are here.
+    /// `newest`, its first parent, and so on, as far as the log has them.
     pub(crate) fn first_parents(&self, newest: Id) -> impl Iterator<Item = &Commit> {
         std::iter::successors(self.get(newest), |commit| self.get(*commit.parents.first()?))
     }
 
-    /// Higher than that of each of its ancestors.
-    pub fn place(&self, id: Id) -> Option<usize> {
-        self.places.get(&id).copied()
+    /// The commit's index in the log, which is higher than the index of each of its ancestors.
+    pub fn position(&self, id: Id) -> Option<usize> {
+        self.positions.get(&id).copied()
     }
 
-    /// The commit that this one is a cherry-pick of, or else itself.
+    /// The commit that this one is a cherry-pick of, or else the commit itself.
     pub fn original(&self, id: Id) -> Id {
-        self.places.get(&id).map_or(id, |&place| self.commits[self.originals[place]].id)
+        self.positions.get(&id).map_or(id, |&position| self.commits[self.originals[position]].id)
     }
 
-    /// The commit here that was rebased or picked from one with this author, date and subject.
-    pub fn twin(&self, author: &str, authored: i64, subject: &str) -> Option<Id> {
+    /// The first commit with this author, author time and subject. This finds a commit after a
+    /// rebase.
+    pub fn find_rebased(&self, author: &str, authored: i64, subject: &str) -> Option<Id> {
         Some(self.commits[*self.by_signature.get(&(author.into(), authored, subject.into()))?].id)
     }
 
     /// Whether `older` is an ancestor of `newer`.
     pub fn descends(&self, newer: Id, older: Id) -> bool {
-        let (Some(newer), Some(older)) = (self.place(newer), self.place(older)) else {
+        let (Some(newer), Some(older)) = (self.position(newer), self.position(older)) else {
             return false;
         };
-        let parents =
-            |place: usize| self.commits[place].parents.iter().filter_map(|&id| self.place(id));
+        let parents = |position: usize| {
+            self.commits[position].parents.iter().filter_map(|&id| self.position(id))
+        };
         let mut pending = BTreeSet::from_iter(parents(newer));
-        while let Some(place) = pending.pop_last() {
-            if place <= older {
-                return place == older;
+        while let Some(position) = pending.pop_last() {
+            if position <= older {
+                return position == older;
             }
-            pending.extend(parents(place));
+            pending.extend(parents(position));
         }
         false
     }
 
-    /// Tells of any commit whether it holds this one or a cherry-pick of it, and no revert of that.
-    pub fn holders(&self, id: Id) -> impl Fn(Id) -> bool {
-        // The change is turn 1, its revert turn 2, the revert of that turn 3.
-        let mut turns = FxHashMap::from_iter([(self.original(id), 1u32)]);
-        let mut reached: Vec<u32> = Vec::with_capacity(self.commits.len());
+    /// Returns a function that tells whether a commit contains the change `id`: whether its history
+    /// has that commit or a cherry-pick of it, and the change was not reverted since.
+    pub fn contains_change(&self, id: Id) -> impl Fn(Id) -> bool {
+        // The change has number 1, its revert 2, the revert of that revert 3, and so on. A commit
+        // contains the change if an odd number of these steps have taken effect in its history.
+        let mut steps = FxHashMap::from_iter([(self.original(id), 1u32)]);
+        let mut steps_applied: Vec<u32> = Vec::with_capacity(self.commits.len());
         for (commit, &original) in self.commits.iter().zip(&self.originals) {
             let original = self.commits[original].id;
-            if let Some(&turn) = commit.reverted().and_then(|id| turns.get(&self.original(id))) {
-                turns.entry(original).or_insert(turn + 1);
+            if let Some(&step) = commit.reverted().and_then(|id| steps.get(&self.original(id))) {
+                steps.entry(original).or_insert(step + 1);
             }
-            let parents = commit.parents.iter().filter_map(|&id| reached.get(self.place(id)?));
+            let parents =
+                commit.parents.iter().filter_map(|&id| steps_applied.get(self.position(id)?));
             let before = parents.copied().max().unwrap_or(0);
-            let flips = turns.get(&original).is_some_and(|turn| turn % 2 != before % 2);
-            reached.push(before + u32::from(flips));
+            let flips = steps.get(&original).is_some_and(|step| step % 2 != before % 2);
+            steps_applied.push(before + u32::from(flips));
         }
-        move |id| self.place(id).is_some_and(|place| reached[place] % 2 == 1)
+        move |id| self.position(id).is_some_and(|position| steps_applied[position] % 2 == 1)
     }
 
-    /// The same commits, and all that came before them.
+    /// A log with the same commits and all their ancestors.
     pub fn with_ancestors(&self, repository: &Repository) -> Result<Self, GitError> {
         let parents: BTreeSet<_> = self.commits.iter().flat_map(|commit| &commit.parents).collect();
         let tips = self.commits.iter().filter(|commit| !parents.contains(&commit.id));
@@ -141,8 +149,6 @@ impl Log {
     }
 }
 
-impl Commit {
-    fn signature(&self) -> Signature {
-        (self.recorded_author.clone(), self.authored, self.subject().to_owned())
-    }
+fn signature(commit: &Commit) -> Signature {
+    (commit.recorded_author.clone(), commit.authored, commit.subject().to_owned())
 }

@@ -6,7 +6,7 @@ use gix::mailmap::{Snapshot, parse_ignore_errors};
 
 use crate::command::Git;
 
-/// Reads the sources that git reads, in its order. Like git, it passes over one that is missing.
+/// Reads the same sources as git, in the same order. Like git, this skips a missing source.
 pub(crate) fn read(git: &Git) -> Snapshot {
     let is_bare =
         git.run(&["rev-parse", "--is-bare-repository"]).is_ok_and(|it| it.word() == "true");

@@ -1,4 +1,4 @@
-//! The files of a work tree that its last commit does not have.
+//! Lists the files of a working tree that its last commit does not have.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 
 use crate::{GitError, WorkTree, submodules};
 
-/// Paths are from the root, also those in submodules.
+/// All paths are relative to the root, including those inside submodules.
 #[derive(Debug, Default)]
 pub struct NewFiles {
-    /// A directory stands for all that it holds.
+    /// An ignored directory is listed instead of the files in it.
     pub ignored: Vec<PathBuf>,
-    /// Untracked, or only staged. A repository of its own is listed as a directory.
+    /// Untracked files, and staged files that were never committed. A nested repository is listed
+    /// as a directory.
     pub untracked: Vec<PathBuf>,
 }
 

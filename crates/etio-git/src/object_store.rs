@@ -34,10 +34,28 @@ impl ObjectStore {
     /// A tree like `tree`, with the files of a submodule's commit in place of the link to it.
     pub fn fill_submodule(&self, tree: Id, link: &File) -> Result<Id, GitError> {
         let files = self.repository.commit(link.content)?.tree;
-        self.edit(tree, &[], &[&File { kind: EntryKind::Tree, ..link.holding(files) }])
+        self.edit(tree, &[], &[&File { kind: EntryKind::Tree, ..link.with_content(files) }])
     }
 
-    /// A tree like `tree`, with some files taken out and then some put in.
+    /// Fills in all submodules, at any depth. Also returns those whose commits are not available.
+    pub(crate) fn fill_submodules(&self, mut tree: Id) -> Result<(Id, Vec<File>), GitError> {
+        let mut missing = Vec::new();
+        loop {
+            let mut links = self.repository.files(tree)?;
+            links.retain(|file| file.is_submodule() && !missing.contains(file));
+            if links.is_empty() {
+                return Ok((tree, missing));
+            }
+            for link in links {
+                match self.repository.commit(link.content) {
+                    Ok(_) => tree = self.fill_submodule(tree, &link)?,
+                    Err(_) => missing.push(link),
+                }
+            }
+        }
+    }
+
+    /// A copy of `tree` in which `removed` are deleted and then `added` are written.
     pub fn edit(&self, tree: Id, removed: &[&File], added: &[&File]) -> Result<Id, GitError> {
         let mut editor = self.repository.objects.edit_tree(tree.0).map_err(GitError::objects)?;
         for file in removed {

@@ -4,13 +4,13 @@ use gix::url::Scheme;
 
 use crate::Repository;
 
-/// A repository on a server. It has none of the credentials of its URL.
+/// A repository on a server. The credentials in its URL are not kept.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Remote {
     /// In lower case. With SSH it may be an alias from the user's SSH configuration.
     pub host: String,
     pub transport: Transport,
-    /// As `team/app`, without `.git`.
+    /// The path on the server, such as `team/app`, without `.git`.
     pub path: String,
 }
 
@@ -23,7 +23,7 @@ pub enum Transport {
 }
 
 impl Remote {
-    /// From a URL in any form that git takes. `None` for a local path.
+    /// Parses a URL in any form that git accepts. A local path gives `None`.
     pub fn parse(url: &str) -> Option<Self> {
         let url = gix::url::parse(url).ok()?;
         let transport = match url.scheme {
@@ -45,7 +45,7 @@ impl Repository {
         self.url_of("upstream").or_else(|| self.url_of("origin"))
     }
 
-    /// All that are on a server.
+    /// All remotes that are on a server.
     pub fn remotes(&self) -> Vec<Remote> {
         let Ok(names) = self.git.run(&["remote"]) else { return Vec::new() };
         let names = String::from_utf8_lossy(names.bytes());

@@ -1,7 +1,8 @@
 //! Replace refs and grafts, which change the history that git shows.
 //!
-//! Git is asked for both, so that what etio reads in process agrees with its calls of git. By
-//! itself gix knows no grafts, no chains of replacements, and no refs in a reftable.
+//! Both are read by running git, so that the history which etio reads in process agrees with the
+//! `git` command. gix alone supports no grafts, no chains of replacements, and no refs in a
+//! reftable.
 
 use std::collections::HashMap;
 use std::{env, fs, io};
@@ -44,7 +45,7 @@ pub(crate) fn grafts(git: &Git) -> Result<HashMap<Id, Vec<Id>>, GitError> {
     };
     let mut grafts = HashMap::new();
     for line in String::from_utf8_lossy(&content).lines() {
-        // Like git, this passes over comments, malformed lines, and a second line for a commit.
+        // Like git, this skips comments, malformed lines, and a second line for the same commit.
         let ids: Option<Vec<Id>> =
             line.split_whitespace().map(|word| Id::from_hex(word.as_bytes())).collect();
         if let Some([commit, parents @ ..]) = ids.as_deref() {

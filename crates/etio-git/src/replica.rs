@@ -1,4 +1,4 @@
-//! An empty repository that git takes for the user's: it has their objects, refs and settings.
+//! Creates an empty repository that behaves like the user's, with their objects, refs and settings.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -10,7 +10,8 @@ use crate::{GitError, Id, WorkTree};
 
 const COPIED_FILES: [&str; 5] =
     ["info/attributes", "info/exclude", "info/grafts", "info/sparse-checkout", "shallow"];
-/// Settings whose keys begin so describe the user's own directories, or would fetch objects into them.
+/// Settings with these prefixes describe the user's own directories, or would fetch objects into
+/// them.
 const SKIPPED_SETTINGS: [&str; 10] = [
     "core.bare",
     "core.fsmonitor",
@@ -23,8 +24,8 @@ const SKIPPED_SETTINGS: [&str; 10] = [
     "index.sparse",
     "safe.",
 ];
-/// The directories of a git directory that hold the state of its work tree and its refs.
-const OWN_STATE: [&str; 10] = [
+/// The subdirectories of a git directory that hold the state of its working tree and its refs.
+const UNSHARED_DIRS: [&str; 10] = [
     "branches",
     "hooks",
     "info",
@@ -36,10 +37,10 @@ const OWN_STATE: [&str; 10] = [
     "sequencer",
     "worktrees",
 ];
-/// As in git.
+/// The same limit as in git.
 const MAX_ALTERNATE_DEPTH: usize = 5;
 
-/// Makes one in `root`, which sees the objects of these git directories.
+/// Creates the replica in `root`. It borrows the objects of `git_dirs`.
 pub(crate) fn create(
     user: &WorkTree,
     root: &Path,
@@ -47,39 +48,44 @@ pub(crate) fn create(
     head: Id,
 ) -> Result<Git, GitError> {
     fs::create_dir(root)?;
-    let (git, own) = (Git::at(root), root.join(".git"));
+    let git = Git::at(root);
+    let replica_git_dir = root.join(".git");
     git.run(&["init", "-q", "--template=", &format!("--object-format={}", head.0.kind())])?;
     let stores = object_stores(git_dirs);
     let stores = Vec::from_iter(stores.iter().map(|store| store.as_os_str().as_bytes()));
-    fs::write(own.join("objects/info/alternates"), stores.join(&b'\n'))?;
+    fs::write(replica_git_dir.join("objects/info/alternates"), stores.join(&b'\n'))?;
     let refs = user.git.run(&["for-each-ref", "--format=%(objectname) %(refname)"])?;
-    fs::write(own.join("packed-refs"), refs.bytes())?;
-    fs::create_dir_all(own.join("info"))?;
+    fs::write(replica_git_dir.join("packed-refs"), refs.bytes())?;
+    fs::create_dir_all(replica_git_dir.join("info"))?;
     for name in COPIED_FILES {
         let original = user.git_path(name)?;
         if original.exists() {
-            fs::copy(original, own.join(name))?;
+            fs::copy(original, replica_git_dir.join(name))?;
         }
     }
-    // In a file of their own, they hold for git and not for the library that reads the objects.
+    // The settings go into an included file, which git reads and gix does not.
     let settings = user.git.run(&["config", "-z", "--list", "--show-scope"])?;
     let fields = Vec::from_iter(settings.paths().map(|field| field.as_os_str().as_bytes()));
-    // Those of the command are etio's own.
+    // Settings with the scope `command` come from etio's own command line.
     let entries = fields.chunks_exact(2).filter(|it| it[0] != b"command").map(|it| it[1]);
-    fs::write(own.join("user-config"), Vec::from_iter(entries.filter_map(as_config)).concat())?;
+    fs::write(
+        replica_git_dir.join("user-config"),
+        Vec::from_iter(entries.filter_map(as_config)).concat(),
+    )?;
     git.run(&["config", "include.path", "user-config"])?;
     Ok(git)
 }
 
-/// What the replica, and the programs that its settings name, read from these git directories.
+/// The directories in `git_dirs` that the replica and its configured programs need to read.
 pub(crate) fn borrowed_dirs(git_dirs: &[PathBuf]) -> Vec<PathBuf> {
     let entries = git_dirs.iter().flat_map(fs::read_dir).flatten().flatten();
     let dirs = entries.map(|entry| entry.path()).filter(|path| path.is_dir());
-    let shared = dirs.filter(|dir| !OWN_STATE.iter().any(|name| dir.ends_with(name)));
+    let shared = dirs.filter(|dir| !UNSHARED_DIRS.iter().any(|name| dir.ends_with(name)));
     shared.chain(object_stores(git_dirs)).collect()
 }
 
-/// With their own alternates, since in a sandbox the replica's list stands in front of theirs.
+/// The object directories, with their own alternates listed too. In a sandbox the replica's list of
+/// alternates hides the user's list, so git could not follow them itself.
 fn object_stores(git_dirs: &[PathBuf]) -> Vec<PathBuf> {
     let mut stores = Vec::new();
     let mut next = Vec::from_iter(git_dirs.iter().map(|dir| dir.join("objects")));
@@ -99,7 +105,8 @@ fn object_stores(git_dirs: &[PathBuf]) -> Vec<PathBuf> {
 /// Turns an entry of `git config -z --list` into the lines of a file.
 fn as_config(entry: &[u8]) -> Option<Vec<u8>> {
     let mut parts = entry.splitn(2, |&byte| byte == b'\n');
-    let (key, value) = (parts.next()?, parts.next());
+    let key = parts.next()?;
+    let value = parts.next();
     if SKIPPED_SETTINGS.iter().any(|it| key.starts_with(it.as_bytes()))
         || key.ends_with(b".promisor")
     {
@@ -108,7 +115,8 @@ fn as_config(entry: &[u8]) -> Option<Vec<u8>> {
     let first_dot = key.iter().position(|&byte| byte == b'.')?;
     let last_dot = key.iter().rposition(|&byte| byte == b'.')?;
     let subsection = key.get(first_dot + 1..last_dot).map(|name| quoted(b" ", name));
-    let (section, name) = (&key[..first_dot], &key[last_dot + 1..]);
+    let section = &key[..first_dot];
+    let name = &key[last_dot + 1..];
     let value = value.map(|value| quoted(b" = ", value));
     Some(
         [

@@ -16,9 +16,11 @@ use gix::worktree::stack::state::attributes::Source;
 use crate::command::Git;
 use crate::{Change, Commit, File, GitError, Id, mailmap, replacements};
 
-/// Walking back, each tree and file is read twice in a row: as the old side, then as the new one.
+/// A walk through history reads each tree and file twice in a row: as the old side of a diff, and
+/// then as the new side.
 const OBJECT_CACHE_BYTES: usize = 32 << 20;
-/// Versions of a file are stored as a chain of deltas. Without this, each read starts at its head.
+/// Versions of a file are stored as a chain of deltas. Without this cache, each read would resolve
+/// the whole chain.
 const DELTA_CACHE_BYTES: usize = 64 << 20;
 
 /// Which parents of a merge a walk follows.
@@ -47,8 +49,8 @@ pub(crate) struct Shared {
 
 impl Shared {
     fn read(git: Git, mailmap: gix::mailmap::Snapshot) -> Result<Self, GitError> {
-        // This fails unless the user owns the repository or names it in `safe.directory`. So gix,
-        // which reads none of the user's configuration here, need not judge that again.
+        // This fails unless the user owns the repository or lists it in `safe.directory`. So gix,
+        // which reads none of the user's configuration here, does not need to check that again.
         let git_dir = git.run(&["rev-parse", "--absolute-git-dir"])?;
         let options = gix::open::Options::isolated()
             .with_enforced_trust(gix::sec::Trust::Full)
@@ -76,7 +78,7 @@ impl Repository {
         Self::open_with_mailmap_of(git.clone(), &git)
     }
 
-    /// For a scratch repository, whose authors have the names that the user's own checkout gives them.
+    /// Opens a scratch repository, and maps author names as the user's own checkout does.
     pub(crate) fn open_with_mailmap_of(git: Git, user: &Git) -> Result<Self, GitError> {
         Self::sharing(Arc::new(Shared::read(git, mailmap::read(user))?))
     }
@@ -86,7 +88,7 @@ impl Repository {
         let mut objects = shared.store.to_thread_local();
         objects.object_cache_size(OBJECT_CACHE_BYTES);
         objects.objects.set_pack_cache(|| Box::new(MemoryCappedHashmap::new(DELTA_CACHE_BYTES)));
-        // Reading attributes needs the index or HEAD, which only git knows every form of.
+        // Real attributes would need the index or HEAD, and gix cannot read all of their formats.
         let no_index = gix::index::State::new(objects.object_hash());
         let attributes = objects
             .attributes_only(&no_index, Source::IdMapping)
@@ -118,7 +120,8 @@ impl Repository {
         })
     }
 
-    /// The parents that git shows for a commit whose object names the `recorded` ones.
+    /// The parents that git shows for a commit, after shallow boundaries and grafts are applied to
+    /// the `recorded` ones.
     pub(crate) fn parents(&self, id: Id, recorded: impl Iterator<Item = gix::ObjectId>) -> Vec<Id> {
         if self.shared.boundaries.contains(&id) {
             return Vec::new();
@@ -126,7 +129,7 @@ impl Repository {
         self.shared.grafts.get(&id).cloned().unwrap_or_else(|| recorded.map(Id).collect())
     }
 
-    /// Whether this shallow clone lacks its parents.
+    /// Whether this is a shallow clone that lacks the commit's parents.
     pub fn is_boundary(&self, id: Id) -> bool {
         self.shared.boundaries.contains(&id)
             && self.commit(id).is_ok_and(|commit| commit.is_boundary)
@@ -141,9 +144,9 @@ impl Repository {
 
     /// How many of [`Self::first_parents`] are neither among `others` nor their ancestors.
     pub fn first_parents_since(&self, newest: Id, others: &[Id]) -> Result<usize, GitError> {
-        let mut words = vec!["rev-list".to_owned(), newest.to_string()];
-        words.extend(others.iter().map(|other| format!("^{other}")));
-        let unmerged: HashSet<Id> = self.git.run(&words)?.ids().collect();
+        let mut args = vec!["rev-list".to_owned(), newest.to_string()];
+        args.extend(others.iter().map(|other| format!("^{other}")));
+        let unmerged: HashSet<Id> = self.git.run(&args)?.ids().collect();
         let commits = self.first_parents(newest).map_while(Result::ok);
         Ok(commits.take_while(|commit| unmerged.contains(&commit.id)).count())
     }
@@ -156,43 +159,43 @@ impl Repository {
         lines: Option<RangeInclusive<u32>>,
         lineage: Lineage,
     ) -> Result<Option<Id>, GitError> {
-        let mut words =
+        let mut args =
             ["log", "-1", "-s", "--format=%H", &newest.to_string()].map(OsString::from).to_vec();
-        words.extend((lineage == Lineage::FirstParents).then(|| "--first-parent".into()));
+        args.extend((lineage == Lineage::FirstParents).then(|| "--first-parent".into()));
         match lines {
             Some(lines) => {
                 let mut range = OsString::from(format!("-L{},{}:", lines.start(), lines.end()));
                 range.push(path);
-                words.push(range);
+                args.push(range);
             }
-            None => words.extend(["--".into(), path.into()]),
+            None => args.extend(["--".into(), path.into()]),
         }
-        Ok(self.git.run(&words)?.ids().next())
+        Ok(self.git.run(&args)?.ids().next())
     }
 
     pub fn content(&self, id: Id) -> Result<Vec<u8>, GitError> {
         Ok(self.objects.find_blob(id.0).map_err(GitError::objects)?.take_data())
     }
 
-    /// In bytes, without reading the content.
+    /// The size of an object in bytes, found without reading its content.
     pub fn size(&self, id: Id) -> Result<u64, GitError> {
         Ok(self.objects.find_header(id.0).map_err(GitError::objects)?.size())
     }
 
-    /// From one tree to another, for `git apply`.
+    /// The patch from one tree to another, for `git apply`.
     pub fn patch(&self, old: Id, new: Id) -> Result<Vec<u8>, GitError> {
-        let words = ["diff-tree", "-p", "--binary", "--no-ext-diff", "--no-textconv"];
-        let (old, new) = (old.to_string(), new.to_string());
-        Ok(self.git.run(&[&words[..], &[&old, &new]].concat())?.bytes().to_vec())
+        let args = ["diff-tree", "-p", "--binary", "--no-ext-diff", "--no-textconv"];
+        let [old, new] = [old, new].map(|id| id.to_string());
+        Ok(self.git.run(&[&args[..], &[&old, &new]].concat())?.bytes().to_vec())
     }
 
-    /// All that a tree holds, at any depth.
+    /// All files of a tree, at any depth.
     pub fn files(&self, tree: Id) -> Result<Vec<File>, GitError> {
         let empty = tree.empty_tree();
-        Ok(self.changes_in_place(empty, tree)?.into_iter().filter_map(|it| it.new).collect())
+        Ok(self.changes_without_renames(empty, tree)?.into_iter().filter_map(|it| it.new).collect())
     }
 
-    /// What lies directly in one directory of a tree, by its path from the root. The root is "".
+    /// The files directly inside one directory of a tree. `dir` is empty for the root.
     pub fn files_in(&self, tree: Id, dir: &Path) -> Result<Vec<File>, GitError> {
         let mut found = self.objects.find_tree(tree.0).map_err(GitError::objects)?;
         if !dir.as_os_str().is_empty() {
@@ -211,7 +214,7 @@ impl Repository {
         Ok(files.collect())
     }
 
-    /// The old side and the new. One that is absent, or a submodule, is empty.
+    /// The old and the new content. A side that is absent or a submodule is empty.
     pub fn contents(&self, change: &Change) -> Result<(Vec<u8>, Vec<u8>), GitError> {
         let side = |file: &Option<File>| match file {
             Some(file) if !file.is_submodule() => self.content(file.content),
@@ -220,13 +223,14 @@ impl Repository {
         Ok((side(&change.old)?, side(&change.new)?))
     }
 
-    /// From one tree to another, by path. A moved file is one change.
+    /// The changes from one tree to another, sorted by path. A renamed file is one change.
     pub fn changes(&self, old: Id, new: Id) -> Result<Vec<Change>, GitError> {
         self.diff(old, new, Some(gix::diff::Rewrites::default()))
     }
 
-    /// As [`Self::changes`], but a moved file is removed and added, and no content is read.
-    pub fn changes_in_place(&self, old: Id, new: Id) -> Result<Vec<Change>, GitError> {
+    /// Like [`Self::changes`], but a renamed file is a removal and an addition, so no content is
+    /// read.
+    pub fn changes_without_renames(&self, old: Id, new: Id) -> Result<Vec<Change>, GitError> {
         self.diff(old, new, None)
     }
 
@@ -237,7 +241,8 @@ impl Repository {
         renames: Option<gix::diff::Rewrites>,
     ) -> Result<Vec<Change>, GitError> {
         let tree = |id: Id| self.objects.find_tree(id.0).map_err(GitError::objects);
-        let (old, new) = (tree(old)?, tree(new)?);
+        let old = tree(old)?;
+        let new = tree(new)?;
         let mut cache = self.rename_cache.borrow_mut();
         cache.clear_resource_cache();
         let mut options = gix::diff::Options::default();

@@ -1,4 +1,5 @@
-//! A repository for experiments, which borrows the user's objects and writes none of theirs.
+//! A temporary repository for experiments, which borrows the user's objects and never writes to the
+//! user's repository.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -17,22 +18,22 @@ use crate::{
 pub struct Scratch {
     objects: ObjectStore,
     user: WorkTree,
-    today: Commit,
+    working_tree: Commit,
     untracked: BTreeSet<PathBuf>,
     /// The index that holds the snapshot.
     index: PathBuf,
-    /// The user's own first, and then those of submodules.
+    /// The user's git directory, followed by those of the submodules.
     git_dirs: Vec<PathBuf>,
     checkout: Checkout,
     sets: OnceCell<Option<CommitSets>>,
     _dir: ScratchDir,
 }
 
-/// Makes further checkouts, which see all that a [`Scratch`] stores. They must not outlive it.
+/// Makes further checkouts that see all objects of a [`Scratch`]. They must not outlive it.
 #[derive(Clone)]
 pub struct ScratchTemplate {
     user: WorkTree,
-    today: Commit,
+    working_tree: Commit,
     untracked: BTreeSet<PathBuf>,
     index: PathBuf,
     git_dirs: Vec<PathBuf>,
@@ -41,13 +42,13 @@ pub struct ScratchTemplate {
 
 impl ScratchTemplate {
     pub fn instantiate(self) -> Result<Scratch, GitError> {
-        let Self { user, today, untracked, index, git_dirs, checkout } = self;
+        let Self { user, working_tree, untracked, index, git_dirs, checkout } = self;
         let dir = ScratchDir::new()?;
-        let git = replica::create(&user, &dir.path().join("tree"), &git_dirs, today.id)?;
+        let git = replica::create(&user, &dir.path().join("tree"), &git_dirs, working_tree.id)?;
         Ok(Scratch {
             objects: ObjectStore::new(Repository::open_with_mailmap_of(git, &user.git)?),
             user,
-            today,
+            working_tree,
             untracked,
             index,
             git_dirs,
@@ -59,14 +60,14 @@ impl ScratchTemplate {
 }
 
 impl Scratch {
-    /// Takes a snapshot of the user's work tree, but for the untracked files that `is_left_out` says
-    /// so of, given their absolute paths. Nothing is checked out yet.
+    /// Takes a snapshot of the user's working tree. `is_left_out` is given the absolute path of
+    /// each untracked file, and can exclude it. Nothing is checked out yet.
     pub fn of(user: &WorkTree, is_left_out: impl FnMut(&Path) -> bool) -> Result<Self, GitError> {
         Self::new(user, Uncommitted::Everything, is_left_out)
     }
 
-    /// As [`Self::of`], with only some of the user's changes, and no untracked file.
-    pub fn holding(user: &WorkTree, which: Uncommitted) -> Result<Self, GitError> {
+    /// Like [`Self::of`], but with only some of the user's changes and no untracked files.
+    pub fn with_changes(user: &WorkTree, which: Uncommitted) -> Result<Self, GitError> {
         Self::new(user, which, |_| true)
     }
 
@@ -85,13 +86,14 @@ impl Scratch {
         let dir = ScratchDir::new()?;
         let git = replica::create(user, &dir.path().join("tree"), &git_dirs, head)?;
         let created = dir.path().metadata()?;
-        let (own, index) = (git.dir.join(".git"), dir.path().join("index"));
-        let tree = snapshot(user, &own, &index, &untracked, which)?;
-        let today = commit(&git, tree, head, &user.author().unwrap_or("etio".to_owned()))?;
+        let scratch_git_dir = git.dir.join(".git");
+        let index = dir.path().join("index");
+        let tree = snapshot(user, &scratch_git_dir, &index, &untracked, which)?;
+        let working_tree = commit(&git, tree, head, &user.author().unwrap_or("etio".to_owned()))?;
         let repository = Repository::open_with_mailmap_of(git, &user.git)?;
-        let large_files = LargeFiles::within(git_dirs.iter().cloned().chain([own]));
+        let large_files = LargeFiles::within(git_dirs.iter().cloned().chain([scratch_git_dir]));
         Ok(Self {
-            today: repository.commit(today)?,
+            working_tree: repository.commit(working_tree)?,
             objects: ObjectStore::new(repository),
             user: user.clone(),
             untracked,
@@ -104,14 +106,14 @@ impl Scratch {
     }
 
     pub fn template(&self) -> ScratchTemplate {
-        let own = self.root().join(".git");
+        let scratch_git_dir = self.root().join(".git");
         ScratchTemplate {
             user: self.user.clone(),
-            today: self.today.clone(),
+            working_tree: self.working_tree.clone(),
             untracked: self.untracked.clone(),
             index: self.index.clone(),
-            git_dirs: self.git_dirs.iter().cloned().chain([own]).collect(),
-            checkout: self.checkout.twin(),
+            git_dirs: self.git_dirs.iter().cloned().chain([scratch_git_dir]).collect(),
+            checkout: self.checkout.for_another_directory(),
         }
     }
 
@@ -128,51 +130,51 @@ impl Scratch {
         &self.repository().git.dir
     }
 
-    /// The user's work tree as a commit on top of their HEAD, untracked files included.
-    pub fn today(&self) -> &Commit {
-        &self.today
+    /// The user's working tree as a commit on top of their HEAD, untracked files included.
+    pub fn working_tree(&self) -> &Commit {
+        &self.working_tree
     }
 
-    /// From now on it is as if the user's HEAD were `head`, and their files those of `tree`.
-    pub fn turn_to(&mut self, head: Id, tree: Id) -> Result<(), GitError> {
-        self.today = self.repository().commit(commit(
-            &self.repository().git,
-            tree,
-            head,
-            &self.today.author,
-        )?)?;
+    /// Behaves from now on as if the user's HEAD were `head` and their working tree were `tree`.
+    pub fn reset_to(&mut self, head: Id, tree: Id) -> Result<(), GitError> {
+        let id = commit(&self.repository().git, tree, head, &self.working_tree.author)?;
+        self.working_tree = self.repository().commit(id)?;
         self.untracked.clear();
         Ok(())
     }
 
-    /// Those of the user's repository, which alone has the pull refs.
+    /// The commit-sets. They are read from the user's repository, because only that has the refs of
+    /// pull requests.
     pub fn sets(&self) -> Option<&CommitSets> {
         let recover = || {
             let user = Repository::discover(self.user.root())?;
             CommitSets::recover(
                 &user,
                 &Log::everything(&user)?,
-                self.today.parents.first().copied(),
+                self.working_tree.parents.first().copied(),
             )
         };
         self.sets.get_or_init(|| recover().ok()).as_ref()
     }
 
-    /// The files of [`Self::today`] that are in neither HEAD nor the index.
+    /// The files of [`Self::working_tree`] that are in neither HEAD nor the index.
     pub fn untracked(&self) -> &BTreeSet<PathBuf> {
         &self.untracked
     }
 
-    /// The outermost files and directories that the user's work tree has now, and that the snapshot lacks.
+    /// The outermost files and directories that the user's working tree has now and the snapshot
+    /// lacks.
     pub fn unversioned(&self) -> Result<Vec<PathBuf>, GitError> {
-        let words = ["ls-files", "-z", "--others", "--directory"];
+        let args = ["ls-files", "-z", "--others", "--directory"];
         let git = self.user.git.with("GIT_INDEX_FILE", &self.index);
         let git = git.with("GIT_OBJECT_DIRECTORY", self.root().join(".git/objects"));
         // A directory is listed with a slash at its end.
-        let plain = |path: &Path| PathBuf::from_iter(path.components());
-        let mut paths = Vec::from_iter(git.run(&words)?.paths().map(plain));
+        let without_final_slash = |path: &Path| PathBuf::from_iter(path.components());
+        let mut paths = Vec::from_iter(git.run(&args)?.paths().map(without_final_slash));
         for (dir, inner) in submodules::nested(&self.user)? {
-            paths.extend(inner.git.run(&words)?.paths().map(|path| dir.join(plain(path))));
+            paths.extend(
+                inner.git.run(&args)?.paths().map(|path| dir.join(without_final_slash(path))),
+            );
         }
         Ok(paths)
     }
@@ -187,37 +189,42 @@ impl Scratch {
         replica::borrowed_dirs(&self.git_dirs)
     }
 
-    /// Puts `tree` in the directory and `head` in HEAD. It tells of what the user has and this revision
-    /// must do without. The files that `is_renewed` chooses are written even if they stay the same,
-    /// so that they look newer than any build.
+    /// Checks out `tree` and points HEAD at `head`. Returns a warning if a submodule or a Git LFS
+    /// file that the user has is not available at this revision. Files for which `must_rewrite` is
+    /// true are written even if they are unchanged, so that they look newer than any build.
     pub fn check_out(
         &mut self,
         head: Id,
         tree: Id,
-        is_renewed: Option<&dyn Fn(&Path) -> bool>,
+        must_rewrite: Option<&dyn Fn(&Path) -> bool>,
     ) -> Result<Option<String>, GitError> {
         if self.checkout.is_empty() {
             let (snapshot, _) = self.with_submodules(self.checkout.snapshot())?;
             self.checkout.begin(self.objects.repository(), snapshot)?;
         }
         let (tree, absent) = self.with_submodules(tree)?;
-        let pointer = self.checkout.switch(self.objects.repository(), head, tree, is_renewed)?;
+        let pointer = self.checkout.switch(self.objects.repository(), head, tree, must_rewrite)?;
         let is_checked_out = |it: &&File| self.user.root().join(&it.path).join(".git").exists();
         let submodule = absent.iter().find(is_checked_out).map(|it| {
-            let (path, commit) = (it.path.display(), it.content.short());
+            let path = it.path.display();
+            let commit = it.content.short();
             format!(
-                "the submodule {path} lacks the commit {commit}, which `git fetch` there may bring"
+                "the submodule {path} lacks the commit {commit}; try `git fetch` in the submodule"
             )
         });
         Ok(submodule.or(pointer.map(|path| {
             format!(
-                "that version of {} is not here; `git lfs fetch --all` brings it",
+                "that version of {} has not been downloaded; run `git lfs fetch --all`",
                 path.display()
             )
         })))
     }
 
     fn with_submodules(&self, tree: Id) -> Result<(Id, Vec<File>), GitError> {
-        if self.git_dirs.len() > 1 { self.filled(tree) } else { Ok((tree, Vec::new())) }
+        if self.git_dirs.len() > 1 {
+            self.objects.fill_submodules(tree)
+        } else {
+            Ok((tree, Vec::new()))
+        }
     }
 }

@@ -8,12 +8,13 @@ use crate::{Commit, GitError, Id, Log, Repository};
 
 const PULL_REFS: [&str; 3] = ["refs/pull", "refs/merge-requests", "refs/remotes/*/pr/*"];
 const MAINLINES: [&str; 5] = ["main", "master", "trunk", "develop", "devel"];
-/// As many as GitHub lists.
+/// GitHub lists at most this many commits of a pull request.
 const MAX_PULL_REQUEST_LENGTH: usize = 250;
 
 #[derive(Clone, Debug)]
 pub struct CommitSet {
-    /// As `#412` or `Bug 7`. A branch that was merged without a number goes by the merge's id.
+    /// A name such as `#412` or `Bug 7`. A branch that was merged without a number is named by the
+    /// id of the merge.
     pub name: String,
     /// Oldest first, without merges.
     pub commits: Vec<Id>,
@@ -25,7 +26,7 @@ impl CommitSet {
     }
 }
 
-/// A commit is in one set at most. One in none counts as a set of its own.
+/// Each commit is in at most one set. A commit in no set counts as a set of its own.
 #[derive(Default)]
 pub struct CommitSets {
     sets: Vec<CommitSet>,
@@ -34,7 +35,8 @@ pub struct CommitSets {
 }
 
 impl CommitSets {
-    /// From merges, messages and pull refs. `tip` is the newest commit of the main line.
+    /// Reconstructs the sets from merges, messages and the refs of pull requests. `tip` is the
+    /// newest commit of the main line.
     pub fn recover(repository: &Repository, log: &Log, tip: Option<Id>) -> Result<Self, GitError> {
         let number = |name: &str| name.rsplit('/').find_map(|part| part.parse::<u64>().ok());
         let refs = repository
@@ -46,20 +48,22 @@ impl CommitSets {
 
         let mut names = names_by_merges(log, tip, &heads.iter().copied().collect());
         for &(head, number) in &heads {
-            for commit in landed(repository, log, head) {
+            for commit in landed_commits(repository, log, head) {
                 names.entry(commit).or_insert_with(|| format!("#{number}"));
             }
         }
         let mut sets = Self::default();
         for commit in log.commits() {
-            // `(#7)` at the end of a subject may be an issue, so a numbered merge around it wins.
-            let around = names.remove(&commit.id);
+            // `(#7)` at the end of a subject may be an issue, so the number of an enclosing merge
+            // takes precedence.
+            let enclosing = names.remove(&commit.id);
             let squashed = commit.pull_request().map(|number| format!("#{number}"));
-            let numbered = around.clone().filter(|name| name.starts_with('#'));
-            if let Some(name) = declared(commit).or(numbered).or(squashed).or(around) {
+            let numbered = enclosing.clone().filter(|name| name.starts_with('#'));
+            if let Some(name) = declared_set(commit).or(numbered).or(squashed).or(enclosing) {
                 let original = sets.by_commit.get(&log.original(commit.id)).copied();
                 match original.filter(|&set| sets.sets[set].name == name) {
-                    // A backport keeps the number, and adds nothing to the set.
+                    // A backport has the same number, but is not listed as another member of the
+                    // set.
                     Some(set) => drop(sets.by_commit.insert(commit.id, set)),
                     None => sets.assign(&name, commit),
                 }
@@ -68,7 +72,7 @@ impl CommitSets {
         Ok(sets)
     }
 
-    /// Puts a commit at the end of the named set, out of any other.
+    /// Appends a commit to the named set, and removes it from any other set.
     pub fn assign(&mut self, name: &str, commit: &Commit) {
         let set = *self.by_name.entry(name.to_owned()).or_insert_with(|| {
             self.sets.push(CommitSet { name: name.to_owned(), commits: Vec::new() });
@@ -93,7 +97,7 @@ impl CommitSets {
         self.of(commit).map_or_else(|| commit.to_string(), |set| set.name.clone())
     }
 
-    /// The commits of its set, or itself alone.
+    /// The commits of the commit's set, or only the commit itself.
     pub fn members(&self, commit: Id) -> Vec<Id> {
         let members = self.of(commit).map(|set| set.commits.clone());
         members.filter(|members| !members.is_empty()).unwrap_or_else(|| vec![commit])
@@ -101,7 +105,7 @@ impl CommitSets {
 }
 
 /// The set that a trailer or Mozilla's form of subject names.
-fn declared(commit: &Commit) -> Option<String> {
+fn declared_set(commit: &Commit) -> Option<String> {
     let ticket = || {
         let number = commit.subject().strip_prefix("Bug ")?.split([' ', ':', ',', '.']).next()?;
         Some(format!("Bug {}", number.parse::<u64>().ok()?))
@@ -109,39 +113,43 @@ fn declared(commit: &Commit) -> Option<String> {
     commit.pull_request_by_trailer().map(|number| format!("#{number}")).or_else(ticket)
 }
 
-/// Each commit belongs to the innermost merge that brought it in. A merge with no number is part of
-/// a numbered one around it.
+/// Names each commit after the innermost merge that brought it in. A merge without a number takes
+/// the name of an enclosing merge, if there is one.
 fn names_by_merges(
     log: &Log,
     tip: Option<Id>,
     heads: &FxHashMap<Id, u64>,
 ) -> FxHashMap<Id, String> {
-    let (mut names, mut seen) = (FxHashMap::default(), FxHashSet::default());
-    // Each line of first parents is stacked newest first, so the oldest is met first.
+    let mut names = FxHashMap::default();
+    let mut seen = FxHashSet::default();
+    // Each chain of first parents is pushed newest first, so that the oldest commit is popped
+    // first.
     let mut pending: Vec<(&Commit, Option<String>)> = Vec::new();
-    let stack = |pending: &mut Vec<_>, seen: &FxHashSet<Id>, newest: Id, name: Option<String>| {
-        let line = log.first_parents(newest);
-        pending.extend(
-            line.take_while(|commit| !seen.contains(&commit.id))
-                .map(|commit| (commit, name.clone())),
-        );
-    };
+    let push_first_parents =
+        |pending: &mut Vec<_>, seen: &FxHashSet<Id>, newest: Id, name: Option<String>| {
+            let chain = log.first_parents(newest);
+            pending.extend(
+                chain
+                    .take_while(|commit| !seen.contains(&commit.id))
+                    .map(|commit| (commit, name.clone())),
+            );
+        };
     for newest in tip.into_iter().chain(log.commits().iter().rev().map(|commit| commit.id)) {
-        stack(&mut pending, &seen, newest, None);
-        while let Some((commit, around)) = pending.pop() {
+        push_first_parents(&mut pending, &seen, newest, None);
+        while let Some((commit, enclosing)) = pending.pop() {
             if !seen.insert(commit.id) {
                 continue;
             }
-            let mut own = around.clone();
+            let mut own = enclosing.clone();
             for &branch in commit.parents.iter().skip(1) {
                 let number = commit.pull_request().or(heads.get(&branch).copied());
                 let name = match number {
                     Some(number) => Some(format!("#{number}")),
                     None if merges_mainline(commit.subject()) => None,
-                    None => around.clone().or(Some(commit.id.to_string())),
+                    None => enclosing.clone().or(Some(commit.id.to_string())),
                 };
                 own = name.clone().or(own);
-                stack(&mut pending, &seen, branch, name);
+                push_first_parents(&mut pending, &seen, branch, name);
             }
             names.extend(own.map(|name| (commit.id, name)));
         }
@@ -149,28 +157,30 @@ fn names_by_merges(
     names
 }
 
-/// Such a merge brings in other people's finished work, not a set.
+/// Whether a merge brings in the main line. That is other people's finished work, and not a set.
 fn merges_mainline(subject: &str) -> bool {
     let branch = subject.split('\'').nth(1).and_then(|name| name.rsplit('/').next());
     subject.starts_with("Merge ") && branch.is_some_and(|name| MAINLINES.contains(&name))
 }
 
-/// What became of a pull request that was rebased, or whose head the main line was moved up to.
-fn landed(repository: &Repository, log: &Log, head: Id) -> Vec<Id> {
+/// The commits in the log that came from a pull request which was rebased or fast-forwarded.
+fn landed_commits(repository: &Repository, log: &Log, head: Id) -> Vec<Id> {
     if let Some(head) = log.get(head) {
-        // Nothing marks where it began, but commits that were pushed as one were mostly made as one.
-        let line = log.first_parents(head.id);
-        let is_with_it =
+        // Nothing marks the first commit of the pull request, so take those with the same author
+        // and commit time as its head.
+        let chain = log.first_parents(head.id);
+        let was_committed_together =
             |commit: &&Commit| (&commit.author, commit.time) == (&head.author, head.time);
-        return line
+        return chain
             .take(MAX_PULL_REQUEST_LENGTH)
-            .take_while(is_with_it)
+            .take_while(was_committed_together)
             .map(|commit| commit.id)
             .collect();
     }
     let unmerged = |id: Id| log.get(id).is_none().then(|| repository.commit(id).ok())?;
-    let line = successors(unmerged(head), |commit| unmerged(*commit.parents.first()?));
-    let twin =
-        |commit: Commit| log.twin(&commit.recorded_author, commit.authored, commit.subject());
-    line.take(MAX_PULL_REQUEST_LENGTH).filter_map(twin).collect()
+    let chain = successors(unmerged(head), |commit| unmerged(*commit.parents.first()?));
+    let rebased = |commit: Commit| {
+        log.find_rebased(&commit.recorded_author, commit.authored, commit.subject())
+    };
+    chain.take(MAX_PULL_REQUEST_LENGTH).filter_map(rebased).collect()
 }

@@ -11,7 +11,7 @@ pub struct WorkTree {
 }
 
 impl WorkTree {
-    /// The work tree that holds `dir`.
+    /// The working tree that contains `dir`.
     pub fn discover(dir: &Path) -> Result<Self, GitError> {
         match Git::at(dir).run(&["rev-parse", "--show-toplevel"]) {
             Ok(root) => Ok(Self { git: Git::at(&Path::new(root.word()).canonicalize()?) }),
@@ -23,7 +23,7 @@ impl WorkTree {
         }
     }
 
-    /// Absolute, and free of symbolic links.
+    /// The root directory, as an absolute path without symbolic links.
     pub fn root(&self) -> &Path {
         &self.git.dir
     }
@@ -33,7 +33,7 @@ impl WorkTree {
         self.git.resolve(revision)
     }
 
-    /// The commit at which HEAD's history leaves that of `revision`, or else that revision itself.
+    /// The merge base of HEAD and `revision`, or the revision itself if there is none.
     pub fn fork_point(&self, revision: &str) -> Result<Id, GitError> {
         let id = self.resolve(revision)?;
         match self.git.run(&["merge-base", "HEAD", &id.to_string()]) {
@@ -55,7 +55,8 @@ impl WorkTree {
         Some(identity.word().to_str()?.split_once(" <")?.0.to_owned())
     }
 
-    /// Where git keeps one of its own files, which a linked work tree may share with the main one.
+    /// The path of a file in the git directory, which a linked worktree may share with the main
+    /// one.
     pub(crate) fn git_path(&self, name: &str) -> Result<PathBuf, GitError> {
         self.git.path_of(name)
     }

@@ -1,12 +1,13 @@
-//! Blame against `git blame`, on generated histories with merges, renames, moves and restyling.
+//! Compares blame with `git blame`, on generated histories with merges, renames, moves and
+//! reformatting.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use etio_git::{Annals, Id, Moves, Repository, Rules};
-use etio_text::Spacing;
+use etio_git::{BlameOptions, HistoryCache, Id, Moves, Repository};
+use etio_text::Whitespace;
 use fastrand::Rng;
 
 type Files = BTreeMap<String, Vec<String>>;
@@ -14,17 +15,18 @@ type Files = BTreeMap<String, Vec<String>>;
 struct History {
     dir: tempfile::TempDir,
     random: Rng,
-    /// For `git fast-import`.
+    /// The input for `git fast-import`.
     script: String,
     commits: usize,
-    restylings: Vec<usize>,
+    reformattings: Vec<usize>,
 }
 
 impl History {
     fn generate(seed: u64) -> Self {
-        let (dir, random) = (tempfile::tempdir().unwrap(), Rng::with_seed(seed));
+        let dir = tempfile::tempdir().unwrap();
+        let random = Rng::with_seed(seed);
         let mut history =
-            Self { dir, random, script: String::new(), commits: 0, restylings: Vec::new() };
+            Self { dir, random, script: String::new(), commits: 0, reformattings: Vec::new() };
         let mut files: Files =
             ["a", "b", "src/c"].map(|name| (name.to_owned(), history.lines(30))).into();
         let mut tip = history.commit(&files, &[]);
@@ -35,8 +37,9 @@ impl History {
                 continue;
             }
             // Two branches add to the two ends of one file.
-            let (name, [top, bottom]) =
-                (history.name(&files), [history.lines(2), history.lines(2)]);
+            let name = history.name(&files);
+            let top = history.lines(2);
+            let bottom = history.lines(2);
             let own = files[&name].clone();
             let mut with = |parts: &[&[String]], parents: &[usize]| {
                 files.insert(name.clone(), parts.concat());
@@ -65,14 +68,16 @@ impl History {
     }
 
     fn edit(&mut self, files: &mut Files) {
-        let (name, other, new) = (self.name(files), self.name(files), self.lines(3));
+        let name = self.name(files);
+        let other = self.name(files);
+        let new = self.lines(3);
         let lines = files.get_mut(&name).unwrap();
         let at = self.random.usize(..lines.len() - 4);
         match self.random.usize(..6) {
             0 => lines[at..at + 4].iter_mut().for_each(|line| line.insert(0, '\t')),
             1 => {
                 lines[at..at + 4].iter_mut().for_each(|line| line.push('!'));
-                self.restylings.push(self.commits + 1);
+                self.reformattings.push(self.commits + 1);
             }
             2 if lines.len() > 20 => {
                 let block: Vec<_> = lines.drain(at..at + 3).collect();
@@ -106,21 +111,21 @@ impl History {
         self.commits
     }
 
-    fn git(&self, words: &[&str]) -> String {
+    fn git(&self, args: &[&str]) -> String {
         let mut git = Command::new("git");
         let git = git
             .env("GIT_CONFIG_GLOBAL", "/dev/null")
             .env_remove("GIT_DIR")
             .current_dir(self.dir.path());
-        let output = git.args(words).output().unwrap();
+        let output = git.args(args).output().unwrap();
         assert!(output.status.success(), "{output:?}");
         String::from_utf8(output.stdout).unwrap()
     }
 
-    fn restyling_commits(&self) -> Vec<Id> {
+    fn reformatting_commits(&self) -> Vec<Id> {
         let marks = fs::read_to_string(self.dir.path().join("marks")).unwrap();
         let marks = marks.lines().filter_map(|line| line[1..].split_once(' '));
-        let listed = marks.filter(|(mark, _)| self.restylings.contains(&mark.parse().unwrap()));
+        let listed = marks.filter(|(mark, _)| self.reformattings.contains(&mark.parse().unwrap()));
         listed.map(|(_, id)| Id::from_hex(id.as_bytes()).unwrap()).collect()
     }
 }
@@ -129,32 +134,33 @@ impl History {
 fn every_line_goes_to_the_commit_that_git_names() {
     for seed in 0..8 {
         let history = History::generate(seed);
-        let annals = Annals::new(Repository::discover(history.dir.path()).unwrap());
-        let (head, listed) =
-            (annals.repository().resolve("HEAD").unwrap(), history.restyling_commits());
+        let cache = HistoryCache::new(Repository::discover(history.dir.path()).unwrap());
+        let head = cache.repository().resolve("HEAD").unwrap();
+        let listed = history.reformatting_commits();
         fs::write(
             history.dir.path().join("listed"),
             String::from_iter(listed.iter().map(|id| format!("{id}\n"))),
         )
         .unwrap();
-        let (plain, is_listed) = (Rules::default(), |id| listed.contains(&id));
-        for (flag, rules) in [
+        let plain = BlameOptions::default();
+        let is_listed = |id| listed.contains(&id);
+        for (flag, options) in [
             ("--root", plain),
-            ("-w", Rules { spacing: Spacing::Ignored, ..plain }),
-            ("-M", Rules { moves: Moves::InFile, ..plain }),
-            ("-C", Rules { moves: Moves::InCommit, ..plain }),
-            ("--ignore-revs-file=listed", Rules { ignores: Some(&is_listed), ..plain }),
+            ("-w", BlameOptions { whitespace: Whitespace::Ignored, ..plain }),
+            ("-M", BlameOptions { moves: Moves::InFile, ..plain }),
+            ("-C", BlameOptions { moves: Moves::InCommit, ..plain }),
+            ("--ignore-revs-file=listed", BlameOptions { ignores: Some(&is_listed), ..plain }),
         ] {
             for path in history.git(&["ls-tree", "-r", "--name-only", "HEAD"]).lines() {
                 let theirs =
                     history.git(&["blame", "-sl", "--root", "-L3,", flag, "HEAD", "--", path]);
                 let theirs: Vec<_> = theirs.lines().map(|line| &line[..40]).collect();
-                let version = annals.version(head, Path::new(path)).unwrap().unwrap();
-                let trails =
-                    annals.blame(&version, &Vec::from_iter(2..2 + theirs.len()), rules).unwrap();
-                let ours: Vec<_> = trails
+                let version = cache.version(head, Path::new(path)).unwrap().unwrap();
+                let histories =
+                    cache.blame(&version, &Vec::from_iter(2..2 + theirs.len()), options).unwrap();
+                let ours: Vec<_> = histories
                     .iter()
-                    .map(|trail| trail.last().unwrap().at.version.commit.to_string())
+                    .map(|changes| changes.last().unwrap().at.version.commit.to_string())
                     .collect();
                 assert_eq!(ours, theirs, "seed {seed}, {flag}, {path}");
             }

@@ -6,11 +6,11 @@ use std::process::Command;
 
 use etio_git::{Log, Repository};
 
-fn git(dir: &Path, words: &[&str]) -> String {
+fn git(dir: &Path, args: &[&str]) -> String {
     let mut git = Command::new("git");
     git.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).current_dir(dir);
     git.args(["-c", "user.name=ann", "-c", "user.email=Ann@example.org"]);
-    let output = git.args(words).output().unwrap();
+    let output = git.args(args).output().unwrap();
     assert!(output.status.success(), "{output:?}");
     String::from_utf8(output.stdout).unwrap().trim().to_owned()
 }
@@ -23,7 +23,7 @@ fn assert_author(dir: &Path, expected: &str) {
     assert_eq!(head.author, expected);
     // GitHub names the author of a rebased commit as the commit itself does.
     let log = Log::everything(&repository).unwrap();
-    assert_eq!(log.twin("ann", head.authored, head.subject()), Some(head.id));
+    assert_eq!(log.find_rebased("ann", head.authored, head.subject()), Some(head.id));
 }
 
 #[test]

@@ -13,11 +13,12 @@ fn head_is_whole_throughout_a_checkout() {
     shell.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).current_dir(&dir);
     assert!(shell.args(["-ec", script]).status().unwrap().success());
     let mut scratch = Scratch::of(&WorkTree::discover(dir.path()).unwrap(), |_| false).unwrap();
-    let (head, today) = (scratch.root().join(".git/HEAD"), scratch.today().clone());
+    let head = scratch.root().join(".git/HEAD");
+    let working_tree = scratch.working_tree().clone();
 
     let writer = thread::spawn(move || {
         for _ in 0..50 {
-            scratch.check_out(today.parents[0], today.tree, None).unwrap();
+            scratch.check_out(working_tree.parents[0], working_tree.tree, None).unwrap();
         }
         scratch
     });

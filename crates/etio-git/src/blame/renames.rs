@@ -1,22 +1,22 @@
-//! What a new file was called before.
+//! Rename detection: finds the path that a new file had in a parent commit.
 
 use rustc_hash::FxHashMap;
 
-use super::{Annals, Result, Version};
-use crate::File;
+use super::location::Version;
+use crate::error::Result;
+use crate::{File, Id, Repository};
 
-/// Git's threshold: half of the larger file is the same.
+/// Git's default threshold: half of the larger file must be the same.
 const MIN_SIMILARITY: f64 = 0.5;
 
-/// The file that the commit removed from `parent` and that is most like this one.
-pub(super) fn source(
-    annals: &Annals,
+/// Among the files that the commit removed from `parent`, finds the one most similar to `version`.
+pub(super) fn find_source(
+    repository: &Repository,
     version: &Version,
-    parent: crate::Id,
+    parent: Id,
+    [parent_tree, tree]: [Id; 2],
 ) -> Result<Option<Version>> {
-    let repository = annals.repository();
-    let changes =
-        repository.changes_in_place(annals.tree(parent)?, annals.tree(version.commit)?)?;
+    let changes = repository.changes_without_renames(parent_tree, tree)?;
     let removed = changes.into_iter().filter(|change| change.new.is_none());
     let mut removed: Vec<_> =
         removed.filter_map(|change| change.old.filter(File::is_regular)).collect();
@@ -32,7 +32,8 @@ pub(super) fn source(
             continue;
         }
         let similarity = similarity(&repository.content(file.content)?, &content);
-        // In a sweeping move, a close namesake spares reading all the other files.
+        // When many files move at once, a close match with the same file name saves reading the
+        // others.
         let is_sure = file.content == version.content
             || (similarity > 0.9 && file.path.file_name() == version.path.file_name());
         if is_sure || similarity > best.0 || (similarity == best.0 && best.1.is_none()) {
@@ -45,7 +46,8 @@ pub(super) fn source(
     Ok(best.1.map(|file| Version { commit: parent, path: file.path.into(), content: file.content }))
 }
 
-/// The share of bytes that lie in pieces which both have. A piece is a line, or 64 bytes of one.
+/// The share of bytes in pieces that both files have. A piece is a line, or 64 bytes of a long
+/// line.
 fn similarity(old: &[u8], new: &[u8]) -> f64 {
     let pieces = |text| etio_text::lines(text).flat_map(|line| line.chunks(64));
     let mut unused: FxHashMap<&[u8], isize> = FxHashMap::default();

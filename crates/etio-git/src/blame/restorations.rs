@@ -1,6 +1,8 @@
-//! Code that was removed, and that a commit put back.
+//! Finds the source of code that was removed and that a later commit put back.
 
-use super::{Annals, Result, Version};
+use super::history_cache::HistoryCache;
+use super::location::Version;
+use crate::error::Result;
 
 /// How many versions of its file are searched for the lines that a revert brings back.
 const MAX_VERSIONS: usize = 10;
@@ -8,34 +10,38 @@ const MAX_VERSIONS: usize = 10;
 const MAX_COMMITS: usize = 20;
 const MAX_COMMITS_FOR_A_REVERT: usize = 1000;
 
-/// The earlier versions in which the new lines of this one may have stood, the newest first.
-/// `older` is the file in the first parent that has it.
+/// The earlier versions that may already have had the new lines of `version`, newest first. `older`
+/// is the file in the first parent that has it.
 pub(super) fn sources(
-    annals: &Annals,
+    cache: &HistoryCache,
     version: &Version,
     older: Option<&Version>,
 ) -> Result<Vec<Version>> {
-    let is_revert = annals.repository().commit(version.commit)?.reverted().is_some();
+    let is_revert = cache.repository().commit(version.commit)?.reverted().is_some();
     let Some(older) = older else {
-        let reach = if is_revert { MAX_COMMITS_FOR_A_REVERT } else { MAX_COMMITS };
-        return Ok(Vec::from_iter(before_removal(annals, version, reach)?));
+        let max_commits = if is_revert { MAX_COMMITS_FOR_A_REVERT } else { MAX_COMMITS };
+        return Ok(Vec::from_iter(before_removal(cache, version, max_commits)?));
     };
     let mut versions: Vec<Version> = Vec::new();
     while is_revert && versions.len() < MAX_VERSIONS {
-        let changed = annals.last_change(versions.last().unwrap_or(older))?;
-        let Some(earlier) = annals.before(&changed)?.into_iter().next() else { break };
+        let changed = cache.last_change(versions.last().unwrap_or(older))?;
+        let Some(earlier) = cache.before(&changed)?.into_iter().next() else { break };
         versions.push(earlier);
     }
     Ok(versions)
 }
 
-/// The last file at the path of a new one, along first parents.
-fn before_removal(annals: &Annals, created: &Version, reach: usize) -> Result<Option<Version>> {
+/// The last file that had the path of a newly created one, searching along first parents.
+fn before_removal(
+    cache: &HistoryCache,
+    created: &Version,
+    max_commits: usize,
+) -> Result<Option<Version>> {
     let mut commit = created.commit;
-    for _ in 0..=reach {
-        let Some(&parent) = annals.parents(commit)?.first() else { break };
-        if commit != created.commit && annals.changes_path(commit, &created.path)? {
-            return annals.version(parent, &created.path);
+    for _ in 0..=max_commits {
+        let Some(&parent) = cache.parents(commit)?.first() else { break };
+        if commit != created.commit && cache.changes_path(commit, &created.path)? {
+            return cache.version(parent, &created.path);
         }
         commit = parent;
     }

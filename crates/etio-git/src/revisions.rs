@@ -1,4 +1,4 @@
-//! Reading the user's own repository, bare or not, and choosing commits from it.
+//! Finds the user's repository, and resolves revisions, ranges, refs and paths in it.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use crate::{Change, Commit, GitError, Id, Lineage, Repository};
 
 #[derive(Clone, Debug)]
 pub struct Ref {
-    /// Whole, as `refs/tags/v1`.
+    /// The full name, such as `refs/tags/v1`.
     pub name: String,
     pub commit: Id,
 }
@@ -16,7 +16,8 @@ pub struct Ref {
 impl Repository {
     /// The repository that holds `dir`, or is `dir`. Nothing is ever written to it.
     pub fn discover(dir: &Path) -> Result<Self, GitError> {
-        // Git runs where the user runs it, since `safe.directory` names a work tree by its root.
+        // Git must run in the user's own directory, because `safe.directory` names a working tree
+        // by its root.
         let git = Git::at(dir);
         let found = git
             .run(&["rev-parse", "--show-toplevel"])
@@ -31,18 +32,19 @@ impl Repository {
         }
     }
 
-    /// Another handle on it, for another thread.
+    /// Another handle on the repository, for another thread.
     pub fn reopen(&self) -> Result<Self, GitError> {
         Self::sharing(self.shared.clone())
     }
 
     /// The commit that a revision names, in any spelling that git takes.
     pub fn resolve(&self, revision: &str) -> Result<Id, GitError> {
-        // A batch names thousands, and a process for each would take longer than the analysis.
+        // A batch names thousands of ids, and a git process for each would take longer than the
+        // analysis.
         let prefix = gix::hash::Prefix::from_hex(revision).ok().filter(|_| revision.len() >= 7);
         match prefix.and_then(|prefix| self.objects.objects.lookup_prefix(prefix, None).ok()) {
             Some(Some(Ok(id))) if self.objects.find_commit(id).is_ok() => Ok(Id(id)),
-            // A ref may have any name, but hardly that of a whole id.
+            // A ref could have the name of a full id, but that is too unlikely to ask git.
             Some(None) if revision.len() >= 40 => {
                 Err(GitError::UnknownRevision(revision.to_owned()))
             }
@@ -52,11 +54,11 @@ impl Repository {
 
     /// The commits of a range as `git log` takes it, oldest first and each after its parents.
     pub fn commits(&self, range: &[String], lineage: Lineage) -> Result<Vec<Id>, GitError> {
-        let mut words = vec!["rev-list", "--reverse", "--date-order"];
-        words.extend((lineage == Lineage::FirstParents).then_some("--first-parent"));
-        words.push("--end-of-options");
-        words.extend(range.iter().map(String::as_str).chain(["--"]));
-        match self.git.run(&words) {
+        let mut args = vec!["rev-list", "--reverse", "--date-order"];
+        args.extend((lineage == Lineage::FirstParents).then_some("--first-parent"));
+        args.push("--end-of-options");
+        args.extend(range.iter().map(String::as_str).chain(["--"]));
+        match self.git.run(&args) {
             Ok(listed) => Ok(listed.ids().collect()),
             Err(error) => {
                 if self.git.run(&["rev-list", "-1", "--all"])?.id().is_err() {
@@ -72,8 +74,8 @@ impl Repository {
         }
     }
 
-    /// A chain of parents from `newest` to `oldest`, both included, that keeps to first parents for as
-    /// long as it can. `None` if `oldest` is no ancestor.
+    /// A chain of parents from `newest` to `oldest`, both included, that keeps to first parents for
+    /// as long as it can. `None` if `oldest` is no ancestor.
     pub fn ancestry_path(&self, newest: Id, oldest: Id) -> Result<Option<Vec<Id>>, GitError> {
         let range = format!("{oldest}..{newest}");
         let listed = self.git.run(&["rev-list", "--ancestry-path", &range, "--"])?;
@@ -105,7 +107,7 @@ impl Repository {
         Ok(String::from_utf8_lossy(listed.bytes()).lines().filter_map(parse).collect())
     }
 
-    /// The commits without parents that lead to this one. Forks of a project share them.
+    /// The root commits among the ancestors of `newest`. Forks of a project share their roots.
     pub fn roots(&self, newest: Id) -> Result<Vec<Id>, GitError> {
         Ok(self
             .git
@@ -125,9 +127,9 @@ impl Repository {
         self.changes(self.tree_before(commit)?, commit.tree)
     }
 
-    /// The paths that it changed, for which no file is read.
+    /// The paths that a commit changed. Unlike [`Self::changes_of`], this reads no file content.
     pub fn paths_of(&self, commit: &Commit) -> Result<Vec<PathBuf>, GitError> {
-        let changes = self.changes_in_place(self.tree_before(commit)?, commit.tree)?;
+        let changes = self.changes_without_renames(self.tree_before(commit)?, commit.tree)?;
         Ok(changes.iter().map(|change| change.path().to_owned()).collect())
     }
 
@@ -136,15 +138,16 @@ impl Repository {
         commit.parents.first().map_or(Ok(empty), |&parent| Ok(self.commit(parent)?.tree))
     }
 
-    /// The paths that a file has had, from `newest` back. Empty if `path` is no file there.
+    /// The paths that a file has had, from `newest` back. Empty if `path` is not a file in
+    /// `newest`.
     pub fn names_of(&self, newest: Id, path: &str) -> Result<Vec<PathBuf>, GitError> {
         let kind = self.git.run(&["cat-file", "-t", &format!("{newest}:{path}")]);
         if !kind.is_ok_and(|kind| kind.word() == "blob") {
             return Ok(Vec::new());
         }
-        let words =
+        let args =
             ["log", "--follow", "--name-only", "--format=", "-z", &newest.to_string(), "--", path];
-        let mut names: Vec<_> = self.git.run(&words)?.paths().map(Path::to_owned).collect();
+        let mut names: Vec<_> = self.git.run(&args)?.paths().map(Path::to_owned).collect();
         names.dedup();
         Ok(names)
     }
