@@ -1,37 +1,35 @@
-//! How well fixes are told from other commits, against people's labels on messages.
+//! Scores the detection of fixes against labelled commit messages.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use etio_git::Repository;
-use etio_origin::Finder;
+use etio_origin::FixFinder;
 use etio_text::Key;
 
-use crate::{EvalError, Score, Sheet, Study};
+use crate::{EvalError, Score, Study, StudyTable};
 
 const LABELS: &[&str] = &["is_fix", "is_corrective", "is_bug", "label"];
 const YES: &str = "true t 1 yes y fix bug bugfix corrective c";
 const NO: &str = "false f 0 no n other perfective p adaptive a";
-/// The rule of Mockus and Votta's kind that most studies use.
+/// The keyword baseline that most studies use, after Mockus and Votta.
 const KEYWORDS: [&str; 6] = ["fix", "bug", "defect", "error", "patch", "solve"];
 
-/// Each row has a label, and a `message` or else a `commit` of the repository.
+/// Each row of `truth` has a label, and either a `message` or a `commit` of the repository.
 pub fn score_fixes(
     truth: &Path,
-    finder: &Finder,
+    finder: &FixFinder,
     repository: Option<&Repository>,
 ) -> Result<Study, EvalError> {
     let mut study = Study::default();
-    let (mut own, mut peer, mut by_rule) =
-        (Score::default(), Score::default(), BTreeMap::<_, Score>::new());
+    let mut all_rules = Score::default();
+    let mut baseline = Score::default();
+    let mut by_rule = BTreeMap::<_, Score>::new();
     for record in etio_text::read_records(truth, Key::Column(LABELS))? {
         let of_commit = || {
-            Some(
-                repository?
-                    .commit(repository?.resolve(record.get(&["commit"])?).ok()?)
-                    .ok()?
-                    .message,
-            )
+            let repository = repository?;
+            let id = repository.resolve(record.get(&["commit"])?).ok()?;
+            Some(repository.commit(id).ok()?.message)
         };
         let Some(message) = record.get(&["message"]).map(str::to_owned).or_else(of_commit) else {
             study.failed += 1;
@@ -49,21 +47,21 @@ pub fn score_fixes(
             return Err(EvalError::Malformed { path: truth.to_owned(), problem });
         }
         let rule = finder.rule(&message);
-        own += Score::of(rule.is_some(), is_fix);
-        peer +=
+        all_rules += Score::of(rule.is_some(), is_fix);
+        baseline +=
             Score::of(KEYWORDS.iter().any(|word| message.to_lowercase().contains(word)), is_fix);
         if let Some(kind) = rule.as_ref().and_then(|rule| rule.split(' ').next()) {
             *by_rule.entry(kind.to_owned()).or_default() += Score::of(true, is_fix);
         }
     }
-    let all = own.right + own.missed;
-    let mut sheet =
-        Sheet::new("scores", "Finding fixes", ["rule"].into_iter().chain(Score::COLUMNS));
-    sheet.add(&["all rules"], own.cells());
-    by_rule.iter().for_each(|(rule, score)| {
-        sheet.add(&[rule], Score { missed: all - score.right, ..*score }.cells())
-    });
-    sheet.add(&["plain keywords"], peer.cells());
-    study.sheets.push(sheet);
+    let all = all_rules.right + all_rules.missed;
+    let mut table =
+        StudyTable::new("scores", "Finding fixes", ["rule"].into_iter().chain(Score::COLUMNS));
+    table.add(&["all rules"], all_rules.cells());
+    for (rule, score) in &by_rule {
+        table.add(&[rule], Score { missed: all - score.right, ..*score }.cells());
+    }
+    table.add(&["plain keywords"], baseline.cells());
+    study.tables.push(table);
     Ok(study)
 }

@@ -1,9 +1,13 @@
-//! Scores the engines against ground truth.
+//! Scores etio's engines against ground truth, and fits their models.
 //!
-//! [`Labels`] say which patterns each revision has, and an [`Oracle`] which statement of one
-//! version is which of the next. Either gives an [`Evaluation`]: a [`Score`] for each thing judged.
-//! A [`RankerEvaluation`] scores rankers of functions on [`Bug`]s, and fits the default one.
-//! A [`Link`] names a fix's cause. [`Subjects`] are scored against links, and fit SZZ's models.
+//! - [`Labels`] lists the change patterns of each revision, and an [`Oracle`] maps the statements
+//!   of one version to those of the next. Each gives an [`Evaluation`] made of [`Score`]s.
+//! - A [`RankerEvaluation`] scores fault localization on known [`Bug`]s, and fits the default
+//!   ranker.
+//! - A [`Link`] names the cause of a fix. An [`OriginDataset`] scores the SZZ variants against
+//!   links, and fits their models.
+//!
+//! The last two return a [`Study`], which is a list of [`StudyTable`]s.
 //!
 //! ```
 //! let score = etio_eval::Score { right: 3, wrong: 1, missed: 0 };
@@ -17,7 +21,7 @@ mod mappings;
 mod origin;
 mod patterns;
 mod score;
-mod sheet;
+mod table;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -25,10 +29,10 @@ use std::path::{Path, PathBuf};
 pub use fixes::score_fixes;
 pub use locate::{Bug, RankerEvaluation};
 pub use mappings::Oracle;
-pub use origin::{Link, Plan, Subjects, Validation};
+pub use origin::{DatasetOptions, Link, OriginDataset, Validation};
 pub use patterns::Labels;
 pub use score::{Evaluation, Row, Score};
-pub use sheet::{Sheet, Study};
+pub use table::{Study, StudyTable};
 
 #[derive(Debug, thiserror::Error)]
 pub enum EvalError {
@@ -38,18 +42,20 @@ pub enum EvalError {
     Malformed { path: PathBuf, problem: String },
     #[error("none of the labelled revisions is among those given, such as `{0}`")]
     NothingInCommon(String),
-    #[error("none of the links can be used: {0}")]
+    #[error("none of the links between fixes and causes can be used: {0}")]
     NoLinks(String),
     #[error("none of the bugs can be used: {0}")]
     NoBugs(String),
     #[error(
-        "a model is tested on projects that it never saw, so the truth must be from two or more"
+        "a model is tested on projects that it was not fitted on, so the ground truth must come \
+         from two or more projects"
     )]
     OneProject,
     #[error("only the default algorithm has models; add --algorithm default")]
     NoDefault,
     #[error(
-        "good linkers are learnt from a classic variant on fixes of several commits; add --algorithm r"
+        "the linker model is fitted on the results of a classic variant for fixes of several \
+         commits; add --algorithm r"
     )]
     NoLinkers,
     #[error(transparent)]

@@ -1,4 +1,4 @@
-//! Scoring the tree diff against an oracle of which statement became which, in DiffBenchmark's form.
+//! Scores the tree diff against an oracle of statement mappings, in the format of DiffBenchmark.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -28,7 +28,8 @@ struct Mappings {
 
 #[derive(Deserialize)]
 struct Mapping {
-    /// As `IfStatement[120-180]:IfStatement[150-210]`, in UTF-16 units.
+    /// The two nodes, such as `IfStatement[120-180]:IfStatement[150-210]`. Offsets are in UTF-16
+    /// units.
     info: String,
 }
 
@@ -49,7 +50,7 @@ impl Oracle {
             match outcome.finding {
                 Some(Ok(scores)) => evaluation.add(name, scores),
                 Some(Err(error)) => evaluation.warn(name, [error.to_string()]),
-                None => evaluation.warn(name, ["it has no file to compare".to_owned()]),
+                None => evaluation.warn(name, ["the revision has no file to compare".to_owned()]),
             }
             Ok(())
         };
@@ -95,39 +96,47 @@ fn read(path: &Path) -> Result<BTreeSet<(usize, usize)>, EvalError> {
 }
 
 fn compare(file: &FileDiff, truth: &BTreeSet<(usize, usize)>) -> [Score; 2] {
-    let (old, new) = (file.diff.old_tree(), file.diff.new_tree());
-    let (old_starts, new_starts) = (starts(old), starts(new));
+    let old = file.diff.old_tree();
+    let new = file.diff.new_tree();
+    let old_starts = starts(old);
+    let new_starts = starts(new);
     let found: BTreeSet<_> = old_starts
         .iter()
         .filter_map(|(&node, &start)| Some((start, *new_starts.get(&file.diff.partner(node)?)?)))
         .collect();
 
-    // This must not depend on the diff that is being judged.
+    // Unchanged functions are found by fingerprint, because the split into rows must not depend on
+    // the diff that is being scored.
     let unchanged: HashSet<_> =
         new.root().subtree().filter(|it| it.is_function()).map(Node::fingerprint).collect();
-    let is_easy = |node: Node| {
+    let is_outside_changed_functions = |node: Node| {
         node.ancestors()
             .find(|it| it.is_function())
             .is_none_or(|it| unchanged.contains(&it.fingerprint()))
     };
-    let easy: HashSet<_> =
-        old_starts.iter().filter(|(node, _)| is_easy(**node)).map(|(_, start)| *start).collect();
+    let elsewhere: HashSet<_> = old_starts
+        .iter()
+        .filter(|(node, _)| is_outside_changed_functions(**node))
+        .map(|(_, start)| *start)
+        .collect();
 
     let mut scores = [Score::default(); 2];
     for pair in found.union(truth) {
-        let row = usize::from(easy.contains(&pair.0));
+        let row = usize::from(elsewhere.contains(&pair.0));
         scores[row] += Score::of(found.contains(pair), truth.contains(pair));
     }
     scores
 }
 
-/// Where each statement starts, in UTF-16 units, with the parentheses that the tree leaves out.
+/// Where each statement starts, in UTF-16 units, including leading parentheses that the tree leaves
+/// out.
 fn starts(tree: &Tree) -> HashMap<Node<'_>, usize> {
     let statements =
         tree.root().subtree().filter(|it| it.role() == Role::Statement && it.kind() != Kind::Block);
     let mut statements: Vec<_> = statements.collect();
     statements.sort_by_key(|node| node.span().start);
-    let (mut byte, mut unit) = (0, 0);
+    let mut byte = 0;
+    let mut unit = 0;
     let start = |node| {
         let start = tree.source()[..Node::span(node).start].trim_end_matches('(').len().max(byte);
         unit += tree.source()[byte..start].encode_utf16().count();

@@ -1,4 +1,4 @@
-//! Scoring patterns against labels on whole revisions.
+//! Scores the detection of change patterns against labels on whole revisions.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -10,12 +10,12 @@ use serde_json::Value;
 
 use crate::{EvalError, Evaluation, Score, read_text};
 
-/// The shortest start of a commit's id that is taken to name it.
-const SHORTEST_ID: usize = 7;
+/// The shortest abbreviation of a commit id that is accepted.
+const MIN_ID_LENGTH: usize = 7;
 
 /// The patterns that each of some revisions is known to have.
 pub struct Labels {
-    /// By a revision's key, its name as written and its labels.
+    /// Maps a revision's normalized name to its name as written and its labels.
     revisions: BTreeMap<String, (String, Vec<String>)>,
     scored: Option<Vec<String>>,
 }
@@ -30,7 +30,7 @@ struct LabelFile {
 /// An entry of the Defects4J Dissection's own file.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Bug {
+struct DissectionEntry {
     project: String,
     bug_id: u64,
     repair_patterns: Vec<String>,
@@ -47,9 +47,10 @@ impl Labels {
         };
         let file = match serde_json::from_str(&text).map_err(malformed)? {
             Value::Array(_) => {
-                let bugs: Vec<Bug> = serde_json::from_str(&text).map_err(malformed)?;
-                let named =
-                    |bug: Bug| (format!("{}-{}", bug.project, bug.bug_id), bug.repair_patterns);
+                let bugs: Vec<DissectionEntry> = serde_json::from_str(&text).map_err(malformed)?;
+                let named = |bug: DissectionEntry| {
+                    (format!("{}-{}", bug.project, bug.bug_id), bug.repair_patterns)
+                };
                 LabelFile { bugs: bugs.into_iter().map(named).collect(), scored_patterns: None }
             }
             _ => serde_json::from_str(&text).map_err(malformed)?,
@@ -70,12 +71,12 @@ impl Labels {
     fn find(&self, revision: &str) -> Option<&(String, Vec<String>)> {
         let key = key(revision);
         let is_id = key.len() >= 40 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let mut lengths = if is_id { SHORTEST_ID } else { key.len() }..=key.len();
+        let mut lengths = if is_id { MIN_ID_LENGTH } else { key.len() }..=key.len();
         lengths.find_map(|length| self.revisions.get(&key[..length]))
     }
 
-    /// Finds the patterns in the revisions, which must be labelled ones. A label is a pattern's
-    /// name, or its name in the Dissection.
+    /// Finds the patterns in the labelled revisions and scores them. A label is a pattern's name in
+    /// etio or in the Defects4J Dissection.
     pub fn score(
         &self,
         input: &dyn Input,
@@ -123,7 +124,8 @@ impl Labels {
         Ok(evaluation)
     }
 
-    /// The labels that get a row, as the patterns spell them, and warnings of those that name none.
+    /// The labels that get a row, spelt as the patterns spell them, and warnings about labels that
+    /// name no pattern.
     fn scored_labels(&self, patterns: &[Pattern]) -> (Vec<String>, Vec<String>) {
         let names_of =
             |pattern: &'_ Pattern| [Some(pattern.name.clone()), pattern.dissection.clone()];
@@ -133,23 +135,23 @@ impl Labels {
         };
         let used: BTreeSet<_> =
             self.revisions.values().flat_map(|(_, labels)| labels).map(spelt).collect();
-        let (mut scored, mut strange): (Vec<_>, Vec<_>) =
+        let (mut scored, mut unknown): (Vec<_>, Vec<_>) =
             used.into_iter().partition(|label| known.contains(*label));
         let mut unscored = Vec::new();
         if let Some(chosen) = &self.scored {
             scored = chosen.iter().map(spelt).collect();
-            unscored.extend(strange.iter().filter(|it| !scored.contains(it)).map(|it| it.as_str()));
-            strange = scored.iter().copied().filter(|it| !known.contains(*it)).collect();
+            unscored.extend(unknown.iter().filter(|it| !scored.contains(it)).map(|it| it.as_str()));
+            unknown = scored.iter().copied().filter(|it| !known.contains(*it)).collect();
         }
         let mut warnings = Vec::new();
         if !unscored.is_empty() {
             let labels = unscored.join(", ");
             warnings.push(format!("these labels name no pattern, and are not scored: {labels}"));
         }
-        for label in strange {
+        for label in unknown {
             let nearest = etio_text::nearest(label, known.iter().map(String::as_str));
             let hint = nearest.map(|name| format!("; the nearest is `{name}`")).unwrap_or_default();
-            warnings.push(format!("no pattern answers to the label `{label}`{hint}"));
+            warnings.push(format!("no pattern has the label `{label}`{hint}"));
         }
         (scored.into_iter().cloned().collect(), warnings)
     }
@@ -160,7 +162,7 @@ fn is_same_label(a: &str, b: &str) -> bool {
     bare(a) == bare(b)
 }
 
-/// `Math-3`, `math_3` and `Math/3` are one revision.
+/// Normalizes a revision's name, so that `Math-3`, `math_3` and `Math/3` are the same.
 fn key(name: &str) -> String {
     name.trim().to_lowercase().replace(['/', '_', ' '], "-")
 }

@@ -29,10 +29,10 @@ impl Score {
         share(2 * self.right, 2 * self.right + self.wrong + self.missed)
     }
 
-    /// Of one yes or no.
-    pub(crate) fn of(is_said: bool, is_so: bool) -> Self {
+    /// The score of a single yes-or-no prediction.
+    pub(crate) fn of(predicted: bool, actual: bool) -> Self {
         let [right, wrong, missed] =
-            [is_said && is_so, is_said && !is_so, !is_said && is_so].map(usize::from);
+            [predicted && actual, predicted && !actual, !predicted && actual].map(usize::from);
         Self { right, wrong, missed }
     }
 
@@ -92,7 +92,7 @@ impl From<Score> for Figures {
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Evaluation {
-    /// How many revisions were judged, and how many could not be.
+    /// How many revisions were scored, and how many could not be.
     pub judged: usize,
     pub failed: usize,
     /// The sum of the rows.
@@ -119,7 +119,7 @@ impl Evaluation {
         Self { rows: names.into_iter().map(row).collect(), ..Self::default() }
     }
 
-    /// Takes in a revision's score for each row.
+    /// Adds a revision's score for each row.
     pub(crate) fn add(&mut self, revision: &str, scores: impl IntoIterator<Item = Score>) {
         self.judged += 1;
         for (row, score) in self.rows.iter_mut().zip(scores) {

@@ -1,20 +1,21 @@
-//! How often each run made a call, for every chain of callers that a failing test has.
+//! Counts how often each run made a call, for every calling context that a failing test has.
 //!
 //! This needs no mining, and its cost grows only with the size of the recording.
 
-use etio_runs::{Call, CallForm, TestRun};
+use etio_runs::{Call, CallForm, Runs, TestRun};
 use rustc_hash::FxHashMap;
 
-use crate::Locator;
-use crate::calls::{Counts, Finding};
-use crate::units::OUTSIDE;
+use crate::calls::{Counts, ScoredCall};
+use crate::units::{OUTSIDE, Units};
 
-/// How many callers a finding shows.
+/// How many callers are shown above a suspect call.
 const MAX_CHAIN_LENGTH: usize = 8;
 
-/// Runs, by their place among the failing or the passing ones, each with its count.
+/// For one context, each run that has it and the count there. A run is its index among the failing
+/// or among the passing runs.
 pub(crate) type Column = Vec<(u32, f32)>;
 
+/// A unit together with the chain of callers that reaches it.
 pub(crate) struct Context {
     pub(crate) caller: Option<usize>,
     pub(crate) unit: u32,
@@ -22,50 +23,54 @@ pub(crate) struct Context {
 }
 
 pub(crate) struct Contexts {
-    /// Callers before their callees.
+    /// Each caller comes before its callees.
     pub(crate) all: Vec<Context>,
     index: FxHashMap<(Option<usize>, u32), usize>,
 }
 
 impl Contexts {
-    pub(crate) fn new(locator: &Locator) -> Self {
+    pub(crate) fn new(runs: &Runs, units: &Units) -> Self {
         let mut contexts = Self { all: Vec::new(), index: FxHashMap::default() };
-        for test in locator.runs.failing() {
-            let mut places = Vec::new();
-            for (node, call) in tree(locator, test).iter().enumerate() {
-                let (caller, unit) = (call.caller(node).map(|it| places[it]), call.function);
-                places.push(*contexts.index.entry((caller, unit)).or_insert_with(|| {
+        for test in runs.failing() {
+            let mut context_of_node = Vec::new();
+            for (node, call) in context_tree(runs, units, test).iter().enumerate() {
+                let caller = call.caller(node).map(|it| context_of_node[it]);
+                let unit = call.function;
+                context_of_node.push(*contexts.index.entry((caller, unit)).or_insert_with(|| {
                     contexts.all.push(Context { caller, unit, passing: Vec::new() });
                     contexts.all.len() - 1
                 }));
             }
         }
-        let columns = contexts.columns(locator, locator.runs.passing());
-        contexts.all.iter_mut().zip(columns).for_each(|(context, column)| context.passing = column);
+        let columns = contexts.columns(runs, units, runs.passing());
+        for (context, column) in contexts.all.iter_mut().zip(columns) {
+            context.passing = column;
+        }
         contexts
     }
 
-    /// One for each context.
+    /// The counts in these tests, as one column for each context.
     pub(crate) fn columns<'t>(
         &self,
-        locator: &Locator,
+        runs: &Runs,
+        units: &Units,
         tests: impl Iterator<Item = &'t TestRun>,
     ) -> Vec<Column> {
         let mut columns = vec![Column::new(); self.all.len()];
         for (number, test) in (0..).zip(tests) {
-            let mut places: Vec<Option<usize>> = Vec::new();
-            for (node, call) in tree(locator, test).iter().enumerate() {
-                let place = match call.caller(node).map(|caller| places[caller]) {
+            let mut context_of_node: Vec<Option<usize>> = Vec::new();
+            for (node, call) in context_tree(runs, units, test).iter().enumerate() {
+                let context = match call.caller(node).map(|caller| context_of_node[caller]) {
                     Some(None) => None,
                     caller => self.index.get(&(caller.flatten(), call.function)).copied(),
                 };
-                if let Some(column) = place.map(|place| &mut columns[place]) {
+                if let Some(column) = context.map(|context| &mut columns[context]) {
                     match column.last_mut() {
                         Some((run, count)) if *run == number => *count += call.count as f32,
                         _ => column.push((number, call.count as f32)),
                     }
                 }
-                places.push(place);
+                context_of_node.push(context);
             }
         }
         columns
@@ -81,17 +86,17 @@ impl Contexts {
     }
 
     /// The call into a context, with the chain that leads to it.
-    pub(crate) fn finding(&self, context: usize, score: f64, failing: &[Column]) -> Finding {
+    pub(crate) fn scored_call(&self, context: usize, score: f64, failing: &[Column]) -> ScoredCall {
         let chain = std::iter::successors(Some(context), |&context| self.all[context].caller);
         let chain: Vec<usize> = chain.take(MAX_CHAIN_LENGTH).collect();
         let callers = chain.iter().map(|&context| self.caller_of(context));
         let units: Vec<u32> = [self.all[context].unit].into_iter().chain(callers).collect();
         let ends: Vec<_> = (0..chain.len() as u32).map(|callee| (callee + 1, callee)).collect();
-        Finding::around(0, score, &units, &ends, |edge| self.counts(chain[edge], failing))
+        ScoredCall::around(0, score, &units, &ends, |edge| self.counts(chain[edge], failing))
     }
 }
 
-fn tree(locator: &Locator, test: &TestRun) -> Vec<Call> {
-    let calls = locator.units.calls(locator.runs, test);
-    if locator.runs.calls == CallForm::Contexts { calls } else { CallForm::Contexts.reduce(&calls) }
+fn context_tree(runs: &Runs, units: &Units, test: &TestRun) -> Vec<Call> {
+    let calls = units.calls(runs, test);
+    if runs.calls == CallForm::Contexts { calls } else { CallForm::Contexts.reduce(&calls) }
 }

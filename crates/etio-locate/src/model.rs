@@ -1,13 +1,38 @@
-//! The weights of the default ranker. `etio-eval` fits them.
+//! The signals of the default ranker and their weights. `etio-eval` fits the weights.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{SIGNALS, Signals};
-
-/// Version 1 has the same form, and fewer signals.
+/// Version 1 has the same format, with fewer signals.
 const VERSION: u32 = 2;
+
+/// The names of the signals, which `docs/methods.md` explains. A higher value always makes a
+/// function more suspicious. Stored models refer to these names, so each must keep its meaning.
+pub const SIGNALS: [&str; 20] = [
+    "spectrum",
+    "lead",
+    "agreement",
+    "rarity",
+    "neighbours",
+    "size",
+    "function",
+    "stack",
+    "innermost",
+    "recency",
+    "file",
+    "name",
+    "words",
+    "subject",
+    "data_subject",
+    "id_words",
+    "test_words",
+    "experiment",
+    "progress",
+    "youth",
+];
+
+pub type Signals = [f64; SIGNALS.len()];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
@@ -15,7 +40,7 @@ pub struct Model {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct ModelFile {
     version: u32,
     weights: BTreeMap<String, f64>,
 }
@@ -27,17 +52,21 @@ impl Default for Model {
 }
 
 impl Model {
-    /// A signal that the text leaves out weighs nothing.
+    /// Parses a saved model. A signal that the file leaves out gets the weight 0.
     pub fn read(text: &str) -> Result<Self, String> {
-        let stored: Stored =
-            serde_json::from_str(text).map_err(|error| format!("it is no model: {error}"))?;
-        if stored.version > VERSION {
-            return Err("it is of a later version than this etio reads; upgrade etio".to_owned());
+        let file: ModelFile = serde_json::from_str(text)
+            .map_err(|error| format!("the file is not a model: {error}"))?;
+        if file.version > VERSION {
+            return Err(
+                "the model has a newer format than this etio reads; upgrade etio".to_owned()
+            );
         }
         let mut weights = [0.0; SIGNALS.len()];
-        for (name, weight) in stored.weights {
-            let place = SIGNALS.iter().position(|&known| known == name);
-            weights[place.ok_or_else(|| format!("`{name}` is none of the signals"))?] = weight;
+        for (name, weight) in file.weights {
+            let index = SIGNALS.iter().position(|&known| known == name);
+            weights[index
+                .ok_or_else(|| format!("`{name}` is not a signal of the default ranker"))?] =
+                weight;
         }
         Ok(Self { weights })
     }
@@ -45,12 +74,13 @@ impl Model {
     pub fn to_json(&self) -> String {
         let rounded = self.weights.iter().map(|weight| (weight * 100.0).round() / 100.0);
         let weights = SIGNALS.into_iter().map(str::to_owned).zip(rounded).collect();
-        serde_json::to_string_pretty(&Stored { version: VERSION, weights }).unwrap_or_default()
+        serde_json::to_string_pretty(&ModelFile { version: VERSION, weights }).unwrap_or_default()
             + "\n"
     }
 
-    /// For each function, the chance that it is the faulty one, if any of them is.
-    pub fn chances<'a>(&self, functions: impl IntoIterator<Item = &'a Signals>) -> Vec<f64> {
+    /// For each function, the probability that it is the faulty one, given that one of them is.
+    /// This is a softmax over the weighted sums.
+    pub fn probabilities<'a>(&self, functions: impl IntoIterator<Item = &'a Signals>) -> Vec<f64> {
         let sum = |signals: &Signals| signals.iter().zip(self.weights).map(|(a, b)| a * b).sum();
         let sums: Vec<f64> = functions.into_iter().map(sum).collect();
         let highest = sums.iter().copied().fold(f64::MIN, f64::max);

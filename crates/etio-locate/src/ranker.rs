@@ -1,4 +1,4 @@
-//! The methods of ranking, by name.
+//! The ranking methods that the user can choose from.
 
 use etio_runs::CallForm;
 
@@ -8,7 +8,7 @@ pub enum Ranker {
     /// A weighted sum of [`crate::SIGNALS`].
     #[default]
     Default,
-    /// With these three formulas, a function scores as its best line does.
+    /// With this formula and the next two, a function gets the score of its most suspicious line.
     Ochiai,
     Dstar,
     Tarantula,
@@ -20,7 +20,7 @@ pub enum Ranker {
     Entropy,
     /// Their fourth: that gain, joined with the subgraphs that only failing runs have.
     Combined,
-    /// Liu and others: how much a classifier of runs loses without the function.
+    /// Liu and others: how much precision a classifier of runs loses without the function.
     Liu,
 }
 
@@ -51,7 +51,7 @@ impl Ranker {
         }
     }
 
-    /// The least that a recording must keep for the method to be as it was published.
+    /// The least detailed call trees with which the method works as it was published.
     pub fn calls(self) -> CallForm {
         match self {
             Self::DiFatta | Self::Liu => CallForm::Ordered,

@@ -1,81 +1,89 @@
-//! A figure for each function, by any ranker.
+//! The suspiciousness of each function, by any ranker.
 
 use std::collections::BTreeMap;
 
 use etio_core::{Interrupted, Watcher};
 use etio_runs::TestRun;
 
-use crate::mining::{Mined, di_fatta, liu, weighted};
-use crate::spectrum::Tally;
-use crate::{Locator, Ranker};
+use crate::analysis::Analysis;
+use crate::mining::{MiningResult, di_fatta, liu, weighted};
+use crate::spectrum::CoverageCounts;
+use crate::{Ranker, signals};
 
 pub struct Scores {
-    /// Each function that the failing tests ran, and that may be suspect.
+    /// The score of each function that the failing tests ran and that may be a suspect.
     pub functions: BTreeMap<u32, f64>,
     pub(crate) ranker: Ranker,
-    pub(crate) mined: Mined,
+    pub(crate) mined: MiningResult,
 }
 
 impl Scores {
-    /// Whether the ranker had to simplify its work.
+    /// Whether the ranker exceeded its budget and used a simpler method.
     pub fn fell_back(&self) -> bool {
         !self.mined.warnings.is_empty()
     }
 
-    pub(crate) fn warnings(&self, locator: &Locator) -> Vec<String> {
+    pub(crate) fn warnings(&self, analysis: &Analysis) -> Vec<String> {
         let Self { functions, ranker, mined } = self;
-        let (name, wanted, recorded) = (ranker.name(), ranker.calls(), locator.runs.calls);
+        let name = ranker.name();
+        let wanted = ranker.calls();
+        let recorded = analysis.runs.calls;
         let mut warnings = mined.warnings.clone();
         if recorded < wanted {
-            let (wanted, recorded) = (wanted.name(), recorded.name());
             warnings.push(format!(
-            "`{name}` is meant for a recording with --calls {wanted}, and made do with {recorded}"
-        ));
+                "the ranker `{name}` is meant for a recording made with --calls {}, but this one \
+                 has only {}",
+                wanted.name(),
+                recorded.name()
+            ));
         }
         if !functions.is_empty() && functions.values().all(|&score| score == 0.0) {
             warnings.push(format!(
-            "`{name}` finds nothing that sets the failing runs apart, as is usual when they are few; \
-             the default ranker needs only one"
-        ));
+                "the ranker `{name}` finds no difference between failing and passing runs, which \
+                 is usual when few tests fail; the default ranker needs only one failing test"
+            ));
         }
         warnings
     }
 }
 
 pub(crate) fn measure(
-    locator: &Locator,
+    analysis: &Analysis,
     failing: &[&TestRun],
     ranker: Ranker,
     watcher: &dyn Watcher,
 ) -> Result<Scores, Interrupted> {
-    let by_lines = |formula: &dyn Fn(u32, &Tally) -> f64| {
+    let by_lines = |formula: &dyn Fn(u32, &CoverageCounts) -> f64| {
         let mut functions: BTreeMap<u32, f64> = BTreeMap::new();
-        for (line, tally) in locator.spectrum.tallies(failing) {
-            if let Some(unit) = locator.units.of(line.function) {
+        for (line, coverage) in analysis.spectrum.line_coverage(failing) {
+            if let Some(unit) = analysis.units.of(line.function) {
                 let best = functions.entry(line.function).or_default();
-                *best = best.max(formula(unit, &tally));
+                *best = best.max(formula(unit, &coverage));
             }
         }
         functions
     };
     let mined = match ranker {
-        _ if failing.is_empty() => Mined::default(),
-        Ranker::Default | Ranker::Ochiai | Ranker::Dstar | Ranker::Tarantula => Mined::default(),
-        Ranker::DiFatta => di_fatta::rank(locator, failing, watcher)?,
-        Ranker::Liu => liu::rank(locator, failing, watcher)?,
+        _ if failing.is_empty() => MiningResult::default(),
+        Ranker::Default | Ranker::Ochiai | Ranker::Dstar | Ranker::Tarantula => {
+            MiningResult::default()
+        }
+        Ranker::DiFatta => di_fatta::rank(analysis, failing, watcher)?,
+        Ranker::Liu => liu::rank(analysis, failing, watcher)?,
         Ranker::Total | Ranker::Entropy | Ranker::Combined => {
-            weighted::rank(locator, failing, ranker, watcher)?
+            weighted::rank(analysis, failing, ranker, watcher)?
         }
     };
     let functions = match ranker {
         Ranker::Default => {
-            let signals = locator.signals(failing);
-            let chances = locator.options.model.chances(signals.iter().map(|(_, signals)| signals));
-            signals.iter().map(|&(function, _)| function).zip(chances).collect()
+            let signals = signals::measure(analysis, failing);
+            let probabilities =
+                analysis.options.model.probabilities(signals.iter().map(|(_, signals)| signals));
+            signals.iter().map(|&(function, _)| function).zip(probabilities).collect()
         }
-        Ranker::Ochiai => by_lines(&|_, tally| tally.ochiai()),
-        Ranker::Dstar => by_lines(&|_, tally| tally.dstar()),
-        Ranker::Tarantula => by_lines(&|_, tally| tally.tarantula()),
+        Ranker::Ochiai => by_lines(&|_, coverage| coverage.ochiai()),
+        Ranker::Dstar => by_lines(&|_, coverage| coverage.dstar()),
+        Ranker::Tarantula => by_lines(&|_, coverage| coverage.tarantula()),
         _ => by_lines(&|unit, _| mined.units.get(&unit).map_or(0.0, |&(score, _)| score)),
     };
     Ok(Scores { functions, ranker, mined })

@@ -16,7 +16,7 @@ impl<'a> Sources<'a> {
         Self { runs, lines: vec![OnceLock::new(); runs.files.len()] }
     }
 
-    /// Those of the lines that exist, with their numbers.
+    /// The lines in this range that the file has, with their numbers.
     pub(crate) fn lines(
         &self,
         file: u32,

@@ -1,24 +1,24 @@
-//! How many passing and failing tests ran each line, and took each branch.
+//! The coverage spectrum: how many passing and failing tests ran each line, and took each branch.
 
 use etio_runs::{Line, Runs, TestRun};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// How many tests did something.
+/// How many failing and passing tests covered a line or a branch, and how many there are in all.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Tally {
+pub(crate) struct CoverageCounts {
     pub(crate) failing: usize,
     pub(crate) passing: usize,
     pub(crate) all_failing: usize,
     pub(crate) all_passing: usize,
 }
 
-impl Tally {
+impl CoverageCounts {
     pub(crate) fn ochiai(&self) -> f64 {
         self.failing as f64
             / ((self.all_failing * (self.failing + self.passing)).max(1) as f64).sqrt()
     }
 
-    /// With the exponent 2. A perfect line would divide by zero, and divides by a half.
+    /// D* with the exponent 2. A perfect line would divide by zero, so the divisor is at least 0.5.
     pub(crate) fn dstar(&self) -> f64 {
         let against = (self.passing + self.all_failing - self.failing) as f64;
         (self.failing as f64).powi(2) / against.max(0.5)
@@ -30,23 +30,28 @@ impl Tally {
     }
 }
 
-/// Only the lines of functions that a failing test ran, or that ran as a file loaded, get a slot.
+/// Each counted line has a slot, which is its index in `lines`. Only functions that a failing test
+/// ran, or that ran as a file loaded, have their lines counted.
 pub(crate) struct Spectrum<'a> {
     runs: &'a Runs,
     slots: FxHashMap<Line, usize>,
     lines: Vec<Line>,
-    passing: Count,
-    /// For each file, the slots of its loading. They count for every test that uses the file.
+    passing: GroupCoverage,
+    /// For each file, the slots that ran as it loaded. They count for every test that uses the
+    /// file.
     loads: Vec<Vec<usize>>,
-    /// Files that no test is seen to use, such as one of constants. Any test may depend on them.
+    /// Product files in which no test runs any code, such as a file of constants. Any test may
+    /// depend on them.
     passive_files: Vec<u32>,
 }
 
-/// For each slot.
+/// The coverage of a group of tests.
 #[derive(Default)]
-struct Count {
+struct GroupCoverage {
     tests: usize,
+    /// For each slot, how many tests ran it.
     ran: Vec<usize>,
+    /// For each slot, how many tests ran both it and the next slot.
     ran_with_next: Vec<usize>,
 }
 
@@ -77,46 +82,57 @@ impl<'a> Spectrum<'a> {
             (0..).zip(is_passive).filter_map(|(file, is)| is.then_some(file)).collect();
 
         let mut spectrum =
-            Self { runs, slots, lines, passing: Count::default(), loads, passive_files };
+            Self { runs, slots, lines, passing: GroupCoverage::default(), loads, passive_files };
         spectrum.passing = spectrum.count(runs.passing());
         spectrum
     }
 
-    /// The lines that any of these tests ran, in order.
-    pub(crate) fn tallies(&self, failing: &[&TestRun]) -> Vec<(Line, Tally)> {
+    /// The lines that any of these tests ran, sorted, with their counts.
+    pub(crate) fn line_coverage(&self, failing: &[&TestRun]) -> Vec<(Line, CoverageCounts)> {
         let failing = self.count(failing.iter().copied());
-        let tally = |slot: usize| (self.lines[slot], self.tally(&failing, |count| count.ran[slot]));
-        (0..self.lines.len()).map(tally).filter(|(_, tally)| tally.failing > 0).collect()
+        let coverage =
+            |slot: usize| (self.lines[slot], self.coverage(&failing, |count| count.ran[slot]));
+        (0..self.lines.len()).map(coverage).filter(|(_, coverage)| coverage.failing > 0).collect()
     }
 
-    /// Branches with no line of their own, such as past an `if` that has no `else`: a test ran a line
-    /// and never the next one, or a line and never the one before.
-    pub(crate) fn branches(&self, failing: &[&TestRun]) -> Vec<(Line, Tally)> {
+    /// Infers branches that have no line of their own, such as skipping an `if` without `else`. A
+    /// test took such a branch if it ran a line but never the next one, or never the one before.
+    pub(crate) fn branches(&self, failing: &[&TestRun]) -> Vec<(Line, CoverageCounts)> {
         let failing = self.count(failing.iter().copied());
         let is_pair = |&slot: &usize| self.lines[slot].function == self.lines[slot - 1].function;
         let sides = |second: usize| {
             [second - 1, second].map(|slot| {
-                let alone = |count: &Count| count.ran[slot] - count.ran_with_next[second - 1];
-                (self.lines[slot], self.tally(&failing, alone))
+                let alone =
+                    |count: &GroupCoverage| count.ran[slot] - count.ran_with_next[second - 1];
+                (self.lines[slot], self.coverage(&failing, alone))
             })
         };
         let branches = (1..self.lines.len()).filter(is_pair).flat_map(sides);
-        branches.filter(|(_, tally)| tally.failing > 0).collect()
+        branches.filter(|(_, coverage)| coverage.failing > 0).collect()
     }
 
     pub(crate) fn passing(&self, line: Line) -> usize {
         self.slots.get(&line).map_or(0, |&slot| self.passing.ran[slot])
     }
 
-    fn tally(&self, failing: &Count, of: impl Fn(&Count) -> usize) -> Tally {
-        let (all_failing, all_passing) = (failing.tests, self.passing.tests);
-        Tally { failing: of(failing), passing: of(&self.passing), all_failing, all_passing }
+    fn coverage(
+        &self,
+        failing: &GroupCoverage,
+        of: impl Fn(&GroupCoverage) -> usize,
+    ) -> CoverageCounts {
+        CoverageCounts {
+            failing: of(failing),
+            passing: of(&self.passing),
+            all_failing: failing.tests,
+            all_passing: self.passing.tests,
+        }
     }
 
-    fn count<'t>(&self, tests: impl Iterator<Item = &'t TestRun>) -> Count {
+    fn count<'t>(&self, tests: impl Iterator<Item = &'t TestRun>) -> GroupCoverage {
         let zeros = vec![0; self.lines.len()];
-        let mut count = Count { tests: 0, ran: zeros.clone(), ran_with_next: zeros };
-        let (mut last_run_by, mut own) = (vec![0; self.lines.len() + 1], Vec::new());
+        let mut count = GroupCoverage { tests: 0, ran: zeros.clone(), ran_with_next: zeros };
+        let mut last_run_by = vec![0; self.lines.len() + 1];
+        let mut covered = Vec::new();
         for test in tests {
             count.tests += 1;
             let lines = self.runs.traces(test).flat_map(|trace| &trace.lines);
@@ -125,10 +141,10 @@ impl<'a> Spectrum<'a> {
             let loaded = files.flat_map(|file| &self.loads[file as usize]);
             for &slot in lines.filter_map(|line| self.slots.get(line)).chain(loaded) {
                 if std::mem::replace(&mut last_run_by[slot], count.tests) != count.tests {
-                    own.push(slot);
+                    covered.push(slot);
                 }
             }
-            for slot in own.drain(..) {
+            for slot in covered.drain(..) {
                 count.ran[slot] += 1;
                 count.ran_with_next[slot] += usize::from(last_run_by[slot + 1] == count.tests);
             }

@@ -1,4 +1,7 @@
-use etio_runs::{Call, Failure, Function, Outcome, Setup, SetupKind, SourceFile, Span, Trace};
+use etio_core::Suspect;
+use etio_runs::{
+    Call, Failure, Function, Outcome, Runs, Setup, SetupKind, SourceFile, Span, TestRun, Trace,
+};
 
 use super::*;
 
@@ -68,10 +71,15 @@ fn ochiai_scores_a_function_by_its_best_line_and_leaves_tests_out() {
 }
 
 #[test]
-fn an_odd_call_count_is_evidence_against_the_caller() {
+fn an_anomalous_call_count_is_evidence_against_the_caller() {
     let lines = [(PARSE, 1), (TOKEN, 5)];
     let calling = |mut test: TestRun, count| {
-        let call = |back, function, count| Call { back, function, count, is_callback: false };
+        let call = |caller_offset, function, count| Call {
+            caller_offset,
+            function,
+            count,
+            is_callback: false,
+        };
         test.trace.calls = vec![call(0, PARSE, 1), call(1, TOKEN, count)];
         test
     };
@@ -117,9 +125,9 @@ fn tests_that_share_rare_lines_go_together() {
 
 /// Each function's value of one signal.
 fn signal<'a>(runs: &'a Runs, name: &str) -> Vec<(&'a str, f64)> {
-    let place = SIGNALS.iter().position(|&it| it == name).unwrap();
+    let index = SIGNALS.iter().position(|&it| it == name).unwrap();
     let signals = Locator::new(runs, Options::default()).signals(&Vec::from_iter(runs.failing()));
-    signals.iter().map(|(it, values)| (&*runs.function(*it).name, values[place])).collect()
+    signals.iter().map(|(it, values)| (&*runs.function(*it).name, values[index])).collect()
 }
 
 #[test]

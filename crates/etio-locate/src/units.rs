@@ -1,41 +1,17 @@
-//! What gets a rank: a function, or in a large program something coarser to start from.
+//! The units that get a rank: functions, or in a large program classes, files or packages.
 
 use etio_runs::{Call, Runs, TestRun, reduction};
 use rustc_hash::FxHashMap;
 
-use crate::Options;
+use crate::{Level, Options};
 
-/// Stands for the runner, and for the functions that belong to no unit.
+/// The unit of the test runner, and of the functions that belong to no unit.
 pub(crate) const OUTSIDE: u32 = u32::MAX;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Level {
-    #[default]
-    Function,
-    /// Functions of no class count for their file.
-    Class,
-    File,
-    /// A file's directory.
-    Package,
-}
-
-impl Level {
-    pub const ALL: [Self; 4] = [Self::Function, Self::Class, Self::File, Self::Package];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Function => "function",
-            Self::Class => "class",
-            Self::File => "file",
-            Self::Package => "package",
-        }
-    }
-}
-
-/// Units are numbered in order of place, since the numbers of functions vary from run to run.
+/// Units are numbered by their location in the source, because the indexes of functions vary from
+/// one recording to the next.
 pub(crate) struct Units {
-    /// `None` for a function that may not be suspect.
+    /// The unit of each function, or `None` for a function that may not be a suspect.
     of_function: Vec<Option<u32>>,
     names: Vec<String>,
     level: Level,
@@ -43,16 +19,18 @@ pub(crate) struct Units {
 
 impl Units {
     pub(crate) fn new(runs: &Runs, is_test_code: &[bool], options: &Options) -> Self {
-        let place = |&index: &u32| {
+        let location = |&index: &u32| {
             let function = runs.function(index);
             (&runs.file_of(index).path, function.span.first, &function.name)
         };
         let mut functions: Vec<u32> = (0..runs.functions.len() as u32).collect();
-        functions.sort_by_key(place);
-        let (mut of_function, mut names) = (vec![None; functions.len()], Vec::new());
+        functions.sort_by_key(location);
+        let mut of_function = vec![None; functions.len()];
+        let mut names = Vec::new();
         let mut known = FxHashMap::default();
         for index in functions {
-            let (function, path) = (runs.function(index), &*runs.file_of(index).path);
+            let function = runs.function(index);
+            let path = &*runs.file_of(index).path;
             let is_test = function.is_test || is_test_code[function.span.file as usize];
             let is_excluded = is_test && !options.include_tests;
             let is_within = |scope: &str| lies_within(scope, path, &function.name);
@@ -81,7 +59,8 @@ impl Units {
         self.names.get(unit as usize).map_or("(the test)", String::as_str)
     }
 
-    /// The calls between units, of a test and its fixtures. Siblings may want merging.
+    /// The tree of calls between units, for a test and its fixtures. Equal siblings are not merged
+    /// yet.
     pub(crate) fn calls(&self, runs: &Runs, test: &TestRun) -> Vec<Call> {
         let is_coarse = self.level != Level::Function;
         let tree = |calls| reduction::coarsened(calls, is_coarse, |function| self.of(function));

@@ -1,25 +1,26 @@
-//! What was found for one fix. The fields are the keys of the JSON lines.
+//! The result for one fix. The field names are the keys of the JSON output.
 
 use etio_git::{Commit, Id};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Fix;
+use crate::patch::FilePatch;
 
 const CONFIRMED: &str = "confirmed";
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Origin {
-    /// A whole id, the name of a set, or what was typed if that names nothing.
+    /// A full commit id, the name of a commit-set, or the user's input if that names nothing.
     pub fix: String,
+    /// The bug-inducing commits: the candidates that make up the answer.
     pub inducing: Vec<Id>,
-    /// The likeliest first.
+    /// All candidates, the likeliest first.
     pub candidates: Vec<Candidate>,
     pub verdict: Verdict,
     pub subject: String,
     /// The commits that were analysed: the fix, or those of its set.
     pub commits: Vec<Id>,
-    /// What marked it as a fix, if etio found it.
+    /// The rule by which it counts as a fix, if etio found the fix itself.
     pub rule: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub inducing_sets: Option<Vec<Set>>,
@@ -34,7 +35,7 @@ pub enum Verdict {
     Found,
     /// No candidate is likely enough.
     Unsure,
-    /// The likeliest is that no commit of this repository caused it.
+    /// The cause is most likely outside this repository, such as a new version of a dependency.
     Outside,
     NotAnalysed,
 }
@@ -44,19 +45,19 @@ pub struct Candidate {
     pub commit: Id,
     pub confidence: f64,
     pub subject: String,
-    /// The day on which it was committed.
+    /// The day of the commit.
     pub date: String,
-    /// Its files that the evidence lies in, by their names then.
+    /// The files that hold the evidence, by their paths in this commit.
     pub files: Vec<String>,
     pub reasons: Vec<Reason>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reason {
-    /// A short fixed word.
+    /// A short fixed word for the kind of reason, such as `removed` or `context`.
     pub kind: String,
     pub text: String,
-    /// A place in the fix's parent, and the source there.
+    /// With `line`, a location in the fix's parent. `source` is the text of that line.
     pub file: Option<String>,
     pub line: Option<usize>,
     pub source: Option<String>,
@@ -87,42 +88,33 @@ impl Origin {
         self.candidates.iter().filter(|it| self.inducing.contains(&it.commit))
     }
 
-    /// An experiment outweighs the ranking, so its culprits take the place of that answer.
-    /// `place` is a file and a line of the fix's parent.
-    pub fn confirm(&mut self, culprit: &Commit, proof: String, place: Option<(String, usize)>) {
+    /// Records a culprit that test runs have confirmed. Confirmed culprits replace the ranker's
+    /// answer. `location` is a file and a line of the fix's parent.
+    pub fn confirm(&mut self, culprit: &Commit, proof: String, location: Option<(String, usize)>) {
         let known = self.candidates.iter().position(|it| it.commit == culprit.id);
         let mut candidate =
             known.map_or_else(|| Candidate::new(culprit, 1.0), |it| self.candidates.remove(it));
         candidate.confidence = 1.0;
-        let (file, line) = place.unzip();
+        let (file, line) = location.unzip();
         candidate.reasons.insert(0, Reason { file, line, ..Reason::new(CONFIRMED, proof) });
-        let place = self.candidates.partition_point(Candidate::is_confirmed);
-        self.candidates.insert(place, candidate);
-        self.candidates[place + 1..].iter_mut().for_each(|it| it.confidence = 0.0);
-        self.inducing = self.candidates[..=place].iter().map(|it| it.commit).collect();
+        let position = self.candidates.partition_point(Candidate::is_confirmed);
+        self.candidates.insert(position, candidate);
+        self.candidates[position + 1..].iter_mut().for_each(|it| it.confidence = 0.0);
+        self.inducing = self.candidates[..=position].iter().map(|it| it.commit).collect();
         self.verdict = Verdict::Found;
-    }
-
-    pub(crate) fn blank(fix: &Fix) -> Self {
-        Self {
-            fix: fix.name.clone(),
-            inducing: Vec::new(),
-            candidates: Vec::new(),
-            verdict: Verdict::NotAnalysed,
-            subject: String::new(),
-            commits: Vec::new(),
-            rule: fix.rule.clone(),
-            inducing_sets: None,
-            affected: None,
-            warnings: Vec::from_iter(fix.problem.clone()),
-        }
     }
 }
 
 impl Candidate {
     pub fn new(commit: &Commit, confidence: f64) -> Self {
-        let (subject, date) = (commit.subject().to_owned(), commit.day());
-        Self { commit: commit.id, confidence, subject, date, files: vec![], reasons: vec![] }
+        Self {
+            commit: commit.id,
+            confidence,
+            subject: commit.subject().to_owned(),
+            date: commit.day(),
+            files: vec![],
+            reasons: vec![],
+        }
     }
 
     pub fn is_confirmed(&self) -> bool {
@@ -135,8 +127,8 @@ impl Reason {
         Self { kind: kind.to_owned(), text, file: None, line: None, source: None }
     }
 
-    /// `line` counts from 0.
-    pub(crate) fn at(self, file: &crate::patch::FilePatch, line: usize) -> Self {
+    /// Adds a location in the fix's parent. `line` counts from 0.
+    pub(crate) fn at(self, file: &FilePatch, line: usize) -> Self {
         let source = etio_text::lines(&file.old).nth(line).map(etio_text::decode);
         Self {
             file: Some(file.older.path.to_string_lossy().into_owned()),

@@ -1,4 +1,4 @@
-//! Many fixes on many threads, with the results in order.
+//! Analyses many fixes in parallel, and delivers the results in order.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -7,46 +7,51 @@ use std::sync::mpsc::sync_channel;
 use etio_core::{Interrupted, Watcher};
 use etio_git::GitError;
 
-use crate::Tracer;
+use crate::FixAnalyser;
 
-/// The threads wait for a taker that is so far behind.
-const RESULTS_AHEAD: usize = 64;
+/// The threads pause when this many results are waiting for the consumer.
+const MAX_WAITING_RESULTS: usize = 64;
 
-impl Tracer {
-    /// Does `work` on each item, and hands each result to `take` in the items' order.
-    pub fn each<I: Sync, R: Send, E: From<GitError> + From<Interrupted>>(
+impl FixAnalyser {
+    /// Runs `work` on each item in parallel, and passes each result to `consume` in the order of
+    /// the items.
+    pub fn for_each_in_order<I: Sync, R: Send, E: From<GitError> + From<Interrupted>>(
         &self,
         items: &[I],
         watcher: &dyn Watcher,
-        work: impl Fn(&Tracer, &I) -> R + Sync,
-        mut take: impl FnMut(R) -> Result<(), E>,
+        work: impl Fn(&FixAnalyser, &I) -> R + Sync,
+        mut consume: impl FnMut(R) -> Result<(), E>,
     ) -> Result<(), E> {
         let threads = 0..rayon::current_num_threads().min(items.len());
-        let tracers = threads.map(|_| self.fork()).collect::<Result<Vec<_>, _>>()?;
-        let (next, work) = (&AtomicUsize::new(0), &work);
+        let analysers = threads.map(|_| self.fork()).collect::<Result<Vec<_>, _>>()?;
+        let next = &AtomicUsize::new(0);
+        let work = &work;
         std::thread::scope(|scope| {
-            // When the receiver goes, after an error, each thread ends at its next result.
-            let (sender, results) = sync_channel(RESULTS_AHEAD);
-            for tracer in tracers {
+            // After an error the receiver is dropped, so each thread ends when it sends its next
+            // result.
+            let (sender, results) = sync_channel(MAX_WAITING_RESULTS);
+            for analyser in analysers {
                 let sender = sender.clone();
                 scope.spawn(move || {
                     let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-                    let mut own = numbers.map_while(|number| Some((number, items.get(number)?)));
-                    own.try_for_each(|(number, item)| {
-                        sender.send((number, work(&tracer, item))).ok()
+                    let mut claimed =
+                        numbers.map_while(|number| Some((number, items.get(number)?)));
+                    claimed.try_for_each(|(number, item)| {
+                        sender.send((number, work(&analyser, item))).ok()
                     })
                 });
             }
             drop(sender);
-            let (mut early, mut done) = (BTreeMap::new(), 0);
+            let mut out_of_order = BTreeMap::new();
+            let mut done = 0;
             for (number, result) in results {
                 watcher.check()?;
-                early.insert(number, result);
-                while let Some(result) = early.remove(&done) {
-                    take(result)?;
+                out_of_order.insert(number, result);
+                while let Some(result) = out_of_order.remove(&done) {
+                    consume(result)?;
                     done += 1;
                 }
-                watcher.progress((done + early.len()) as u64, Some(items.len() as u64));
+                watcher.progress((done + out_of_order.len()) as u64, Some(items.len() as u64));
             }
             Ok(())
         })

@@ -1,5 +1,5 @@
-//! The lines on which the syntax trees show an edit. On any other line, a change of white space or
-//! punctuation is layout.
+//! Finds the lines on which a diff of the syntax trees shows an edit. On any other line, a change
+//! of white space or punctuation is only formatting.
 
 use std::ops::Range;
 use std::path::Path;
@@ -29,15 +29,17 @@ impl EditedLines {
             match edit {
                 Edit::Insert { node, whole } => lines.new.extend(own_lines(&diff, node, whole)),
                 Edit::Delete { node, whole } => lines.old.extend(own_lines(&diff, node, whole)),
-                Edit::Update { old: was, new: is } => {
-                    for [before, after] in diff.changed_tokens(was, is) {
+                Edit::Update { old: old_node, new: new_node } => {
+                    for [before, after] in diff.changed_tokens(old_node, new_node) {
                         lines.old.push(lines_of(&old, before));
                         lines.new.push(lines_of(&new, after));
                     }
                 }
-                Edit::Move { old: was, new: is } if is_regrouped(&diff, was, is) => {
-                    lines.old.push(lines_of(&old, was.span()));
-                    lines.new.push(lines_of(&new, is.span()));
+                Edit::Move { old: old_node, new: new_node }
+                    if moved_between_kept_parents(&diff, old_node, new_node) =>
+                {
+                    lines.old.push(lines_of(&old, old_node.span()));
+                    lines.new.push(lines_of(&new, new_node.span()));
                 }
                 Edit::Move { .. } => {}
             }
@@ -53,7 +55,7 @@ impl EditedLines {
     }
 }
 
-/// Without the white space at either end, unless there is nothing else.
+/// The lines of a byte range, ignoring white space at either end unless the range has nothing else.
 fn lines_of(tree: &Tree, mut bytes: Range<usize>) -> Range<usize> {
     let text = &tree.source()[bytes.clone()];
     if !text.trim().is_empty() {
@@ -79,14 +81,14 @@ fn own_lines<'t>(diff: &Diff<'t>, node: Node<'t>, whole: bool) -> Vec<Range<usiz
     lines
 }
 
-/// Whether a node went from one place to another, both of which stay. Code that is wrapped in a new
-/// `if` is indented too, but there the `if` is the edit.
-fn is_regrouped<'t>(diff: &Diff<'t>, old: Node<'t>, new: Node<'t>) -> bool {
+/// Whether a node moved between two parents that both exist in both versions. Code that is wrapped
+/// in a new `if` moves too, but then the `if` is the edit.
+fn moved_between_kept_parents<'t>(diff: &Diff<'t>, old: Node<'t>, new: Node<'t>) -> bool {
     let (Some(from), Some(to)) = (old.parent(), new.parent()) else { return false };
-    let stays =
+    let is_kept =
         |parent: Node<'t>| !new.is_statement() || diff.partner(parent.statement()).is_some();
     let is_reordered = diff.partner(from) == Some(to) && old.role() == new.role();
-    !is_reordered && stays(from) && stays(to)
+    !is_reordered && is_kept(from) && is_kept(to)
 }
 
 #[cfg(test)]

@@ -1,36 +1,39 @@
-//! The question: which fixes to follow back.
+//! The input: the fixes whose causes are to be found.
 
 use std::path::Path;
 
 use etio_git::{Commit, GitError, Id, Repository};
 use etio_text::{Key, Record, TableError};
 
-use crate::{Candidate, MessageUse};
+use crate::{Candidate, MessageUse, Origin, Verdict};
 
-/// etio's own name comes first, and then those of pyszz and of published data sets.
+/// The names of the column with the fix: etio's own, and then those of pyszz and of published data
+/// sets.
 pub const FIX_COLUMNS: &[&str] = &["fix", "fix_commit_hash", "fix_commits_git", "fix_commit"];
-/// Not `best_scenario_issue_date`, which is made from the answer.
+/// pyszz's `best_scenario_issue_date` is not among these, because it is derived from the answer.
 const DATE_COLUMNS: &[&str] = &["reported", "issue_date", "earliest_issue_date"];
 /// The rest of a long report is mostly logs, which would outweigh the message.
 const MAX_ISSUE_CHARS: usize = 1000;
 
 #[derive(Clone, Debug)]
 pub struct Fix {
-    /// A whole id, the name of a set, or what was typed if that names nothing.
+    /// A full commit id, the name of a commit-set, or the user's input if that names nothing.
     pub name: String,
     /// Oldest first.
     pub commits: Vec<Id>,
     /// When the bug was reported, in seconds since 1970.
     pub reported: Option<i64>,
-    /// What marked it as a fix, if etio found it.
+    /// The rule by which it counts as a fix, if etio found the fix itself.
     pub rule: Option<String>,
-    /// Why it has no commits.
+    /// Why the fix has no commits, if it could not be resolved.
     pub problem: Option<String>,
-    /// What other evidence points to. The default's own candidates share the confidence that these leave.
+    /// Candidates that outside evidence, such as a recording, points to. The default algorithm's
+    /// own candidates share the confidence that remains.
     pub leads: Vec<Candidate>,
-    /// The title and the description of each issue that its messages name.
+    /// The title and the description of each issue that the fix's messages name.
     pub issue_texts: Vec<String>,
-    /// In an evaluation, the subjects of its causes. Scrubbing removes a paragraph that repeats one.
+    /// In an evaluation, the subjects of the true causes. Scrubbing removes any paragraph that
+    /// repeats one.
     pub hidden_subjects: Vec<String>,
 }
 
@@ -62,7 +65,8 @@ impl Fix {
         }
     }
 
-    /// The parent of its first commit, and its last commit. `None` if nothing came before it.
+    /// The parent of the fix's first commit, and its last commit. `None` if there is no such
+    /// parent.
     pub fn ends(&self, repository: &Repository) -> Result<Option<[Commit; 2]>, GitError> {
         let (Some(&first), Some(&last)) = (self.commits.first(), self.commits.last()) else {
             return Ok(None);
@@ -71,9 +75,26 @@ impl Fix {
         Ok(Some([repository.commit(parent)?, repository.commit(last)?]))
     }
 
-    /// What people wrote of the bug: the message of one of its commits, and then the issues.
+    /// A result for this fix that has no candidates yet.
+    pub(crate) fn empty_result(&self) -> Origin {
+        Origin {
+            fix: self.name.clone(),
+            inducing: Vec::new(),
+            candidates: Vec::new(),
+            verdict: Verdict::NotAnalysed,
+            subject: String::new(),
+            commits: Vec::new(),
+            rule: self.rule.clone(),
+            inducing_sets: None,
+            affected: None,
+            warnings: Vec::from_iter(self.problem.clone()),
+        }
+    }
+
+    /// What people wrote about the bug: the message of one of the fix's commits, and then the
+    /// issues.
     pub(crate) fn description(&self, commit: &Commit, message_use: MessageUse) -> String {
-        // The message of a snapshot is etio's own.
+        // etio wrote the message of an uncommitted fix itself, so it says nothing about the bug.
         if self.name == Self::UNCOMMITTED {
             return String::new();
         }
@@ -89,7 +110,7 @@ impl Fix {
         Self { problem: Some(problem.to_string()), ..Self::made_of(name.to_owned(), Vec::new()) }
     }
 
-    /// From a revision in any spelling, or from the ids of several commits.
+    /// Resolves a revision in any form that git accepts, or a list of commit ids.
     pub fn named(revision: &str, repository: &Repository) -> Self {
         let several = || {
             let words = revision.split([' ', ',']).filter(|word| !word.is_empty());
@@ -102,7 +123,7 @@ impl Fix {
 }
 
 impl Request {
-    /// A list, or a table with a column `fix` and perhaps `reported`.
+    /// Reads a plain list, or a table with the column `fix` and optionally `reported`.
     pub fn read_all(path: &Path) -> Result<Vec<Self>, TableError> {
         let records = etio_text::read_records(path, Key::ColumnOrList(FIX_COLUMNS))?;
         records.iter().map(|record| Self::of(record, path)).collect()
@@ -115,16 +136,17 @@ impl Request {
     }
 }
 
-/// The last moment that a row's date covers, since a commit on the day of a report may be its cause.
+/// The end of the period that a row's date covers, because a commit on the day of a report may be
+/// its cause.
 pub(crate) fn reported(
     record: &Record,
     columns: &[&str],
     path: &Path,
 ) -> Result<Option<i64>, TableError> {
     let read = |text| {
-        etio_git::period(text).map(|period| *period.end()).map_err(|mend| TableError::Malformed {
+        etio_git::period(text).map(|period| *period.end()).map_err(|hint| TableError::Malformed {
             path: path.to_owned(),
-            problem: format!("{} has the date `{text}`: {mend}", record.place),
+            problem: format!("{} has the date `{text}`: {hint}", record.place),
         })
     };
     record.get(columns).map(read).transpose()

@@ -1,4 +1,5 @@
-//! A whole history: which commits came in together, and which releases hold them.
+//! Questions about a whole history: which commits came in together, and which releases contain
+//! them.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
@@ -7,7 +8,7 @@ use etio_core::Watcher;
 use etio_git::{CommitSets, Id, Log, Repository};
 use etio_text::{Key, TableError};
 
-use crate::github::{MAX_LISTED_COMMITS, Pull};
+use crate::github::{MAX_LISTED_COMMITS, PullRequest};
 use crate::{Affected, Fix, GitHub, GitHubError, Origin, Result, Set};
 
 const COMMIT_COLUMNS: &[&str] = &["commit", "commits", "sha", "hash"];
@@ -18,30 +19,39 @@ pub struct History<'a> {
     log: Log,
     sets: CommitSets,
     github: Option<GitHub>,
-    /// Commits whose set a file or GitHub has told, which nothing overrules.
+    /// Commits whose set came from a file or from GitHub. Nothing reassigns these.
     settled: HashSet<Id>,
     /// The names of the pull requests whose commits GitHub did not list to the end.
-    cut: HashSet<String>,
+    truncated: HashSet<String>,
 }
 
 impl<'a> History<'a> {
-    /// With the sets that the repository itself shows.
+    /// Reads the history, with the commit-sets that the repository itself shows.
     pub fn read(repository: &'a Repository, github: Option<GitHub>) -> Result<Self> {
         let log = Log::everything(repository)?;
         let sets = CommitSets::recover(repository, &log, repository.resolve("HEAD").ok())?;
-        Ok(Self { repository, log, sets, github, settled: HashSet::new(), cut: HashSet::new() })
+        Ok(Self {
+            repository,
+            log,
+            sets,
+            github,
+            settled: HashSet::new(),
+            truncated: HashSet::new(),
+        })
     }
 
     pub fn into_sets(self) -> CommitSets {
         self.sets
     }
 
-    /// Takes in a table with the columns `commit` and `set`. Gives a warning for each unknown commit.
+    /// Reads a table with the columns `commit` and `set`. Returns a warning for each unknown
+    /// commit.
     pub fn read_sets(&mut self, path: &Path) -> Result<Vec<String>, TableError> {
-        let (mut rows, mut warnings) = (Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut warnings = Vec::new();
         let records = etio_text::read_records(path, Key::Column(COMMIT_COLUMNS))?;
         if records.iter().all(|record| record.get(SET_COLUMNS).is_none()) {
-            let problem = "it has no column `set`".to_owned();
+            let problem = "the table has no column `set`".to_owned();
             return Err(TableError::Malformed { path: path.to_owned(), problem });
         }
         for record in records {
@@ -57,7 +67,7 @@ impl<'a> History<'a> {
                 }
             }
         }
-        rows.sort_by_key(|(_, commit)| (self.log.place(commit.id), commit.time));
+        rows.sort_by_key(|(_, commit)| (self.log.position(commit.id), commit.time));
         for (name, commit) in rows {
             self.sets.assign(&name, &commit);
             self.settled.insert(commit.id);
@@ -65,11 +75,11 @@ impl<'a> History<'a> {
         Ok(warnings)
     }
 
-    /// Its set, or a set of itself alone.
+    /// The commit's set, or a set with only this commit.
     pub fn set_of(&mut self, commit: Id, watcher: &dyn Watcher) -> Result<Set, GitHubError> {
         if let Some(github) = self.github.as_ref().filter(|_| !self.settled.contains(&commit)) {
             if let Some(pull) = github.pull_of(commit, watcher)? {
-                self.take_pull(&pull, Some(commit), watcher)?;
+                self.add_pull_request(&pull, Some(commit), watcher)?;
             }
             self.settled.insert(commit);
         }
@@ -86,13 +96,13 @@ impl<'a> History<'a> {
         if let Some((github, number)) = self.github.as_ref().zip(number)
             && let Some(pull) = github.pull(number, watcher)?
         {
-            self.take_pull(&pull, None, watcher)?;
+            self.add_pull_request(&pull, None, watcher)?;
         }
         let set = self.sets.named(name).filter(|set| !set.commits.is_empty());
         Ok(set.map(|set| Fix::made_of(set.name.clone(), set.commits.clone())))
     }
 
-    /// The title and the description of an issue, if GitHub is asked and has it.
+    /// The title and the description of an issue, if GitHub is in use and has that issue.
     pub fn issue_text(
         &self,
         key: &str,
@@ -128,21 +138,24 @@ impl<'a> History<'a> {
                  so its set may lack the others"
             )
         };
-        names.into_iter().filter(|name| self.cut.contains(name)).map(warning).collect()
+        names.into_iter().filter(|name| self.truncated.contains(name)).map(warning).collect()
     }
 
-    /// The tags and branches that have a cause, or a cherry-pick of one, and lack some of the fix.
+    /// The tags and branches that contain a cause, or a cherry-pick of one, and lack some commit of
+    /// the fix.
     pub fn affected(&self, origin: &Origin) -> Result<Affected> {
-        let holders =
-            |commits: &[Id]| Vec::from_iter(commits.iter().map(|&commit| self.log.holders(commit)));
-        let (causes, mends) = (holders(&origin.inducing), holders(&origin.commits));
+        let checks = |commits: &[Id]| {
+            Vec::from_iter(commits.iter().map(|&commit| self.log.contains_change(commit)))
+        };
+        let causes = checks(&origin.inducing);
+        let fixes = checks(&origin.commits);
         let names = |prefixes: &[&str]| -> Result<Vec<String>> {
             let refs = self.repository.refs(prefixes)?.into_iter();
-            let open = refs.filter(|it| {
-                causes.iter().any(|holds| holds(it.commit))
-                    && !mends.iter().all(|holds| holds(it.commit))
+            let affected = refs.filter(|it| {
+                causes.iter().any(|is_in| is_in(it.commit))
+                    && !fixes.iter().all(|is_in| is_in(it.commit))
             });
-            Ok(open.filter_map(|it| Some(it.name.splitn(3, '/').nth(2)?.to_owned())).collect())
+            Ok(affected.filter_map(|it| Some(it.name.splitn(3, '/').nth(2)?.to_owned())).collect())
         };
         Ok(Affected {
             tags: names(&["refs/tags"])?,
@@ -150,27 +163,28 @@ impl<'a> History<'a> {
         })
     }
 
-    /// Finds what became of each proposed commit: itself, a rebased twin, or one squashed commit.
-    fn take_pull(
+    /// Assigns the commits of a pull request to its set. Each may have landed as itself, as a
+    /// rebased copy, or in one squashed commit.
+    fn add_pull_request(
         &mut self,
-        pull: &Pull,
+        pull: &PullRequest,
         known: Option<Id>,
         watcher: &dyn Watcher,
     ) -> Result<(), GitHubError> {
         let Some(github) = &self.github else { return Ok(()) };
         let name = format!("#{}", pull.number);
         let proposed = github.commits_of(pull, watcher)?;
-        if pull.is_cut(proposed.len()) {
-            self.cut.insert(name.clone());
+        if pull.is_truncated(proposed.len()) {
+            self.truncated.insert(name.clone());
         }
         let landed = proposed.into_iter().filter_map(|it| {
             self.log
                 .get(it.id)
                 .map(|_| it.id)
-                .or_else(|| self.log.twin(&it.author, it.authored, &it.subject))
+                .or_else(|| self.log.find_rebased(&it.author, it.authored, &it.subject))
         });
         let mut members: Vec<_> = landed.chain(pull.merge_commit_sha).chain(known).collect();
-        members.sort_by_key(|&id| self.log.place(id));
+        members.sort_by_key(|&id| self.log.position(id));
         for commit in members.into_iter().filter_map(|id| self.repository.commit(id).ok()) {
             if self.settled.insert(commit.id) {
                 self.sets.assign(&name, &commit);

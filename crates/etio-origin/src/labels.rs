@@ -1,4 +1,5 @@
-//! What the answers for all fixes say of each commit, and of the places that caused most of them.
+//! Sums up the results for all fixes: a label for each commit, and the sets and files with the most
+//! bugs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -16,9 +17,10 @@ const DAY: i64 = 24 * 60 * 60;
 pub enum Label {
     BugInducing,
     Clean,
-    /// A merge, the end of a shallow clone, or a commit in the files of a fix that could not be followed.
+    /// A merge, the boundary of a shallow clone, or a commit that changed a file of a fix that
+    /// could not be analysed.
     NotAnalysed,
-    /// No fix blames it, but most bugs take longer to be fixed than it has been there.
+    /// No fix blames the commit, but it is younger than the time that most bugs take to be fixed.
     TooRecent,
 }
 
@@ -28,12 +30,12 @@ pub struct LabelRow {
     /// Empty in a row for the whole commit.
     pub file: String,
     pub label: Label,
-    /// The fixes that blame it.
+    /// The fixes that blame the commit.
     pub fixes: Vec<String>,
-    /// What marked the commit itself as a fix.
+    /// The rule by which the commit itself counts as a fix.
     pub rule: Option<String>,
     pub date: String,
-    /// Its cherry-picks, which have no rows of their own.
+    /// The commit's cherry-picks, which have no rows of their own.
     pub copies: Vec<Id>,
 }
 
@@ -42,7 +44,7 @@ pub struct LabelRow {
 pub struct Count {
     pub name: String,
     pub fixes: usize,
-    /// Of the set's first blamed commit.
+    /// The subject of the set's first blamed commit.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub subject: String,
 }
@@ -55,7 +57,7 @@ pub struct Tally {
     pub inducing_commits: usize,
     /// The median time from a cause to its fix.
     pub median_days: i64,
-    /// The worst first.
+    /// Ordered by the number of fixes, most first. So are `files`.
     pub sets: Vec<Count>,
     pub files: Vec<Count>,
 }
@@ -64,14 +66,16 @@ pub struct Labels<'a> {
     log: &'a Log,
     repository: &'a Repository,
     /// The files of fixes that could not be analysed, each with the time of the last such fix.
-    in_doubt: BTreeMap<PathBuf, i64>,
+    unanalysed_files: BTreeMap<PathBuf, i64>,
     tally: Tally,
     /// For each commit, the fixes that blame it, each with the files that it blames.
     blamed: BTreeMap<Id, Vec<(String, Vec<String>)>>,
     rules: BTreeMap<Id, String>,
-    lags: Vec<i64>,
+    /// The seconds from each cause to its fix.
+    times_to_fix: Vec<i64>,
+    /// For each inducing set, its number of fixes and the subject of its first blamed commit.
     sets: BTreeMap<String, (usize, String)>,
-    /// By a cause and the path that a file has in it, the numbers of the fixes.
+    /// For each path and the cause that changed it, the serial numbers of the fixes.
     files: BTreeMap<(String, Id), Vec<usize>>,
 }
 
@@ -83,8 +87,17 @@ impl Label {
 
 impl<'a> Labels<'a> {
     pub fn new(log: &'a Log, repository: &'a Repository) -> Self {
-        let (in_doubt, blamed, rules, lags, sets, files, tally) = Default::default();
-        Self { log, repository, in_doubt, tally, blamed, rules, lags, sets, files }
+        Self {
+            log,
+            repository,
+            unanalysed_files: BTreeMap::new(),
+            tally: Tally::default(),
+            blamed: BTreeMap::new(),
+            rules: BTreeMap::new(),
+            times_to_fix: Vec::new(),
+            sets: BTreeMap::new(),
+            files: BTreeMap::new(),
+        }
     }
 
     pub fn add(&mut self, origin: &Origin) {
@@ -92,28 +105,31 @@ impl<'a> Labels<'a> {
         self.tally.answered += usize::from(origin.verdict == Verdict::Found);
         if origin.verdict == Verdict::NotAnalysed {
             self.tally.not_analysed += 1;
-            self.doubt(&origin.fix);
+            self.add_unanalysed(&origin.fix);
         }
         self.rules.extend(origin.commits.iter().filter_map(|&id| Some((id, origin.rule.clone()?))));
         let fixed = origin.commits.last().and_then(|&id| self.log.get(id));
-        let causes = || origin.candidates.iter().filter(|it| origin.inducing.contains(&it.commit));
-        for cause in causes() {
+        for cause in origin.causes() {
             let blame = (origin.fix.clone(), cause.files.clone());
             self.blamed.entry(self.log.original(cause.commit)).or_default().push(blame);
             let caused = self.repository.commit(cause.commit).ok();
-            self.lags.extend(fixed.zip(caused).map(|(fix, cause)| fix.time - cause.time));
+            self.times_to_fix.extend(fixed.zip(caused).map(|(fix, cause)| fix.time - cause.time));
             for file in &cause.files {
                 self.files.entry((file.clone(), cause.commit)).or_default().push(self.tally.fixes);
             }
         }
         for set in origin.inducing_sets.iter().flatten() {
             let subject = || {
-                causes().find(|it| set.commits.contains(&it.commit)).map(|it| it.subject.clone())
+                origin
+                    .causes()
+                    .find(|it| set.commits.contains(&it.commit))
+                    .map(|it| it.subject.clone())
             };
-            self.sets
+            let (fixes, _) = self
+                .sets
                 .entry(set.name.clone())
-                .or_insert_with(|| (0, subject().unwrap_or_default()))
-                .0 += 1;
+                .or_insert_with(|| (0, subject().unwrap_or_default()));
+            *fixes += 1;
         }
     }
 
@@ -129,18 +145,17 @@ impl<'a> Labels<'a> {
             counts.truncate(top);
             counts
         };
-        let (sets, files, inducing_commits) =
-            (worst(&self.sets), worst(&self.fixes_by_file()), self.blamed.len());
         Tally {
-            sets,
-            files,
-            inducing_commits,
-            median_days: self.median_lag() / DAY,
+            sets: worst(&self.sets),
+            files: worst(&self.fixes_by_file()),
+            inducing_commits: self.blamed.len(),
+            median_days: self.median_time_to_fix() / DAY,
             ..self.tally.clone()
         }
     }
 
-    /// A renamed file goes by its last name. If the history cannot be read, each name is a file.
+    /// Counts a renamed file under its latest name. If the history cannot be read, each name counts
+    /// as a separate file.
     fn fixes_by_file(&self) -> BTreeMap<String, (usize, String)> {
         let is_in_log = self.blamed.keys().all(|&cause| self.log.get(cause).is_some());
         let whole = (!is_in_log).then(|| self.log.with_ancestors(self.repository).ok()).flatten();
@@ -157,16 +172,18 @@ impl<'a> Labels<'a> {
             .collect()
     }
 
-    /// A row for each commit, oldest first. Without `horizon_days`, the median time to a fix serves.
+    /// A row for each commit, oldest first. `horizon_days` defaults to the median time from a cause
+    /// to its fix.
     pub fn rows(&self, horizon_days: Option<u32>) -> impl Iterator<Item = LabelRow> {
         let newest = self.log.commits().iter().map(|commit| commit.time).max().unwrap_or(0);
-        let horizon = newest - horizon_days.map_or(self.median_lag(), |days| i64::from(days) * DAY);
+        let horizon =
+            newest - horizon_days.map_or(self.median_time_to_fix(), |days| i64::from(days) * DAY);
         let mut copies: BTreeMap<Id, Vec<Id>> = BTreeMap::new();
         let (originals, picks): (Vec<_>, Vec<_>) =
             self.log.commits().iter().partition(|it| self.log.original(it.id) == it.id);
-        picks
-            .iter()
-            .for_each(|pick| copies.entry(self.log.original(pick.id)).or_default().push(pick.id));
+        for pick in picks {
+            copies.entry(self.log.original(pick.id)).or_default().push(pick.id);
+        }
         originals.into_iter().map(move |commit| {
             let row = LabelRow {
                 commit: commit.id,
@@ -181,7 +198,8 @@ impl<'a> Labels<'a> {
         })
     }
 
-    /// A row for each file that the commit changed. Beside a blamed file, the others are clean.
+    /// A row for each file that the commit changed. If some of its files are blamed, the others are
+    /// clean.
     pub fn by_file(&self, row: LabelRow) -> Vec<LabelRow> {
         let changes = self
             .log
@@ -194,7 +212,7 @@ impl<'a> Labels<'a> {
         let paths: Vec<_> =
             changes.iter().map(|it| it.path().to_string_lossy().into_owned()).collect();
         let label = if row.label == Label::BugInducing { Label::Clean } else { row.label };
-        // Where the evidence names none of its files, all of them are suspect.
+        // If the evidence names none of the commit's files, all of them are blamed.
         let is_in = |path: &String, files: &[String]| {
             files.contains(path) || !files.iter().any(|it| paths.contains(it))
         };
@@ -206,6 +224,7 @@ impl<'a> Labels<'a> {
         paths.iter().map(of_file).collect()
     }
 
+    /// Adds to a row the fixes that blame its commit, where `counts` accepts their blamed files.
     fn blame(&self, row: LabelRow, counts: impl Fn(&[String]) -> bool) -> LabelRow {
         let blames = self.blamed.get(&row.commit).into_iter().flatten();
         let fixes: Vec<_> =
@@ -217,30 +236,34 @@ impl<'a> Labels<'a> {
         }
     }
 
-    fn doubt(&mut self, fix: &str) {
+    fn add_unanalysed(&mut self, fix: &str) {
         if let Some(fix) = Id::from_hex(fix.as_bytes()).and_then(|id| self.log.get(id)) {
             let paths = self.repository.paths_of(fix).unwrap_or_default();
-            self.in_doubt.extend(paths.into_iter().map(|path| (path, fix.time)));
+            self.unanalysed_files.extend(paths.into_iter().map(|path| (path, fix.time)));
         }
     }
 
     fn unblamed_label(&self, commit: &Commit, horizon: i64) -> Label {
-        let is_in_doubt = |path| self.in_doubt.get(path).is_some_and(|&fixed| commit.time <= fixed);
-        let paths = if self.in_doubt.is_empty() {
+        let is_in_unanalysed_fix =
+            |path| self.unanalysed_files.get(path).is_some_and(|&fixed| commit.time <= fixed);
+        let paths = if self.unanalysed_files.is_empty() {
             Vec::new()
         } else {
             self.repository.paths_of(commit).unwrap_or_default()
         };
-        match commit.parents.len() > 1 || commit.is_boundary || paths.iter().any(is_in_doubt) {
+        match commit.parents.len() > 1
+            || commit.is_boundary
+            || paths.iter().any(is_in_unanalysed_fix)
+        {
             true => Label::NotAnalysed,
             false if commit.time > horizon => Label::TooRecent,
             false => Label::Clean,
         }
     }
 
-    fn median_lag(&self) -> i64 {
-        let mut lags = self.lags.clone();
-        lags.sort_unstable();
-        lags.get(lags.len() / 2).copied().unwrap_or(0)
+    fn median_time_to_fix(&self) -> i64 {
+        let mut times_to_fix = self.times_to_fix.clone();
+        times_to_fix.sort_unstable();
+        times_to_fix.get(times_to_fix.len() / 2).copied().unwrap_or(0)
     }
 }

@@ -1,24 +1,28 @@
-//! A fix in; the commits and pull requests that caused the bug out. This is SZZ.
+//! Finds the commits and pull requests that caused a bug, given the commit that fixed it. This
+//! family of algorithms is known as SZZ.
 //!
-//! A [`Tracer`] follows each [`Fix`] back by some [`Algorithm`], and gives an [`Origin`]. A
-//! [`Finder`] tells which commits are fixes, and [`Labels`] sum up a whole history.
+//! A [`FixAnalyser`] takes a [`Fix`] and a [`Method`], gathers [`FixEvidence`] from the repository,
+//! and ranks it into an [`Origin`]. A [`FixFinder`] tells which commits are fixes. [`History`]
+//! groups commits into pull requests, and [`Labels`] sums up the results for a whole history.
 //!
 //! ```no_run
-//! use etio_origin::{Fix, Method, Tracer};
+//! use etio_origin::{Fix, FixAnalyser, Method};
 //!
 //! let repository = etio_git::Repository::discover(".".as_ref())?;
 //! let fix = Fix::of(repository.resolve("HEAD")?);
-//! println!("{:?}", Tracer::new(repository).trace(&fix, &Method::default()).inducing);
+//! println!("{:?}", FixAnalyser::new(repository).analyse(&fix, &Method::default()).inducing);
 //! # Ok::<(), etio_git::GitError>(())
 //! ```
 
+mod analyser;
 mod answer;
 mod batch;
-mod case;
+mod cached_repository;
 mod classic;
 mod edited_lines;
 mod finding;
 mod fix;
+mod fix_evidence;
 mod github;
 mod history;
 mod labels;
@@ -30,21 +34,19 @@ mod outline;
 mod patch;
 mod ranker;
 mod renames;
-mod tracer;
 
+pub use analyser::FixAnalyser;
 pub use answer::{Affected, Candidate, Origin, Reason, Set, Verdict};
-pub use case::{Case, Part};
-pub use finding::{Finder, Issues};
+pub use finding::{FixFinder, Issues};
 pub use fix::{FIX_COLUMNS, Fix, Request};
+pub use fix_evidence::{FixCommit, FixEvidence};
 pub use github::{GitHub, GitHubError, Server};
 pub use history::History;
 pub use labels::{Count, Label, LabelRow, Labels, Tally};
 pub use linkers::LINKER_FEATURES;
-use linkers::linker_features;
 pub use message::MessageUse;
 pub use method::{Algorithm, Method, ignored_revisions, listed_revisions};
-pub use model::{Model, Stump};
-pub use ranker::{RANKER_FEATURES, Suspicion, confidences};
-pub use tracer::Tracer;
+pub use model::{Model, ObliviousTree};
+pub use ranker::{RANKER_FEATURES, UnscoredCandidate, confidences};
 
 type Result<T, E = etio_git::GitError> = std::result::Result<T, E>;

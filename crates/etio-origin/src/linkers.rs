@@ -1,11 +1,14 @@
-//! Which commits of a fixing set lead to the cause: the features of Petrulio and others' Table VI.
+//! The features that predict which commits of a fixing set are "good linkers", meaning that SZZ
+//! leads from them to the cause. They are those of Table VI of Petrulio and others.
 
 use std::collections::BTreeMap;
 
 use etio_git::Id;
 
-use crate::{Result, Tracer};
+use crate::Result;
+use crate::cached_repository::CachedRepository;
 
+/// The prefix `cs-` marks a share of the whole commit-set.
 pub const LINKER_FEATURES: [&str; 8] = [
     "addition",
     "deletion",
@@ -17,28 +20,28 @@ pub const LINKER_FEATURES: [&str; 8] = [
     "cs-shared-files",
 ];
 
-/// For each commit of a set, which must come oldest first.
-pub(crate) fn linker_features(tracer: &Tracer, set: &[Id]) -> Result<Vec<Vec<f32>>> {
-    let commits = set.iter().map(|&id| tracer.changes(id)).collect::<Result<Vec<_>>>()?;
-    let mut touches = BTreeMap::new();
+/// The features of each commit of a set. The commits must be ordered oldest first.
+pub(crate) fn linker_features(cache: &CachedRepository, set: &[Id]) -> Result<Vec<Vec<f32>>> {
+    let commits = set.iter().map(|&id| cache.changes(id)).collect::<Result<Vec<_>>>()?;
+    let mut commits_by_path = BTreeMap::new();
     for change in commits.iter().flat_map(|changes| changes.iter()) {
-        *touches.entry(change.path()).or_insert(0) += 1;
+        *commits_by_path.entry(change.path()).or_insert(0) += 1;
     }
-    let sizes: Vec<_> = set.iter().map(|&id| tracer.size(id)).collect();
-    let (all_added, all_removed) =
-        (sizes.iter().map(|s| s.0).sum(), sizes.iter().map(|s| s.1).sum());
+    let sizes: Vec<_> = set.iter().map(|&id| cache.size(id)).collect();
+    let all_added = sizes.iter().map(|(added, _)| added).sum();
+    let all_removed = sizes.iter().map(|(_, removed)| removed).sum();
     let share = |part: usize, whole: usize| part as f32 / whole.max(1) as f32;
     let rows =
-        commits.iter().zip(&sizes).enumerate().map(|(place, (changes, &(added, removed)))| {
+        commits.iter().zip(&sizes).enumerate().map(|(position, (changes, &(added, removed)))| {
             vec![
                 added as f32,
                 removed as f32,
                 changes.len() as f32,
                 share(added, all_added),
                 share(removed, all_removed),
-                share(changes.len(), touches.len()),
-                share(place, set.len() - 1),
-                f32::from(changes.iter().any(|change| touches[change.path()] > 1)),
+                share(changes.len(), commits_by_path.len()),
+                share(position, set.len() - 1),
+                f32::from(changes.iter().any(|change| commits_by_path[change.path()] > 1)),
             ]
         });
     Ok(rows.collect())

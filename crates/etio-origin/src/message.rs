@@ -1,45 +1,51 @@
-//! The parts of a message that the ranker may read.
+//! Selects the parts of a fix's message that the ranker may read.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// As `Fixes: …` or `Reviewed-by: …`. A subject such as `parser: …` is none, and nor is `Note: …`.
+/// Matches a trailer such as `Fixes: …` or `Reviewed-by: …`, but not `parser: …` or `Note: …`.
 const TRAILER: &str = r"(?ix-u) ^ \s* (?:
     \w+ (?: -\w+ )+ | fix(?:es|ed)? | closes? | closed | resolves? | refs? | references? | see
   | cc | link | bug | issue | related | author | commit | amends | follows
 ) \s* :";
 
-/// Besides by its id, a commit is named by a number, a link, or a word that only a name follows.
+/// Matches the ways to name a commit other than by its id: a number, a link, or a word such as
+/// "revert".
 const REFERENCE: &str = r#"(?ix-u)
     revert | back(?:ed|ing|s)? [\ -]? out | cherry [\ -]? pick | \bamend | \b(?:fixup|squash)!
   | [\#!] \d+ | \b (?:gh|pr|mr) [\ -]? \d+ | \b r\d{3,} \b | \b (?:pull|merge) [\s-]+ requests? \b
   | https?:// | / (?:commits?|pulls?|merge_requests) /
   | \b (?:commit|patch|change(?:set)?) :? \s* [("'`]"#;
 
-/// Six digits or more, perhaps after the `g` of `git describe` or the `I` of Gerrit.
+/// Six or more hexadecimal digits, optionally after the `g` of `git describe` or the `I` of Gerrit.
 const HEX_WORD: &str = r"(?i-u)\b[gi]?([0-9a-f]{6,64})\b";
 
 const MIN_WORDS_OF_QUOTATION: usize = 3;
 
-static RULES: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-    [TRAILER, REFERENCE, HEX_WORD].map(|rule| Regex::new(rule).expect("the rule is sound"))
-});
+static TRAILER_REGEX: LazyLock<Regex> = LazyLock::new(|| compile(TRAILER));
+static REFERENCE_REGEX: LazyLock<Regex> = LazyLock::new(|| compile(REFERENCE));
+static HEX_WORD_REGEX: LazyLock<Regex> = LazyLock::new(|| compile(HEX_WORD));
+
+fn compile(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is valid")
+}
 
 /// How much of a fix's own message counts as evidence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MessageUse {
-    /// Its words, the commits that it blames, and what it says of a cause outside the repository.
+    /// The message's words, the commits that it blames, and what it says about a cause outside the
+    /// repository.
     Whole,
     /// Only the words of the paragraphs that name no commit, pull request or revert. An evaluation
-    /// must use no more, since its truth comes from the other paragraphs.
+    /// must not read more, because its ground truth comes from the other paragraphs.
     Scrubbed,
     Ignored,
 }
 
 impl MessageUse {
-    /// The text whose words are compared with the candidates. Its first line is the subject, which
-    /// is empty if that was removed.
+    /// The text whose words are compared with the candidates. Its first line is the subject, or is
+    /// empty if the subject was removed.
     pub(crate) fn text_of(self, message: &str, hidden_subjects: &[String]) -> String {
         match self {
             Self::Whole => without_trailers(message),
@@ -49,7 +55,7 @@ impl MessageUse {
     }
 }
 
-/// In each paragraph of the body, all from the first trailer on is left out, since one may wrap.
+/// Cuts each paragraph of the body at its first trailer, because a trailer may span several lines.
 pub(crate) fn without_trailers(message: &str) -> String {
     let paragraphs = paragraphs(message).into_iter().enumerate();
     let kept = paragraphs.map(|(number, lines)| before_trailers(number, &lines));
@@ -61,12 +67,13 @@ fn scrubbed(message: &str, hidden_subjects: &[String]) -> String {
     let mut follows_id = false;
     for (number, lines) in paragraphs(message).into_iter().enumerate() {
         let text = lines.join("\n");
-        // What is indented or quoted under a commit's id is that commit's own message.
+        // An indented or quoted paragraph after a commit id is a quotation of that commit's
+        // message.
         let is_quotation = follows_id && text.starts_with([' ', '\t', '>', '"', '(']);
         let has_id = has_commit_id(&text);
         follows_id = has_id || is_quotation;
         let has_subject = hidden_subjects.iter().any(|subject| repeats(&text, subject));
-        if !follows_id && !has_subject && !RULES[1].is_match(&text) {
+        if !follows_id && !has_subject && !REFERENCE_REGEX.is_match(&text) {
             kept.push(before_trailers(number, &lines));
         } else if number == 0 {
             kept.push(String::new());
@@ -83,11 +90,11 @@ fn paragraphs(message: &str) -> Vec<Vec<&str>> {
 
 fn before_trailers(paragraph: usize, lines: &[&str]) -> String {
     let subject = usize::from(paragraph == 0);
-    let body = lines[subject..].iter().take_while(|line| !RULES[0].is_match(line));
+    let body = lines[subject..].iter().take_while(|line| !TRAILER_REGEX.is_match(line));
     lines[..subject + body.count()].join("\n")
 }
 
-/// Whether the text has the words of a subject in a row, less a prefix such as `parser: `.
+/// Whether the text quotes the words of a subject, not counting a prefix such as `parser: `.
 fn repeats(text: &str, subject: &str) -> bool {
     let words = |text: &str| {
         let words = text.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty());
@@ -99,9 +106,9 @@ fn repeats(text: &str, subject: &str) -> bool {
         && words(text).windows(wanted.len()).any(|run| run == wanted)
 }
 
-/// Six letters are more often a word, such as "facade".
+/// Six letters without a digit do not count, because they are more often a word such as "facade".
 fn has_commit_id(text: &str) -> bool {
-    RULES[2].captures_iter(text).any(|found| {
+    HEX_WORD_REGEX.captures_iter(text).any(|found| {
         let digits = &found[1];
         digits.len() > 6 || digits.bytes().any(|byte| byte.is_ascii_digit())
     })

@@ -1,4 +1,4 @@
-//! The ways to follow a fix back.
+//! The algorithms for finding a fix's cause, and their settings.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -16,15 +16,15 @@ pub enum Algorithm {
     Default,
     /// Śliwerski, Zimmermann and Zeller: blame the deleted lines.
     B,
-    /// Kim and others: see through white space, comments and large commits.
+    /// Kim and others: skip white space, comments and large commits.
     Ag,
-    /// Da Costa and others: also through moves, merges, renames and changes of mode.
+    /// Da Costa and others: also skip moves, merges, renames and changes of mode.
     Ma,
     /// Davies and others: only the largest candidate.
     L,
     /// Davies and others: only the most recent candidate.
     R,
-    /// As B, less comments and white space, and seeing through listed commits.
+    /// PyDriller's variant: like B, but skip comments, white space and listed commits.
     Pydriller,
 }
 
@@ -36,7 +36,7 @@ impl Algorithm {
         ["default", "b", "ag", "ma", "l", "r", "pydriller"][self as usize]
     }
 
-    /// Whether it sees through the commits that a project lists, without being asked to.
+    /// Whether the algorithm skips the commits in `.git-blame-ignore-revs` without being asked to.
     pub fn takes_listed_revisions(self) -> bool {
         matches!(self, Self::Default | Self::Pydriller)
     }
@@ -48,21 +48,22 @@ pub struct Method {
     pub message: MessageUse,
     /// Whether to drop candidates that were written after the bug was reported.
     pub filters_by_date: bool,
-    /// Commits that blame sees through.
+    /// The commits that blame skips.
     pub ignored: Vec<Id>,
-    /// Only files with one of these endings count. None means all.
+    /// Only files with one of these extensions count. An empty list means all files.
     pub extensions: Vec<String>,
-    /// The default follows this many files of one commit.
-    pub most_followed: usize,
-    /// AG and MA see through a commit that changes more files than this.
-    pub most_files: usize,
+    /// The default algorithm analyses at most this many files of one commit.
+    pub max_followed_files: usize,
+    /// AG and MA skip a commit that changes more files than this.
+    pub max_commit_files: usize,
     /// Where MA looks for moved lines.
     pub moves: Moves,
-    /// Whether L and R choose among AG's candidates, and not MA's.
+    /// Whether L and R choose among AG's candidates instead of MA's.
     pub filters_ag: bool,
-    /// Whether AG and MA see through reverts.
+    /// Whether AG and MA skip reverts.
     pub skips_reverts: bool,
-    /// Whether, of a fixing set, only the likely good linkers count. The default always weighs them.
+    /// Whether a classic variant uses only the likely good linkers of a fixing set. The default
+    /// algorithm always weights the commits by that probability.
     pub filters_linkers: bool,
     pub ranker: Arc<Model>,
     pub linkers: Arc<Model>,
@@ -71,15 +72,15 @@ pub struct Method {
 impl Default for Method {
     fn default() -> Self {
         let shipped =
-            |text| Arc::new(serde_json::from_str(text).expect("a shipped model is sound"));
+            |text| Arc::new(serde_json::from_str(text).expect("a shipped model is valid"));
         Self {
             algorithm: Algorithm::Default,
             message: MessageUse::Whole,
             filters_by_date: false,
             ignored: Vec::new(),
             extensions: Vec::new(),
-            most_followed: 10,
-            most_files: 20,
+            max_followed_files: 10,
+            max_commit_files: 20,
             moves: Moves::InCommit,
             filters_ag: false,
             skips_reverts: false,
@@ -101,13 +102,15 @@ impl Method {
     }
 
     pub(crate) fn takes(&self, path: &Path) -> bool {
-        let has =
-            |ending: &String| path.extension() == Some(ending.trim_start_matches('.').as_ref());
+        let has = |extension: &String| {
+            path.extension() == Some(extension.trim_start_matches('.').as_ref())
+        };
         self.extensions.is_empty() || self.extensions.iter().any(has)
     }
 }
 
-/// The commits of HEAD's `.git-blame-ignore-revs`. Such lists often name some that are gone.
+/// The commits in HEAD's `.git-blame-ignore-revs`. Such lists often name commits that no longer
+/// exist, which are skipped.
 pub fn listed_revisions(repository: &Repository) -> Vec<Id> {
     let list = repository
         .resolve("HEAD")
@@ -116,12 +119,14 @@ pub fn listed_revisions(repository: &Repository) -> Vec<Id> {
     ignored_revisions(&etio_text::decode(&list.unwrap_or_default()), repository).0
 }
 
-/// The commits of a file in the form of `.git-blame-ignore-revs`, and its words that name none.
+/// Parses a file in the format of `.git-blame-ignore-revs`. Returns its commits, and the entries
+/// that name no commit.
 pub fn ignored_revisions(text: &str, repository: &Repository) -> (Vec<Id>, Vec<String>) {
     let words = text
         .split(['\n', '\r'])
         .filter_map(|line| line.split('#').next()?.split_whitespace().next());
-    let (mut ids, mut unknown) = (Vec::new(), Vec::new());
+    let mut ids = Vec::new();
+    let mut unknown = Vec::new();
     for word in words {
         match repository.resolve(word) {
             Ok(id) => ids.push(id),

@@ -1,4 +1,4 @@
-//! What files are called today.
+//! Follows files through renames to their latest names.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +15,7 @@ pub(crate) struct Renames {
 }
 
 struct Rename {
-    place: usize,
+    position: usize,
     old: String,
     new: String,
 }
@@ -32,14 +32,15 @@ impl Renames {
         let name = |file: &File| file.path.to_string_lossy().into_owned();
         let present = repository.files(newest.tree)?.iter().map(name).collect();
         let mut renames = Vec::new();
-        for (place, commit) in log.commits().iter().enumerate() {
+        for (position, commit) in log.commits().iter().enumerate() {
             let Some(&parent) = commit.parents.first() else { continue };
             let removes_one = |change: &Change| {
                 change.new.is_none() && paths.contains(&*change.path().to_string_lossy())
             };
-            // Looking for renames reads every added and removed file, so it waits for a reason.
+            // Rename detection reads every added and removed file, so it runs only for a commit
+            // that removes one of the paths.
             let before = repository.commit(parent)?.tree;
-            if !repository.changes_in_place(before, commit.tree)?.iter().any(removes_one) {
+            if !repository.changes_without_renames(before, commit.tree)?.iter().any(removes_one) {
                 continue;
             }
             for change in repository.changes_of(commit)? {
@@ -48,20 +49,21 @@ impl Renames {
                     && paths.contains(&name(old))
                 {
                     paths.insert(name(new));
-                    renames.push(Rename { place, old: name(old), new: name(new) });
+                    renames.push(Rename { position, old: name(old), new: name(new) });
                 }
             }
         }
         Ok(Self { renames, present })
     }
 
-    /// The last name of the file that a commit has at a path. A later file may have that path too.
+    /// The latest name of the file that `commit` has at `path`. Only later renames count, because
+    /// another file may have had the same path before.
     pub(crate) fn last_name<'a>(&'a self, path: &'a str, commit: Id, log: &Log) -> &'a str {
         let from = |first: usize| {
-            let later = self.renames.iter().filter(|rename| rename.place >= first);
+            let later = self.renames.iter().filter(|rename| rename.position >= first);
             later.fold(path, |name, rename| if rename.old == name { &rename.new } else { name })
         };
-        let name = from(log.place(commit).map_or(0, |place| place + 1));
+        let name = from(log.position(commit).map_or(0, |position| position + 1));
         // A commit on a branch may use a name that the main line has changed already.
         if self.present.contains(name) { name } else { from(0) }
     }

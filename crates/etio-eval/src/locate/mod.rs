@@ -1,8 +1,8 @@
-//! Rankers of functions, against bugs whose place is known.
+//! Scores fault localization against bugs whose location is known.
 
-mod case;
+mod fault_rank;
 mod fitting;
-mod standing;
+mod ranked_bug;
 mod truth;
 
 use std::collections::BTreeMap;
@@ -13,15 +13,15 @@ use etio_locate::{Model, Options, Ranker, SIGNALS};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use self::case::{AT_RANDOM, BY_SIZE, Case};
+use self::ranked_bug::{AT_RANDOM, BY_SIZE, RankedBug};
 pub use self::truth::Bug;
-use crate::{EvalError, Sheet, Study};
+use crate::{EvalError, Study, StudyTable};
 
 const TOPS: [usize; 3] = [1, 3, 5];
 
-/// Bugs, each ranked by every method asked for.
+/// A set of bugs, each ranked by every requested method.
 pub struct RankerEvaluation<'a> {
-    cases: Vec<Case<'a>>,
+    ranked_bugs: Vec<RankedBug<'a>>,
     methods: Vec<&'static str>,
     model: Model,
     warnings: Vec<String>,
@@ -37,17 +37,21 @@ impl<'a> RankerEvaluation<'a> {
     ) -> Result<Self, EvalError> {
         watcher.stage("Ranking");
         let done = AtomicU64::new(0);
-        let case = |bug: &'a Bug| {
-            let case = Case::of(bug, rankers, options, watcher);
+        let ranked = |bug: &'a Bug| {
+            let ranked = RankedBug::of(bug, rankers, options, watcher);
             watcher.progress(done.fetch_add(1, Relaxed) + 1, Some(bugs.len() as u64));
-            case.map_err(|problem| format!("{} is left out: {problem}", bug.name))
+            ranked.map_err(|problem| format!("{} is left out: {problem}", bug.name))
         };
-        let (mut cases, mut warnings) = (Vec::new(), Vec::new());
-        for case in bugs.par_iter().map(case).collect::<Vec<_>>() {
-            case.map_or_else(|warning| warnings.push(warning), |case| cases.push(case));
+        let mut ranked_bugs = Vec::new();
+        let mut warnings = Vec::new();
+        for result in bugs.par_iter().map(ranked).collect::<Vec<_>>() {
+            match result {
+                Ok(ranked) => ranked_bugs.push(ranked),
+                Err(warning) => warnings.push(warning),
+            }
         }
         watcher.check()?;
-        if cases.is_empty() {
+        if ranked_bugs.is_empty() {
             return Err(EvalError::NoBugs(warnings.into_iter().next().unwrap_or_default()));
         }
         let mut methods: Vec<_> = rankers.iter().map(|ranker| ranker.name()).collect();
@@ -55,18 +59,21 @@ impl<'a> RankerEvaluation<'a> {
             .extend([BY_SIZE, AT_RANDOM].into_iter().filter(|_| rankers.contains(&Ranker::Ochiai)));
         let failed = warnings.len();
         for method in &methods {
-            if let count @ 1.. = cases.iter().filter(|case| case.fell_back.contains(method)).count()
+            if let count @ 1.. =
+                ranked_bugs.iter().filter(|ranked| ranked.fell_back.contains(method)).count()
             {
                 warnings.push(format!(
-                    "`{method}` went past its budget on {}, and fell back",
+                    "the ranker `{method}` went past its budget on {}, and fell back to a simpler \
+                     method",
                     counted(count, "bug")
                 ));
             }
         }
-        Ok(Self { cases, methods, model: options.model.clone(), warnings, failed })
+        Ok(Self { ranked_bugs, methods, model: options.model.clone(), warnings, failed })
     }
 
-    /// Ranks each project again with weights fitted on the others, and returns those fitted on all.
+    /// Ranks each project again with weights that were fitted on the other projects. Returns the
+    /// weights fitted on all projects.
     pub fn fit(&mut self, watcher: &dyn Watcher) -> Result<&Model, EvalError> {
         watcher.stage("Fitting");
         let projects = self.groups(|bug| &bug.project);
@@ -75,13 +82,15 @@ impl<'a> RankerEvaluation<'a> {
         }
         let without = |project: &'a str| {
             watcher.check()?;
-            let others = self.cases.iter().filter(|case| case.bug.project != project);
+            let others = self.ranked_bugs.iter().filter(|ranked| ranked.bug.project != project);
             Ok((project, fitting::fit(&Vec::from_iter(others))))
         };
         let models = projects.into_par_iter().map(|(project, _)| without(project));
         let models: BTreeMap<&str, Model> = models.collect::<Result<_, Interrupted>>()?;
-        self.cases.iter_mut().for_each(|case| case.rank_with(&models[&*case.bug.project]));
-        self.model = fitting::fit(&Vec::from_iter(&self.cases));
+        self.ranked_bugs
+            .iter_mut()
+            .for_each(|ranked| ranked.rank_with(&models[&*ranked.bug.project]));
+        self.model = fitting::fit(&Vec::from_iter(&self.ranked_bugs));
         Ok(&self.model)
     }
 
@@ -92,29 +101,30 @@ impl<'a> RankerEvaluation<'a> {
             });
         let projects = self.summary("projects", "By project", |bug| &bug.project);
         let columns = ["bug"].into_iter().chain(self.methods.iter().copied());
-        let mut ranks = Sheet::new("ranks", "The rank of the first faulty function", columns);
-        for case in &self.cases {
-            let figure = |rank: f64| {
+        let mut ranks = StudyTable::new("ranks", "The rank of the first faulty function", columns);
+        for ranked in &self.ranked_bugs {
+            let cell = |rank: f64| {
                 if rank.fract() == 0.0 { Value::from(rank as u64) } else { rank.into() }
             };
             ranks.add(
-                &[&case.bug.name],
-                self.methods.iter().map(|it| case.rank(it).map_or(Value::Null, figure)),
+                &[&ranked.bug.name],
+                self.methods.iter().map(|it| ranked.rank(it).map_or(Value::Null, cell)),
             );
         }
-        let mut weights = Sheet::new("weights", "The default's weights", ["signal", "weight"]);
+        let mut weights =
+            StudyTable::new("weights", "The default ranker's weights", ["signal", "weight"]);
         for (signal, weight) in SIGNALS.into_iter().zip(self.model.weights) {
             weights.add(&[signal], [weight.into()]);
         }
         Study {
-            sheets: vec![sets, projects, ranks, weights],
+            tables: vec![sets, projects, ranks, weights],
             failed: self.failed,
             warnings: self.warnings.clone(),
         }
     }
 
-    /// A bug whose faulty functions the failing tests never ran is a miss, and has no rank.
-    fn summary(&self, name: &'static str, title: &str, group: fn(&Bug) -> &str) -> Sheet {
+    /// A bug whose faulty functions the failing tests never ran counts as a miss, and has no rank.
+    fn summary(&self, name: &'static str, title: &str, group: fn(&Bug) -> &str) -> StudyTable {
         let columns = [
             name.trim_end_matches('s'),
             "ranker",
@@ -125,24 +135,31 @@ impl<'a> RankerEvaluation<'a> {
             "top5",
             "mean_rank",
         ];
-        let mut sheet = Sheet::new(name, title, columns);
-        for (group, cases) in self.groups(group) {
+        let mut table = StudyTable::new(name, title, columns);
+        for (group, ranked_bugs) in self.groups(group) {
             for method in &self.methods {
-                let ranks: Vec<f64> = cases.iter().filter_map(|case| case.rank(method)).collect();
-                let within =
-                    |top| cases.iter().map(|case| case.chance_within(method, top)).sum::<f64>();
-                let shares = TOPS.map(|top| Value::from(within(top) / cases.len() as f64));
+                let ranks: Vec<f64> =
+                    ranked_bugs.iter().filter_map(|ranked| ranked.rank(method)).collect();
+                let within = |top| {
+                    ranked_bugs
+                        .iter()
+                        .map(|ranked| ranked.probability_within(method, top))
+                        .sum::<f64>()
+                };
+                let shares = TOPS.map(|top| Value::from(within(top) / ranked_bugs.len() as f64));
                 let mean = Value::from(ranks.iter().sum::<f64>() / ranks.len() as f64);
-                let counts = [cases.len(), ranks.len()].map(Value::from);
-                sheet.add(&[group, method], counts.into_iter().chain(shares).chain([mean]));
+                let counts = [ranked_bugs.len(), ranks.len()].map(Value::from);
+                table.add(&[group, method], counts.into_iter().chain(shares).chain([mean]));
             }
         }
-        sheet
+        table
     }
 
-    fn groups(&self, name: fn(&Bug) -> &str) -> BTreeMap<&'a str, Vec<&Case<'a>>> {
+    fn groups(&self, name: fn(&Bug) -> &str) -> BTreeMap<&'a str, Vec<&RankedBug<'a>>> {
         let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        self.cases.iter().for_each(|case| groups.entry(name(case.bug)).or_default().push(case));
+        self.ranked_bugs
+            .iter()
+            .for_each(|ranked| groups.entry(name(ranked.bug)).or_default().push(ranked));
         groups
     }
 }

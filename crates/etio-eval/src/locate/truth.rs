@@ -1,4 +1,4 @@
-//! Bugs whose place is known, each with a recording.
+//! Reads bugs whose location is known, each with a recording.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -16,7 +16,7 @@ pub struct Bug {
     pub(super) project: String,
     runs: PathBuf,
     faults: Vec<(String, u32)>,
-    /// The failing tests that show it. None means all.
+    /// The failing tests that show the bug. An empty list means all failing tests.
     tests: Vec<String>,
 }
 
@@ -31,14 +31,14 @@ impl Bug {
     }
 
     fn of(record: &Record, table: &Path) -> Result<Self, String> {
-        let place = |text: &str| {
+        let location = |text: &str| {
             let (file, line) = text.trim().rsplit_once(':')?;
             Some((file.replace('\\', "/").trim_start_matches("./").to_owned(), line.parse().ok()?))
         };
-        // Paths may hold spaces, so only these marks part the places in one cell.
+        // Paths may contain spaces, so only these characters separate the locations in a cell.
         let cells = record.all(&["faults", "fault"]).iter();
         let faults: Option<Vec<_>> =
-            cells.flat_map(|cell| cell.split([',', ';', '|'])).map(place).collect();
+            cells.flat_map(|cell| cell.split([',', ';', '|'])).map(location).collect();
         let faults = faults.filter(|faults| !faults.is_empty());
         let runs = record.get(&["runs"]).unwrap_or_default();
         let stem =
@@ -58,7 +58,7 @@ impl Bug {
             |cause: &dyn std::fmt::Display| format!("cannot read {}: {cause}", self.runs.display());
         let file = File::open(&self.runs).map_err(|cause| cannot(&cause))?;
         let stored = etio_runs::read(file).map_err(|cause| cannot(&cause))?;
-        stored.is_whole.then_some(stored.runs).ok_or_else(|| cannot(&"it is cut off"))
+        stored.is_complete.then_some(stored.runs).ok_or_else(|| cannot(&"the file is cut off"))
     }
 
     pub(super) fn failing<'a>(&self, runs: &'a Runs) -> Result<Vec<&'a TestRun>, String> {
@@ -67,10 +67,10 @@ impl Bug {
         if failing.is_empty() { Err("none of its tests fails".to_owned()) } else { Ok(failing) }
     }
 
-    /// The innermost function around each faulty line. The body of a module or class counts only if
-    /// it ran that very line, since it also spans functions that never ran.
+    /// The innermost function around each faulty line. The body of a module or a class counts only
+    /// if it ran that very line, because it also spans functions that never ran.
     pub(super) fn faulty(&self, runs: &Runs) -> BTreeSet<u32> {
-        let holder = |(path, line): &(String, u32)| {
+        let enclosing_function = |(path, line): &(String, u32)| {
             let mut loaded = runs.loads().flat_map(|(_, trace)| &trace.lines);
             match runs.function_at(path, *line) {
                 Some(function) => {
@@ -81,6 +81,6 @@ impl Bug {
                     .map(|it| it.function),
             }
         };
-        self.faults.iter().filter_map(holder).collect()
+        self.faults.iter().filter_map(enclosing_function).collect()
     }
 }

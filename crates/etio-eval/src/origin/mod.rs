@@ -1,11 +1,12 @@
-//! SZZ against links that developers have stated, in the ways of Petrulio and others.
+//! Scores SZZ against links between fixes and causes that developers have stated, with the methods
+//! of Petrulio and others.
 
+mod dataset;
 mod fitting;
 mod linkers;
 mod scores;
-mod subjects;
 mod truth;
 
+pub use dataset::{DatasetOptions, OriginDataset};
 pub use linkers::Validation;
-pub use subjects::{Plan, Subjects};
 pub use truth::Link;

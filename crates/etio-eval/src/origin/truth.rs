@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use etio_git::{
-    Blaming, Commit, CommitSets, Id, Log, Repository, blamed_in, pull_requests_blamed_in,
+    BlameKind, Commit, CommitSets, Id, Log, Repository, blamed_in, pull_requests_blamed_in,
 };
 use etio_origin::{FIX_COLUMNS, Issues, Request};
 use etio_text::{Key, Record};
@@ -17,13 +17,13 @@ const CAUSE_COLUMNS: &[&str] =
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Link {
-    /// As `owner/name`. Empty for the repository at hand.
+    /// The repository as `owner/name`, or empty for the current repository.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub repo: String,
-    /// One commit, or all of a set with spaces between them.
+    /// One commit, or all commits of a set separated by spaces.
     pub fix: String,
     pub inducing: Vec<String>,
-    /// How it was found, or which file it was read from.
+    /// How the link was found, or which file it was read from.
     pub source: String,
     #[serde(skip)]
     pub reported: Option<i64>,
@@ -50,15 +50,15 @@ impl Link {
         if links.iter().all(|link| link.inducing.is_empty()) {
             return Err(EvalError::Malformed {
                 path: path.to_owned(),
-                problem: "it has no column `inducing`".to_owned(),
+                problem: "the table has no column `inducing`".to_owned(),
             });
         }
         Ok(links)
     }
 
-    /// From `Fixes:` trailers and, if asked, from words such as "a regression from". A cause must be
-    /// an ancestor of its fix, and a cherry-pick counts once.
-    /// A pull request stands for its commit if it has only one.
+    /// Reads links from `Fixes:` trailers and, with `reads_prose`, from phrases such as "a
+    /// regression from". A cause must be an ancestor of its fix, and a cherry-pick counts once. A
+    /// blamed pull request counts only if it has a single commit.
     pub fn from_messages(
         repository: &Repository,
         range: &Log,
@@ -74,25 +74,25 @@ impl Link {
             CommitSets::default()
         };
         let only_commit = |number: &str| match sets.named(&format!("#{number}"))?.commits[..] {
-            [commit] => Some((Blaming::Prose, commit)),
+            [commit] => Some((BlameKind::Prose, commit)),
             _ => None,
         };
         let link = |fix: &Commit| {
-            let is_read = |&(how, _): &(Blaming, _)| {
-                how == Blaming::Trailer || (reads_prose && how == Blaming::Prose)
+            let is_read = |&(kind, _): &(BlameKind, _)| {
+                kind == BlameKind::Trailer || (reads_prose && kind == BlameKind::Prose)
             };
             let named = blamed_in(&fix.message)
                 .filter(is_read)
-                .filter_map(|(how, name)| Some((how, repository.resolve(name).ok()?)));
+                .filter_map(|(kind, name)| Some((kind, repository.resolve(name).ok()?)));
             let named = named.chain(pull_requests_blamed_in(&fix.message).filter_map(only_commit));
             let named: Vec<_> = named
-                .filter(|&(_, cause)| is_own_change(log, cause) && log.descends(fix.id, cause))
+                .filter(|&(_, cause)| is_non_merge(log, cause) && log.descends(fix.id, cause))
                 .collect();
-            let how = named.first()?.0;
+            let kind = named.first()?.0;
             Some(Self::new(
                 &[fix.id],
-                named.iter().filter(|it| it.0 == how).map(|it| it.1),
-                how.name(),
+                named.iter().filter(|it| it.0 == kind).map(|it| it.1),
+                kind.name(),
             ))
         };
         let fixes = range
@@ -102,15 +102,18 @@ impl Link {
         Ok(fixes.filter_map(link).collect())
     }
 
-    /// From Bugzilla's `regressed_by`. A commit belongs to the first bug that its subject names.
+    /// Reads links from Bugzilla's `regressed_by`. A commit belongs to the first bug that its
+    /// subject names.
     pub fn from_regressors(log: &Log, issues: &Issues) -> Vec<Self> {
         let mut commits: BTreeMap<String, Vec<Id>> = BTreeMap::new();
-        let is_undoing = |commit: &Commit| {
+        let is_revert = |commit: &Commit| {
             ["Back", "Revert"].iter().any(|word| commit.subject().starts_with(word))
         };
-        for commit in log.commits().iter().filter(|it| {
-            is_own_change(log, it.id) && !is_undoing(it) && log.original(it.id) == it.id
-        }) {
+        for commit in log
+            .commits()
+            .iter()
+            .filter(|it| is_non_merge(log, it.id) && !is_revert(it) && log.original(it.id) == it.id)
+        {
             if let Some(key) = issues.keys_in(commit.subject()).next() {
                 commits.entry(key).or_default().push(commit.id);
             }
@@ -133,12 +136,12 @@ impl Link {
     }
 }
 
-/// Whether it is one commit with all its ancestors.
+/// Whether the log is one commit with all its ancestors.
 fn is_whole_history(log: &Log) -> bool {
     let parents = BTreeSet::from_iter(log.commits().iter().flat_map(|commit| &commit.parents));
     parents.len() + 1 == log.commits().len() && parents.into_iter().all(|&id| log.get(id).is_some())
 }
 
-fn is_own_change(log: &Log, id: Id) -> bool {
+fn is_non_merge(log: &Log, id: Id) -> bool {
     log.get(id).is_some_and(|commit| commit.parents.len() < 2)
 }

@@ -1,7 +1,8 @@
-//! Di Fatta, Leue and Stegantova: subtrees of up to four calls, frequent only among failing runs.
+//! The ranker of Di Fatta, Leue and Stegantova: it scores subtrees of up to four calls that are
+//! frequent only among failing runs.
 //!
-//! Only their support is needed. Listing them takes less than gSpan would, which keeps every
-//! embedding.
+//! Only the support of each subtree is needed. Enumerating the subtrees directly is cheaper than
+//! gSpan, which keeps every embedding.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,47 +10,53 @@ use etio_core::{Interrupted, Watcher};
 use etio_runs::{Call, TestRun, reduction};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Mined;
-use crate::Locator;
+use super::result::MiningResult;
+use crate::analysis::Analysis;
 use crate::units::OUTSIDE;
 
 const MAX_NODES: usize = 4;
-/// The share of a class of runs from which on a subtree is frequent there.
+/// A subtree is frequent among the failing or the passing runs if at least this share of them has
+/// it.
 const FREQUENT: f64 = 0.85;
-const STEPS_FOR_A_SUBTREE: u64 = 4;
+const STEPS_PER_SUBTREE: u64 = 4;
 
-/// The depth and the unit of each node, parents first and siblings sorted. Then `END`.
+/// The depth and the unit of each node, with parents first and siblings sorted. Unused slots hold
+/// `END`.
 type Subtree = [(u8, u32); MAX_NODES];
 const END: (u8, u32) = (u8::MAX, OUTSIDE);
 
 pub(crate) fn rank(
-    locator: &Locator,
+    analysis: &Analysis,
     failing: &[&TestRun],
     watcher: &dyn Watcher,
-) -> Result<Mined, Interrupted> {
-    let passing: Vec<&TestRun> = locator.runs.passing().collect();
+) -> Result<MiningResult, Interrupted> {
+    let passing: Vec<&TestRun> = analysis.runs.passing().collect();
     for nodes in (1..=MAX_NODES).rev() {
         watcher.stage("Listing subtrees");
-        let budget = if nodes > 2 { locator.options.budget } else { u64::MAX };
-        let mut lister = Lister { locator, nodes, budget, units: None };
-        let Some(mut in_failing) = lister.shares(failing, None, watcher)? else { continue };
+        let budget = if nodes > 2 { analysis.options.budget } else { u64::MAX };
+        let mut enumerator = SubtreeEnumerator { analysis, nodes, budget, units: None };
+        let Some(mut in_failing) = enumerator.supports(failing, None, watcher)? else { continue };
         in_failing.retain(|_, share| *share >= FREQUENT);
-        lister.units = Some(in_failing.keys().flatten().map(|&(_, unit)| unit).collect());
-        let Some(in_passing) = lister.shares(&passing, Some(&in_failing), watcher)? else {
+        enumerator.units = Some(in_failing.keys().flatten().map(|&(_, unit)| unit).collect());
+        let Some(in_passing) = enumerator.supports(&passing, Some(&in_failing), watcher)? else {
             continue;
         };
         let mut mined = scored(in_failing, &in_passing);
         mined.warnings.extend((nodes < MAX_NODES).then(|| {
-            format!("subtrees of {MAX_NODES} calls went past the budget, so only those of up to {nodes} count; --budget allows more")
+            format!(
+                "mining subtrees of {MAX_NODES} calls went past its budget, so only subtrees of \
+                 up to {nodes} calls count; raise --budget to allow more"
+            )
         }));
         return Ok(mined);
     }
-    Ok(Mined::default())
+    Ok(MiningResult::default())
 }
 
-/// A unit scores as its best subtree, of those that are not frequent among passing runs too.
-fn scored(in_failing: Shares, in_passing: &Shares) -> Mined {
-    let mut mined = Mined::default();
+/// A unit gets the score of its best subtree, among those that are not also frequent in passing
+/// runs.
+fn scored(in_failing: Supports, in_passing: &Supports) -> MiningResult {
+    let mut mined = MiningResult::default();
     for (subtree, failing) in BTreeMap::from_iter(in_failing) {
         let passing = in_passing.get(&subtree).copied().unwrap_or(0.0);
         if passing >= FREQUENT {
@@ -70,50 +77,53 @@ fn scored(in_failing: Shares, in_passing: &Shares) -> Mined {
     mined
 }
 
-type Shares = FxHashMap<Subtree, f64>;
+type Supports = FxHashMap<Subtree, f64>;
 
-struct Lister<'a> {
-    locator: &'a Locator<'a>,
+struct SubtreeEnumerator<'a> {
+    analysis: &'a Analysis<'a>,
     nodes: usize,
     budget: u64,
-    /// If given, no subtree with another unit matters.
+    /// If set, subtrees with any other unit are skipped.
     units: Option<FxHashSet<u32>>,
 }
 
-/// What lies below all the children of a node that have one unit.
+/// The children of a node that have the same unit: how many there are, and the subtrees rooted at
+/// them.
 #[derive(Default)]
 struct Children {
     copies: u64,
     subtrees: BTreeSet<Subtree>,
 }
 
-impl Lister<'_> {
-    /// The share of the tests that have each subtree, or `None` past the budget.
-    fn shares(
+impl SubtreeEnumerator<'_> {
+    /// The share of the tests that have each subtree, or `None` if the budget runs out.
+    fn supports(
         &mut self,
         tests: &[&TestRun],
-        among: Option<&Shares>,
+        among: Option<&Supports>,
         watcher: &dyn Watcher,
-    ) -> Result<Option<Shares>, Interrupted> {
-        let mut shares = Shares::default();
+    ) -> Result<Option<Supports>, Interrupted> {
+        let mut supports = Supports::default();
         for (number, test) in tests.iter().enumerate() {
             watcher.check()?;
             let calls =
-                reduction::at_most_twice(&self.locator.units.calls(self.locator.runs, test));
+                reduction::at_most_twice(&self.analysis.units.calls(self.analysis.runs, test));
             let Some(subtrees) = self.subtrees(&calls) else { return Ok(None) };
-            // One that is absent from this many failing runs can no longer become frequent.
+            // A subtree that is absent from this many failing runs can no longer become frequent.
             let is_too_late =
                 among.is_none() && number as f64 > (1.0 - FREQUENT) * tests.len() as f64 + 1.0;
             for subtree in subtrees {
-                if among.map_or(!is_too_late || shares.contains_key(&subtree), |it| {
-                    it.contains_key(&subtree)
-                }) {
-                    *shares.entry(subtree).or_default() += 1.0;
+                let is_wanted = match among {
+                    Some(wanted) => wanted.contains_key(&subtree),
+                    None => !is_too_late || supports.contains_key(&subtree),
+                };
+                if is_wanted {
+                    *supports.entry(subtree).or_default() += 1.0;
                 }
             }
         }
-        shares.values_mut().for_each(|share| *share /= tests.len() as f64);
-        Ok(Some(shares))
+        supports.values_mut().for_each(|share| *share /= tests.len() as f64);
+        Ok(Some(supports))
     }
 
     fn subtrees(&mut self, calls: &[Call]) -> Option<FxHashSet<Subtree>> {
@@ -136,7 +146,8 @@ impl Lister<'_> {
         Some(all)
     }
 
-    /// Four nodes leave room for one child with children, so every other child is a leaf.
+    /// All subtrees rooted at one node. With four nodes, only one child can have children of its
+    /// own, so every other child is a leaf.
     fn rooted_at(&mut self, unit: u32, children: &BTreeMap<u32, Children>) -> Option<Vec<Subtree>> {
         let root = [(0, unit), END, END, END];
         let branches = children.values().flat_map(|it| &it.subtrees).filter(|&it| size(it) > 1);
@@ -144,12 +155,12 @@ impl Lister<'_> {
             [root].into_iter().chain(branches.map(|it| joined(root, it))).collect();
         for next in 0.. {
             let Some(&subtree) = subtrees.get(next) else { break };
-            self.budget = self.budget.checked_sub(STEPS_FOR_A_SUBTREE)?;
+            self.budget = self.budget.checked_sub(STEPS_PER_SUBTREE)?;
             if size(&subtree) >= self.nodes {
                 continue;
             }
-            // Memory is the limit here: one node must not list more than a small part of the budget.
-            self.budget.checked_sub(25 * STEPS_FOR_A_SUBTREE * subtrees.len() as u64)?;
+            // To limit memory, one node may list only a small part of the remaining budget.
+            self.budget.checked_sub(25 * STEPS_PER_SUBTREE * subtrees.len() as u64)?;
             let (depth, last) = subtree[size(&subtree) - 1];
             for (&leaf, siblings) in children.range(if depth == 1 { last } else { 0 }..) {
                 if (subtree.iter().filter(|&&node| node == (1, leaf)).count() as u64)
@@ -167,11 +178,11 @@ fn size(subtree: &Subtree) -> usize {
     subtree.iter().take_while(|&&node| node != END).count()
 }
 
-/// With `branch` as a last child of the root.
+/// Appends `branch` as the last child of the root.
 fn joined(mut subtree: Subtree, branch: &Subtree) -> Subtree {
     let start = size(&subtree);
-    for (place, &(depth, unit)) in subtree[start..].iter_mut().zip(&branch[..size(branch)]) {
-        *place = (depth + 1, unit);
+    for (slot, &(depth, unit)) in subtree[start..].iter_mut().zip(&branch[..size(branch)]) {
+        *slot = (depth + 1, unit);
     }
     subtree
 }

@@ -1,45 +1,60 @@
-//! Runs as graphs for the miner.
+//! Turns runs into graphs for the subgraph miner.
 
 use std::collections::BTreeMap;
 
 use etio_runs::{Call, CallForm, TestRun, reduction};
-use etio_subgraphs::{Edge, Graph};
+use etio_subgraphs::{Edge, Graph, Search};
 
-use crate::Locator;
+use crate::analysis::Analysis;
 use crate::units::OUTSIDE;
 
 const CALL: u32 = 0;
 const TEMPORAL: u32 = 1;
-/// Graphs with more edges than the budget over this would not be mined, and only fill the memory.
-const STEPS_FOR_AN_EDGE: u64 = 150;
+/// Mining takes at least about this many steps for each edge. Graphs that would exceed the budget
+/// at that rate are not built, because they would only fill memory.
+const STEPS_PER_EDGE: u64 = 150;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Reduction {
     Tree(CallForm),
     /// One vertex for each function.
     Total,
-    /// The same with temporal edges, where the recording has the order: Liu's behaviour graph.
+    /// Like `Total`, with temporal edges if the recording has the order of calls. This is Liu's
+    /// behaviour graph.
     Behaviour,
 }
 
 impl Reduction {
     /// `None` if the graphs are too large to be mined.
-    pub(super) fn graphs(self, locator: &Locator, tests: &[&TestRun]) -> Option<Vec<Graph>> {
-        let mut room = locator.options.budget / STEPS_FOR_AN_EDGE;
-        let within_room = |test: &&TestRun| {
-            let graph = self.graph(locator, test);
-            room = room.checked_sub(graph.edges.len() as u64)?;
+    pub(super) fn graphs(self, analysis: &Analysis, tests: &[&TestRun]) -> Option<Vec<Graph>> {
+        let mut edges_left = analysis.options.budget / STEPS_PER_EDGE;
+        let within_budget = |test: &&TestRun| {
+            let graph = self.graph(analysis, test);
+            edges_left = edges_left.checked_sub(graph.edges.len() as u64)?;
             Some(graph)
         };
-        tests.iter().map(within_room).collect()
+        tests.iter().map(within_budget).collect()
     }
 
-    pub(super) fn graph(self, locator: &Locator, test: &TestRun) -> Graph {
-        let calls = locator.units.calls(locator.runs, test);
+    pub(super) fn graph(self, analysis: &Analysis, test: &TestRun) -> Graph {
+        let calls = analysis.units.calls(analysis.runs, test);
         match self {
             Self::Tree(form) => tree(&form.reduce(&calls)),
-            _ => total(&calls, self == Self::Behaviour && locator.runs.calls == CallForm::Ordered),
+            _ => total(&calls, self == Self::Behaviour && analysis.runs.calls == CallForm::Ordered),
         }
+    }
+}
+
+/// A search for closed subgraphs that at least one failing run has. The graphs of the `failing`
+/// runs must come first.
+pub(super) fn closed_search(analysis: &Analysis, failing: usize, min_support: usize) -> Search {
+    let budget = analysis.options.budget;
+    Search {
+        least_support: min_support,
+        anchors: failing,
+        budget,
+        is_closed: true,
+        is_directed: true,
     }
 }
 
@@ -57,7 +72,8 @@ fn tree(calls: &[Call]) -> Graph {
 }
 
 fn total(calls: &[Call], has_order: bool) -> Graph {
-    let (mut graph, mut vertices) = (Graph::default(), BTreeMap::new());
+    let mut graph = Graph::default();
+    let mut vertices = BTreeMap::new();
     let mut add = |ends: [u32; 2], label, weight| {
         let [from, to] = ends.map(|unit| {
             *vertices.entry(unit).or_insert_with(|| {

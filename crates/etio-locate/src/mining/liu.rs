@@ -1,4 +1,5 @@
-//! Liu and others: a classifier of runs learns from subgraphs, with a function and without it.
+//! The ranker of Liu and others: a classifier learns to recognise failing runs from their
+//! subgraphs, and a function scores the precision that is lost without it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,12 +8,13 @@ use etio_runs::TestRun;
 use etio_subgraphs::{Graph, Stopped};
 use rayon::prelude::*;
 
-use super::graphs::Reduction;
+use super::graphs::{Reduction, closed_search};
+use super::result::MiningResult;
 use super::svm::{Example, Svm};
-use super::{Mined, closed_search};
-use crate::Locator;
+use crate::analysis::Analysis;
 
-/// Of each class. A classifier is trained for every function and fold, so each must be small.
+/// The limit for failing and for passing runs. A classifier is trained for every function and fold,
+/// so each must be small.
 const MAX_RUNS: usize = 100;
 const MAX_SUBGRAPHS: usize = 200;
 const MAX_UNITS: usize = 200;
@@ -22,47 +24,52 @@ const FOLDS: usize = 5;
 type Feature = (BTreeSet<u32>, Vec<u32>);
 
 pub(crate) fn rank(
-    locator: &Locator,
+    analysis: &Analysis,
     failing: &[&TestRun],
     watcher: &dyn Watcher,
-) -> Result<Mined, Interrupted> {
-    let mut mined = Mined::default();
-    let passing: Vec<&TestRun> = locator.runs.passing().collect();
+) -> Result<MiningResult, Interrupted> {
+    let mut mined = MiningResult::default();
+    let passing: Vec<&TestRun> = analysis.runs.passing().collect();
     let [failing, passing] = [failing, &passing].map(|all| {
         let kept = all.len().min(MAX_RUNS);
         Vec::from_iter((0..kept).map(|number| all[number * all.len() / kept]))
     });
     let tests = failing.iter().chain(&passing);
-    let graphs: Vec<_> = tests.map(|test| Reduction::Behaviour.graph(locator, test)).collect();
+    let graphs: Vec<_> = tests.map(|test| Reduction::Behaviour.graph(analysis, test)).collect();
 
     watcher.stage("Mining closed subgraphs");
-    let search = closed_search(locator, failing.len(), (graphs.len() / 10).min(failing.len()));
+    let search = closed_search(analysis, failing.len(), (graphs.len() / 10).min(failing.len()));
     let feature =
         |found: etio_subgraphs::Found| (BTreeSet::from_iter(found.pattern.labels), found.graphs);
     let subgraphs: Vec<Feature> = match etio_subgraphs::mine(&graphs, &search, watcher, feature) {
         Err(Stopped::Interrupted(interrupted)) => return Err(interrupted),
         Err(Stopped::OverBudget) => {
-            let warning = "mining went past its budget, so the classifier saw single edges only; --budget allows more";
+            let warning = "mining went past its budget, so the classifier used only single edges; \
+                           raise --budget to allow more";
             mined.warnings.push(warning.to_owned());
             Vec::new()
         }
         Ok(subgraphs) => subgraphs,
     };
-    let study = Study { failing: failing.len(), passing: passing.len() };
-    let features =
-        [single_edges(&graphs), subgraphs].map(|features| study.most_telling(features)).concat();
+    let classes = RunClasses { failing: failing.len(), passing: passing.len() };
+    let features = [single_edges(&graphs), subgraphs]
+        .map(|features| classes.most_discriminative(features))
+        .concat();
 
     watcher.stage("Training classifiers");
     let mut seen = BTreeSet::new();
     let units = features.iter().flat_map(|(units, _)| units).filter(|&&unit| seen.insert(unit));
     let units: Vec<u32> = units.copied().take(MAX_UNITS).collect();
-    let with_all = study.precision(features.iter());
+    let with_all = classes.precision(features.iter());
     let loss = |unit: u32| {
         watcher.check()?;
-        let without = study.precision(features.iter().filter(|(units, _)| !units.contains(&unit)));
-        let [with, lacking] = [with_all, without].map(|precision| 100.0 * precision);
+        let without =
+            classes.precision(features.iter().filter(|(units, _)| !units.contains(&unit)));
+        let with = 100.0 * with_all;
+        let lacking = 100.0 * without;
         let reason = format!(
-            "failing runs are told with a precision of {with:.0}%, and {lacking:.0}% without it"
+            "a classifier recognises failing runs with a precision of {with:.0}%, and of \
+             {lacking:.0}% without this function"
         );
         Ok((unit, ((with_all - without).max(0.0), (with_all > without).then_some(reason))))
     };
@@ -83,14 +90,15 @@ fn single_edges(graphs: &[Graph]) -> Vec<Feature> {
     edges.into_iter().map(|((units, _), runs)| (units.into(), runs)).collect()
 }
 
-/// Failing runs are numbered first.
-struct Study {
+/// The numbers of failing and passing runs. The failing runs have the lower indexes.
+struct RunClasses {
     failing: usize,
     passing: usize,
 }
 
-impl Study {
-    fn most_telling(&self, mut features: Vec<Feature>) -> Vec<Feature> {
+impl RunClasses {
+    /// Keeps the features whose frequency differs most between failing and passing runs.
+    fn most_discriminative(&self, mut features: Vec<Feature>) -> Vec<Feature> {
         features.sort_by_cached_key(|(_, runs)| {
             let failing = runs.partition_point(|&run| (run as usize) < self.failing);
             std::cmp::Reverse(
@@ -101,7 +109,8 @@ impl Study {
         features
     }
 
-    /// At full recall, by cross-validation. A single failure has to serve for training and testing.
+    /// The precision at full recall, by cross-validation. If there is only one failing run, it is
+    /// used for both training and testing.
     fn precision<'a>(&self, features: impl Iterator<Item = &'a Feature>) -> f64 {
         let example = |run| Example { features: Vec::new(), is_positive: run < self.failing };
         let mut examples: Vec<Example> = (0..self.failing + self.passing).map(example).collect();
@@ -120,12 +129,13 @@ impl Study {
                     examples.iter().enumerate().filter(belongs).map(|(_, example)| example),
                 )
             };
-            let (svm, tested) = (Svm::train(&part(false), count), part(true));
+            let svm = Svm::train(&part(false), count);
+            let tested = part(true);
             let margins = tested.iter().filter(|it| it.is_positive).map(|it| svm.margin(it));
-            let (positives, least) =
-                (margins.clone().count(), margins.fold(f64::INFINITY, f64::min));
+            let positives = margins.clone().count();
+            let min_margin = margins.fold(f64::INFINITY, f64::min);
             sum += positives as f64
-                / tested.iter().filter(|it| svm.margin(it) >= least).count() as f64;
+                / tested.iter().filter(|it| svm.margin(it) >= min_margin).count() as f64;
         }
         sum / folds.max(1) as f64
     }

@@ -1,4 +1,5 @@
-//! The last resort of the weighted rankers, which always ends: chains of callers as the subgraphs.
+//! The fallback of the weighted rankers when mining exceeds its budget: each chain of callers is
+//! treated as a subgraph.
 
 use std::collections::BTreeMap;
 
@@ -6,13 +7,17 @@ use etio_runs::TestRun;
 use etio_subgraphs::Classes;
 use rayon::prelude::*;
 
-use super::weighted::Tables;
-use crate::Locator;
+use super::statistics::SubgraphStatistics;
+use crate::analysis::Analysis;
 use crate::contexts::Context;
 
-pub(super) fn tabulate(locator: &Locator, failing: &[&TestRun], classes: &Classes) -> Tables {
-    let contexts = locator.contexts();
-    let columns = contexts.columns(locator, failing.iter().copied());
+pub(super) fn collect_statistics(
+    analysis: &Analysis,
+    failing: &[&TestRun],
+    classes: &Classes,
+) -> SubgraphStatistics {
+    let contexts = analysis.contexts();
+    let columns = analysis.context_columns(failing);
     let gain = |(context, column): (&Context, &Vec<(u32, f32)>)| {
         if column.is_empty() || context.passing.is_empty() {
             return 0.0;
@@ -23,23 +28,27 @@ pub(super) fn tabulate(locator: &Locator, failing: &[&TestRun], classes: &Classe
     };
     let gains: Vec<f64> = contexts.all.par_iter().zip(&columns).map(gain).collect();
 
-    let (mut tables, mut best) = (Tables::default(), BTreeMap::new());
+    let mut statistics = SubgraphStatistics::default();
+    let mut best = BTreeMap::new();
     for (index, context) in contexts.all.iter().enumerate().filter(|it| !columns[it.0].is_empty()) {
         if context.passing.is_empty() {
-            tables.failing_only += 1;
+            statistics.failing_only += 1;
             // Recursion is folded, so only the last function of a chain can be a repeated one.
             let callers = std::iter::successors(context.caller, |&it| contexts.all[it].caller);
             let callers = callers.map(|it| contexts.all[it].unit).filter(|&it| it != context.unit);
-            callers
-                .chain([context.unit])
-                .for_each(|unit| *tables.holding.entry(unit).or_default() += 1);
+            for unit in callers.chain([context.unit]) {
+                *statistics.failing_only_by_unit.entry(unit).or_default() += 1;
+            }
         }
-        let follows = context.caller.is_some_and(|it| Classes::are_equal(gains[it], gains[index]));
-        if gains[index] > 0.0 && !follows {
+        // A call with the same gain as its caller only inherits the anomaly.
+        let is_inherited =
+            context.caller.is_some_and(|it| Classes::are_equal(gains[it], gains[index]));
+        if gains[index] > 0.0 && !is_inherited {
             let known = best.entry((contexts.caller_of(index), context.unit)).or_insert(index);
             *known = if gains[index] > gains[*known] { index } else { *known };
         }
     }
-    tables.calls = best.into_values().map(|it| contexts.finding(it, gains[it], &columns)).collect();
-    tables
+    statistics.calls =
+        best.into_values().map(|it| contexts.scored_call(it, gains[it], &columns)).collect();
+    statistics
 }

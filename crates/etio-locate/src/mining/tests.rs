@@ -5,16 +5,17 @@ use crate::{Level, Locator, Options, Ranker, Ranking};
 
 /// A run of the functions `a` to `z`, where `a(bc)` says that `a` calls `b` and then `c`.
 fn run(text: &str, outcome: Outcome, form: CallForm) -> TestRun {
-    let (mut calls, mut stack) = (Vec::new(), Vec::new());
+    let mut calls = Vec::new();
+    let mut stack = Vec::new();
     let mut test = TestRun::new(text, outcome);
     for letter in text.bytes() {
         match letter {
             b'(' => stack.push(calls.len() - 1),
             b')' => drop(stack.pop()),
             _ => {
-                let back = stack.last().map_or(0, |caller| calls.len() - caller) as u32;
+                let caller_offset = stack.last().map_or(0, |caller| calls.len() - caller) as u32;
                 let function = u32::from(letter - b'a');
-                calls.push(Call { back, function, count: 1, is_callback: false });
+                calls.push(Call { caller_offset, function, count: 1, is_callback: false });
                 test.trace.add_lines([Line { function, line: 1 }]);
             }
         }
@@ -67,7 +68,8 @@ fn entropy_blames_the_caller_and_not_the_calls_that_follow() {
     assert_eq!(scored(&ranking), [("b", 0.918)]);
     assert_eq!(
         ranking.calls[0].text,
-        "`b` called `d` 20 times in failing runs and 2 to 4 times in passing ones, when reached from `a`"
+        "`b` called `d` 20 times in failing runs and 2 to 4 times in passing ones, when \
+         reached from `a`"
     );
     assert_eq!(ranking.calls[0].subgraph.edges.len(), 6);
     assert_eq!(scored(&rank(&runs, by(Ranker::DiFatta))), []);
@@ -111,7 +113,7 @@ fn di_fatta_sees_a_repeated_call_and_liu_a_changed_order() {
 }
 
 #[test]
-fn past_the_budget_chains_of_callers_stand_in() {
+fn over_the_budget_chains_of_callers_replace_subgraphs() {
     let ranking =
         rank(&too_often(CallForm::Shapes), Options { budget: 100, ..by(Ranker::Entropy) });
     assert_eq!(scored(&ranking), [("b", 0.918)]);
@@ -119,7 +121,7 @@ fn past_the_budget_chains_of_callers_stand_in() {
 }
 
 #[test]
-fn a_poorer_recording_is_named() {
+fn a_recording_with_too_little_detail_gets_a_warning() {
     let ranking = rank(&too_often(CallForm::Contexts), by(Ranker::Combined));
     assert_eq!(scored(&ranking), [("b", 0.5)]);
     assert!(ranking.warnings[0].contains("--calls shapes"));

@@ -1,4 +1,4 @@
-//! Saved exports of GitHub, GitLab, Jira and Bugzilla, as JSON or CSV.
+//! Reads exported issues of GitHub, GitLab, Jira and Bugzilla, as JSON or CSV.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -9,7 +9,8 @@ use etio_text::{Key, Record, TableError};
 use super::mentions::{Mention, mentions_in};
 use crate::fix::reported;
 
-/// GitHub and GitLab have an `id` too, which no message ever names.
+/// `id` comes last, because GitHub and GitLab also export an internal `id` that messages never
+/// name.
 const KEYS: &[&str] = &["number", "iid", "key", "issue key", "bug_id", "issue id", "id"];
 const DATES: &[&str] =
     &["created_at", "created at (utc)", "created", "creation_time", "opendate", "opened"];
@@ -19,7 +20,7 @@ const TITLES: &[&str] = &["title", "summary", "short_desc"];
 const DESCRIPTIONS: &[&str] = &["body", "description"];
 const TYPES: &[&str] = &["issuetype", "bug_type", "type"];
 const BUG_WORDS: [&str; 6] = ["bug", "bugs", "defect", "regression", "crash", "incident"];
-/// Such a report was closed without a bug being found.
+/// These resolutions mean that a report was closed without a bug being found.
 const DISMISSALS: [&str; 4] = ["invalid", "not a bug", "not a problem", "works as designed"];
 
 #[derive(Clone, Debug)]
@@ -28,13 +29,13 @@ pub struct Issue {
     pub key: String,
     pub is_bug: bool,
     pub reported: Option<i64>,
-    /// Bugzilla's: the issues whose changes caused this one.
+    /// The issues whose changes caused this one. Only Bugzilla has this field.
     pub regressed_by: Vec<String>,
-    /// Its title and its description.
+    /// The title and the description.
     text: String,
-    /// Its own link, if the export has one.
+    /// The issue's own link, if the export has one.
     link: Option<Mention>,
-    /// It is GitHub's or GitLab's, where every link to an issue names the project.
+    /// Whether the issue is from GitHub or GitLab, where every link to an issue names the project.
     is_hosted: bool,
 }
 
@@ -45,12 +46,13 @@ pub struct Issues {
 }
 
 impl Issues {
-    /// None yet, for the repository that has these remotes.
+    /// An empty collection for the repository that has these remotes.
     pub fn new(remotes: Vec<Remote>) -> Self {
         Self { by_key: BTreeMap::new(), remotes }
     }
 
-    /// Adds those of one file. `bug_labels` replace the usual words for a bug among types and labels.
+    /// Adds the issues of one file. If `bug_labels` are given, they replace the usual types and
+    /// labels that mark a bug.
     pub fn read(&mut self, path: &Path, bug_labels: &[String]) -> Result<(), TableError> {
         for record in etio_text::read_records(path, Key::Column(KEYS))? {
             // GitHub lists pull requests among its issues.
@@ -82,7 +84,7 @@ impl Issues {
         self.by_key.values()
     }
 
-    /// The issues that a message names, of those that are known.
+    /// The known issues that a message names.
     pub fn named_in(&self, message: &str) -> Vec<&Issue> {
         if self.by_key.is_empty() {
             return Vec::new();
@@ -90,13 +92,13 @@ impl Issues {
         self.keys_in(message).filter_map(|key| self.by_key.get(&key)).collect()
     }
 
-    /// The keys that a message names, less those of other projects.
+    /// The keys of the issues that a message names, except for issues of other projects.
     pub fn keys_in(&self, message: &str) -> impl Iterator<Item = String> {
         mentions_in(message).filter(|mention| self.is_own(mention)).map(|mention| mention.key)
     }
 
-    /// As [`Self::keys_in`], less links to another tracker, such as Bugzilla, that no export knows.
-    /// The forge has other issues under their numbers.
+    /// Like [`Self::keys_in`], but without links to another tracker, such as Bugzilla, that no
+    /// export has. On the code host, the same number would be an unrelated issue.
     pub fn keys_to_look_up(&self, message: &str) -> impl Iterator<Item = String> {
         let is_elsewhere = |it: &Mention| it.host.is_some() && it.project.is_none();
         let own = mentions_in(message).filter(|mention| self.is_own(mention));
@@ -104,7 +106,8 @@ impl Issues {
             .map(|it| it.key)
     }
 
-    /// The link in the export knows best where an issue is. Without one, the remotes tell.
+    /// Whether a mention refers to this project's issue. The link in the export decides if there is
+    /// one, and otherwise the remotes do.
     fn is_own(&self, mention: &Mention) -> bool {
         let issue = self.by_key.get(&mention.key);
         let exported = issue.and_then(|issue| issue.link.as_ref());
@@ -113,8 +116,8 @@ impl Issues {
             (None, Some(_), None) => !issue.is_some_and(|issue| issue.is_hosted),
             (Some(link), None, project) => link.project == *project,
             (Some(link), Some(_), _) => link == mention,
-            // With nothing to compare it to, a link is more often the project's own, and a prefix
-            // another's.
+            // With no remote to compare with, assume that a link is to this project, and that a
+            // prefix such as `team/app#7` names another project.
             (None, host, Some(_)) if self.remotes.is_empty() => host.is_some(),
             // The host of a remote may be an alias or a mirror, so only its path counts.
             (None, _, Some(project)) => {
@@ -138,7 +141,8 @@ impl Issues {
     }
 }
 
-/// `None` for an address in GitHub's API, as `/repos/team/app/issues/7`, which no message has.
+/// Parses an issue's own link. An API address such as `/repos/team/app/issues/7` gives `None`,
+/// because messages never use that form.
 fn own_link(url: &str) -> Option<Mention> {
     mentions_in(url).find(|mention| mention.host.is_some()).filter(|_| !url.contains("/repos/"))
 }
@@ -154,7 +158,8 @@ fn is_bug(record: &Record, bug_labels: &[String]) -> bool {
     };
     let is_dismissed =
         |resolution: &str| DISMISSALS.iter().any(|it| it.eq_ignore_ascii_case(resolution));
-    // Bugzilla before it had types: all is a bug but for one severity.
+    // In old Bugzilla exports without types, every issue is a bug unless its severity says
+    // otherwise.
     let by_severity =
         record.get(&["bug_severity", "severity"]).filter(|_| record.get(TYPES).is_none());
     let mut labels =
@@ -171,7 +176,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_forge_is_not_asked_for_the_number_of_another_tracker() {
+    fn the_code_host_is_not_asked_for_the_number_of_another_tracker() {
         let message = "Fix #3, see https://bugs.example.org/show_bug.cgi?id=7";
         assert_eq!(Vec::from_iter(Issues::new(Vec::new()).keys_to_look_up(message)), ["3"]);
     }

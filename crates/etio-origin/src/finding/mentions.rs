@@ -1,4 +1,4 @@
-//! The issues that a message names, and the projects that it places them in.
+//! Finds the issues that a message names, and the projects that they belong to.
 
 use std::sync::LazyLock;
 
@@ -25,28 +25,29 @@ const ADDRESS: &str = r"(?ix-u)
     (?<number>\d+) \b
   | /(?:browse|issues)/ (?<jira> [a-z][a-z0-9_]+-\d+ ) \b";
 
-/// All parts are in lower case but the key, which is in upper case.
+/// A reference to an issue. The key is in upper case, and the other fields are in lower case.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Mention {
     pub(super) key: String,
     /// Only a link has one.
     pub(super) host: Option<String>,
-    /// As `team/app`. A bare number has none, and nor has a tracker for a single project.
+    /// A path such as `team/app`. A bare number has none, and neither has a tracker for a single
+    /// project.
     pub(super) project: Option<String>,
 }
 
 pub(super) fn mentions_in(text: &str) -> impl Iterator<Item = Mention> {
-    static RULE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(MENTION).expect("the rule is sound"));
-    RULE.captures_iter(text).filter_map(|found| Mention::of(&found))
+    static REGEX: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(MENTION).expect("the pattern is valid"));
+    REGEX.captures_iter(text).filter_map(|found| Mention::of(&found))
 }
 
 impl Mention {
     fn of(found: &Captures) -> Option<Self> {
-        static RULE: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(ADDRESS).expect("the rule is sound"));
+        static REGEX: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(ADDRESS).expect("the pattern is valid"));
         let link = found.name("url").or(found.name("address"));
-        let in_link = link.map(|link| RULE.captures(link.as_str()));
+        let in_link = link.map(|link| REGEX.captures(link.as_str()));
         let found = match &in_link {
             Some(address) => address.as_ref()?,
             None => found,

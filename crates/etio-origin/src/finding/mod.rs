@@ -9,16 +9,17 @@ use etio_text::Purpose;
 pub use self::issues::Issues;
 use crate::Fix;
 
-/// Tells fixes by their messages and, where there are exports, by the issues that they name.
+/// Recognises fixes by their messages and, if there are exported issues, by the issues they name.
 #[derive(Default)]
-pub struct Finder {
+pub struct FixFinder {
     pub issues: Issues,
     /// Whether only a commit that names a bug of the exports is a fix.
     pub needs_issue: bool,
 }
 
-impl Finder {
-    /// A cherry-pick counts once. A commit that only records a fix in a list of changes is none.
+impl FixFinder {
+    /// The fixes in a log. A cherry-pick counts once, and a commit that changes only documentation
+    /// does not count.
     pub fn fixes(&self, log: &Log, repository: &Repository) -> Vec<Fix> {
         let is_own =
             |commit: &&Commit| commit.parents.len() == 1 && log.original(commit.id) == commit.id;
@@ -37,7 +38,7 @@ impl Finder {
         log.commits().iter().filter(is_own).filter_map(fix).collect()
     }
 
-    /// The rule by which a message is that of a fix. A tracker knows better than keywords do.
+    /// The rule by which a message counts as a fix. The type of a named issue overrides keywords.
     pub fn rule(&self, message: &str) -> Option<String> {
         let named = self.issues.named_in(message);
         if let Some(bug) = named.iter().find(|issue| issue.is_bug) {

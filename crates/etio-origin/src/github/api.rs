@@ -1,4 +1,4 @@
-//! GitHub's REST API: pages, rate limits, and a cache.
+//! A client for GitHub's REST API that follows pages, waits at rate limits and caches responses.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -15,18 +15,20 @@ use super::connection::{Connection, Server, is_dropped};
 const CACHE_VERSION: &str = "github-1";
 const MAX_ATTEMPTS: u32 = 5;
 const MAX_PAGES: usize = 30;
-/// GitHub's advice for a secondary limit that names no time.
-const USUAL_WAIT: u64 = 60;
-/// The primary limit is reset every hour.
-const MAX_WAIT: u64 = 3660;
+/// The seconds that GitHub advises to wait at a secondary rate limit that gives no time.
+const DEFAULT_WAIT_SECONDS: u64 = 60;
+/// The primary rate limit is reset every hour, so no wait needs to be longer.
+const MAX_WAIT_SECONDS: u64 = 3660;
 
 #[derive(Debug, thiserror::Error)]
 pub enum GitHubError {
-    #[error("cannot ask {url}: {cause}")]
+    #[error("cannot fetch {url}: {cause}")]
     Unreachable { url: String, cause: String },
-    #[error("{url} answered {status}: {message}. Check the repository's name; {token_hint}")]
+    #[error(
+        "{url} responded with status {status}: {message}. Check the repository's name; {token_hint}"
+    )]
     Refused { url: String, status: u16, message: String, token_hint: String },
-    #[error("cannot keep GitHub's answers in {}: {cause}", path.display())]
+    #[error("cannot cache GitHub's responses in {}: {cause}", path.display())]
     Cache { path: PathBuf, cause: io::Error },
     #[error(transparent)]
     Interrupted(#[from] Interrupted),
@@ -42,7 +44,7 @@ pub(super) struct Api {
 }
 
 impl Api {
-    /// `repository` is as `owner/name`.
+    /// `repository` has the form `owner/name`.
     pub(super) fn new(server: Server, repository: &str, cache: PathBuf) -> Self {
         let api = &server.api;
         let base = format!("{api}/repos/{repository}");
@@ -50,22 +52,24 @@ impl Api {
         Self { connection: Connection::new(server), base, cache }
     }
 
-    /// All pages of a resource under the repository. `lasts` tells for how long an answer is kept.
+    /// Fetches all pages of a resource under the repository. `lifetime` says how long a response
+    /// stays valid in the cache.
     pub(super) fn list<T: DeserializeOwned>(
         &self,
         resource: &str,
-        lasts: impl Fn(&[T]) -> Duration,
+        lifetime: impl Fn(&[T]) -> Duration,
         watcher: &dyn Watcher,
     ) -> Result<Vec<T>> {
         let path = self.cache.join(file_name(&format!("repository{resource}.json")));
-        let known =
+        let cached =
             fs::read(&path).ok().and_then(|bytes| serde_json::from_slice::<Vec<T>>(&bytes).ok());
         let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
-        if let Some(known) = known.filter(|known| age().unwrap_or_default() < lasts(known)) {
-            return Ok(known);
+        if let Some(cached) = cached.filter(|cached| age().unwrap_or_default() < lifetime(cached)) {
+            return Ok(cached);
         }
         let first = format!("{}{resource}?per_page=100", self.base);
-        let (mut items, mut next) = (Vec::new(), Some(first.clone()));
+        let mut items = Vec::new();
+        let mut next = Some(first.clone());
         for _ in 0..MAX_PAGES {
             let Some(url) = next.take() else { break };
             let Some(response) = self.get(&url, !resource.is_empty(), watcher)? else {
@@ -80,20 +84,21 @@ impl Api {
         let bytes = Value::Array(items).to_string();
         let items: Vec<T> =
             serde_json::from_str(&bytes).map_err(|error| unreachable(&first, error))?;
-        if !lasts(&items).is_zero() {
-            self.keep(&bytes, &path).map_err(|cause| GitHubError::Cache { path, cause })?;
+        if !lifetime(&items).is_zero() {
+            self.store(&bytes, &path).map_err(|cause| GitHubError::Cache { path, cause })?;
         }
         Ok(items)
     }
 
-    fn keep(&self, text: &str, path: &std::path::Path) -> io::Result<()> {
+    fn store(&self, text: &str, path: &std::path::Path) -> io::Result<()> {
         etio_process::create_private_dir(&self.cache)?;
-        let mut draft = tempfile::NamedTempFile::new_in(&self.cache)?;
-        draft.write_all(text.as_bytes())?;
-        Ok(draft.persist(path).map(drop)?)
+        let mut temporary = tempfile::NamedTempFile::new_in(&self.cache)?;
+        temporary.write_all(text.as_bytes())?;
+        Ok(temporary.persist(path).map(drop)?)
     }
 
-    /// `None` for a commit that was never pushed, or a number that is no pull request's.
+    /// With `may_be_absent`, returns `None` for a commit that was never pushed or a number that is
+    /// not a pull request.
     fn get(
         &self,
         url: &str,
@@ -107,12 +112,12 @@ impl Api {
             let response = match self.connection.get(url) {
                 Ok(response) => response,
                 Err(error) if is_dropped(&error) && attempt < MAX_ATTEMPTS => {
-                    wait(1 << (attempt - 1), "since the connection broke off", watcher)?;
+                    wait(1 << (attempt - 1), "because the connection was lost", watcher)?;
                     continue;
                 }
                 Err(error) => return Err(unreachable(url, error)),
             };
-            match (response.status().as_u16(), wait_for(&response, attempt)) {
+            match (response.status().as_u16(), retry_delay(&response, attempt)) {
                 (200, _) => return Ok(Some(response)),
                 (404 | 410 | 422, _) if may_be_absent => return Ok(None),
                 (_, Some(seconds)) if attempt < MAX_ATTEMPTS => {
@@ -133,8 +138,8 @@ impl Api {
     }
 }
 
-/// The seconds after which the request is worth another try, if it is.
-fn wait_for(response: &Response<String>, attempt: u32) -> Option<u64> {
+/// The seconds to wait before another attempt, or `None` if retrying would not help.
+fn retry_delay(response: &Response<String>, attempt: u32) -> Option<u64> {
     let number = |name: &str| response.headers().get(name)?.to_str().ok()?.parse::<u64>().ok();
     let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs());
     let reset =
@@ -142,13 +147,16 @@ fn wait_for(response: &Response<String>, attempt: u32) -> Option<u64> {
     let seconds = match response.status().as_u16() {
         403 | 429 => {
             number("retry-after").or_else(|| Some(reset()?.saturating_sub(now) + 1)).or_else(|| {
-                response.body().contains("rate limit").then_some(USUAL_WAIT << (attempt - 1))
+                response
+                    .body()
+                    .contains("rate limit")
+                    .then_some(DEFAULT_WAIT_SECONDS << (attempt - 1))
             })
         }
         500..=599 => Some(1 << (attempt - 1)),
         _ => None,
     };
-    seconds.filter(|&seconds| seconds <= MAX_WAIT)
+    seconds.filter(|&seconds| seconds <= MAX_WAIT_SECONDS)
 }
 
 fn wait(seconds: u64, reason: &str, watcher: &dyn Watcher) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Requests to one server, which alone is given the token.
+//! Sends HTTP requests, and gives the token only to the configured server.
 
 use std::io::ErrorKind;
 use std::sync::Arc;
@@ -8,13 +8,13 @@ use ureq::http::{Response, Uri};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 const API_VERSION: &str = "2022-11-28";
-const TIME_OUT: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_REDIRECTS: usize = 10;
 
 /// GitHub itself, or a GitHub Enterprise server.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Server {
-    /// The URL of its REST API, with no slash at the end.
+    /// The URL of the server's REST API, without a final slash.
     pub api: String,
     pub token: Option<String>,
     /// Tells the user how to give this server a token.
@@ -36,8 +36,9 @@ impl Connection {
         let settings = ureq::Agent::config_builder()
             .tls_config(tls.build())
             .http_status_as_error(false)
-            .timeout_global(Some(TIME_OUT))
-            // ureq would pass the token on to another port of the same host.
+            .timeout_global(Some(TIMEOUT))
+            // Redirects are followed in `get`, because ureq would pass the token on to another port
+            // of the same host.
             .max_redirects(0)
             .user_agent(concat!("etio/", env!("CARGO_PKG_VERSION")));
         Self { agent: settings.build().into(), server }
@@ -76,7 +77,8 @@ impl Connection {
     }
 }
 
-/// Whether the connection broke off. A wrong address or certificate would only fail again.
+/// Whether the connection was lost, which is worth a retry. A wrong address or certificate would
+/// only fail again.
 pub(super) fn is_dropped(error: &ureq::Error) -> bool {
     match error {
         ureq::Error::Timeout(_) => true,
@@ -92,7 +94,7 @@ pub(super) fn is_dropped(error: &ureq::Error) -> bool {
     }
 }
 
-/// The scheme, host and port of a URL, in one spelling.
+/// The scheme, host and port of a URL, in a normalized form.
 fn origin(url: &str) -> Option<String> {
     let url: Uri = url.parse().ok()?;
     let scheme = url.scheme_str()?;
@@ -100,8 +102,8 @@ fn origin(url: &str) -> Option<String> {
     Some(format!("{scheme}://{}:{port}", url.host()?.to_lowercase()))
 }
 
-/// Those of the system, or of `SSL_CERT_FILE` and `SSL_CERT_DIR`. A small container may have none,
-/// and then gets Mozilla's.
+/// The system's certificates, or those of `SSL_CERT_FILE` and `SSL_CERT_DIR`. A small container may
+/// have none, and then Mozilla's are used.
 fn trusted_certificates() -> RootCerts {
     let found = rustls_native_certs::load_native_certs().certs;
     if found.is_empty() {

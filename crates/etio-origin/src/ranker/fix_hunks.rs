@@ -1,11 +1,12 @@
-//! The hunks of a fix in one file, and the lines where white space or punctuation is the fix.
+//! The hunks of a fix in one file, and the lines where the fix changes only white space or
+//! punctuation.
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use etio_syntax::Language;
-use etio_text::{Hunk, Spacing};
+use etio_text::{Hunk, Whitespace};
 
 use super::words::{self, Key, sorted, surplus};
 use crate::edited_lines::EditedLines;
@@ -17,13 +18,13 @@ const MAX_LINE_PAIRS: usize = 10_000;
 
 pub(super) struct FixHunks {
     pub(super) hunks: Vec<Hunk>,
-    /// The old lines whose white space or punctuation changes the program.
-    pub(super) repunctuated: BTreeMap<usize, Repunctuation>,
+    /// The old lines where a change of white space or punctuation changes the program.
+    pub(super) separator_changes: BTreeMap<usize, SeparatorChange>,
 }
 
-/// The [separators](words::separators) that the fix takes out of a line, and those that it puts in.
+/// The [separators](words::separators) that the fix removes from a line, and those that it adds.
 #[derive(Clone)]
-pub(super) struct Repunctuation {
+pub(super) struct SeparatorChange {
     pub(super) removed: Vec<Key>,
     pub(super) added: Vec<Key>,
 }
@@ -32,53 +33,58 @@ impl FixHunks {
     pub(super) fn of(file: &FilePatch) -> Self {
         let old = Vec::from_iter(etio_text::lines(&file.old));
         let new = Vec::from_iter(etio_text::lines(&file.new));
-        let mut hunks = etio_text::git_hunks(&file.old, &file.new, Spacing::Ignored);
-        let mut respaced = etio_text::respaced_lines(&file.old, &file.new, &hunks);
-        // An editor may change every line ending on the way, so those count only on their own.
+        let mut hunks = etio_text::git_hunks(&file.old, &file.new, Whitespace::Ignored);
+        let mut whitespace_only = etio_text::whitespace_only_changes(&file.old, &file.new, &hunks);
+        // An editor may change all line endings as a side effect, so they count only if the fix
+        // changes nothing else.
         if !hunks.is_empty() {
-            respaced.retain(|&[was, is]| without_ending(old[was]) != without_ending(new[is]));
+            whitespace_only.retain(|&[old_line, new_line]| {
+                without_line_ending(old[old_line]) != without_line_ending(new[new_line])
+            });
         }
-        let respaced = Vec::from_iter(
-            respaced.into_iter().map(|[old, new]| Hunk { old: old..old + 1, new: new..new + 1 }),
+        let whitespace_only = Vec::from_iter(
+            whitespace_only
+                .into_iter()
+                .map(|[old, new]| Hunk { old: old..old + 1, new: new..new + 1 }),
         );
 
         let edited = LazyCell::new(|| EditedLines::between(&file.older.path, &file.old, &file.new));
-        // Without a grammar, nothing is known to be layout.
+        // Without a grammar, no change to a line of code can be dismissed as formatting.
         let has_code = |line: &&[u8]| !line.trim_ascii().is_empty() && !looks_like_a_comment(line);
         let matters = |hunk: &Hunk| match &*edited {
             Some(edited) => edited.has_any(&hunk.old, &hunk.new),
             None => old[hunk.old.clone()].iter().any(has_code),
         };
-        let respaced = Vec::from_iter(respaced.into_iter().filter(matters));
+        let whitespace_only = Vec::from_iter(whitespace_only.into_iter().filter(matters));
         let parts = hunks.iter().flat_map(|hunk| parts_with_same_words(hunk, &old, &new));
-        let mut repunctuated = BTreeMap::new();
-        for part in parts.filter(matters).chain(respaced.iter().cloned()) {
+        let mut separator_changes = BTreeMap::new();
+        for part in parts.filter(matters).chain(whitespace_only.iter().cloned()) {
             let after = separators(&new[part.new]);
             for line in part.old.filter(|&line| !old[line].trim_ascii().is_empty()) {
                 let before = separators(&old[line..=line]);
-                let change = Repunctuation {
+                let change = SeparatorChange {
                     removed: surplus(&before, &after),
                     added: surplus(&after, &before),
                 };
-                repunctuated.insert(line, change);
+                separator_changes.insert(line, change);
             }
         }
         let language = Language::of_path(&file.older.path.to_string_lossy());
         if language.is_none_or(Language::reads_indentation) {
             for (line, change) in hunks.iter().filter_map(|hunk| reindented(hunk, &old, &new)) {
-                repunctuated.entry(line).or_insert(change);
+                separator_changes.entry(line).or_insert(change);
             }
         }
 
-        hunks = merged(hunks, respaced);
+        hunks = merged(hunks, whitespace_only);
         if hunks.is_empty() {
-            hunks = etio_text::git_hunks(&file.old, &file.new, Spacing::Counts);
+            hunks = etio_text::git_hunks(&file.old, &file.new, Whitespace::Significant);
         }
-        Self { hunks, repunctuated }
+        Self { hunks, separator_changes }
     }
 }
 
-fn without_ending(line: &[u8]) -> &[u8] {
+fn without_line_ending(line: &[u8]) -> &[u8] {
     let line = line.strip_suffix(b"\n").unwrap_or(line);
     line.strip_suffix(b"\r").unwrap_or(line)
 }
@@ -88,7 +94,7 @@ fn separators(lines: &[&[u8]]) -> Vec<Key> {
 }
 
 /// The one line of code in a hunk, if the fix changes its indentation along with its words.
-fn reindented(hunk: &Hunk, old: &[&[u8]], new: &[&[u8]]) -> Option<(usize, Repunctuation)> {
+fn reindented(hunk: &Hunk, old: &[&[u8]], new: &[&[u8]]) -> Option<(usize, SeparatorChange)> {
     let only_code = |lines: &Range<usize>, text: &[&[u8]]| {
         let has_code = |&line: &usize| {
             words::tokens(text[line]).next().is_some() && !looks_like_a_comment(text[line])
@@ -97,11 +103,12 @@ fn reindented(hunk: &Hunk, old: &[&[u8]], new: &[&[u8]]) -> Option<(usize, Repun
         code.next().filter(|_| code.next().is_none())
     };
     let line = only_code(&hunk.old, old)?;
-    let (before, after) = (old[line], new[only_code(&hunk.new, new)?]);
-    let depth = |line: &[u8]| line.len() - line.trim_ascii_start().len();
+    let before = old[line];
+    let after = new[only_code(&hunk.new, new)?];
+    let indentation = |line: &[u8]| line.len() - line.trim_ascii_start().len();
     let first_separator = |line| Vec::from_iter(words::separators(line).next());
-    (before[..depth(before)] != after[..depth(after)]).then(|| {
-        (line, Repunctuation { removed: first_separator(before), added: first_separator(after) })
+    (before[..indentation(before)] != after[..indentation(after)]).then(|| {
+        (line, SeparatorChange { removed: first_separator(before), added: first_separator(after) })
     })
 }
 
@@ -110,7 +117,8 @@ fn has_same_words(hunk: &Hunk, old: &[&[u8]], new: &[&[u8]]) -> bool {
     before.eq(new[hunk.new.clone()].iter().flat_map(|line| words::tokens(line)))
 }
 
-/// The whole hunk, or else each old line that has words with a new line that has the same.
+/// The whole hunk if its words are unchanged. Otherwise, each pair of an old and a new line that
+/// have the same words.
 fn parts_with_same_words(hunk: &Hunk, old: &[&[u8]], new: &[&[u8]]) -> Vec<Hunk> {
     if hunk.old.is_empty() || hunk.old.len() * hunk.new.len() > MAX_LINE_PAIRS {
         return Vec::new();
@@ -119,15 +127,15 @@ fn parts_with_same_words(hunk: &Hunk, old: &[&[u8]], new: &[&[u8]]) -> Vec<Hunk>
         return vec![hunk.clone()];
     }
     let one = |line: usize| -> Range<usize> { line..line + 1 };
-    let with_its_like = |line: usize| {
+    let with_matching_line = |line: usize| {
         let mut pairs = hunk.new.clone().map(|other| Hunk { old: one(line), new: one(other) });
         pairs.find(|pair| has_same_words(pair, old, new))
     };
     let has_words = |&line: &usize| words::tokens(old[line]).next().is_some();
-    hunk.old.clone().filter(has_words).filter_map(with_its_like).collect()
+    hunk.old.clone().filter(has_words).filter_map(with_matching_line).collect()
 }
 
-/// In order, and joined where they touch.
+/// Sorts two lists of hunks into one, and joins hunks that touch.
 fn merged(mut hunks: Vec<Hunk>, more: Vec<Hunk>) -> Vec<Hunk> {
     hunks.extend(more);
     hunks.sort_by_key(|hunk| (hunk.old.start, hunk.new.start));

@@ -1,33 +1,38 @@
-//! Follows each line back, and credits the commits on its way by what they did to it.
+//! Follows each target line back through history, and credits each commit for what it did to the
+//! line.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use etio_git::{Id, Moves, Rules, Touch};
-use etio_text::Spacing;
+use etio_git::{BlameOptions, Id, LineChange, Moves};
+use etio_text::Whitespace;
 
-use super::change_index::keeps_balance;
-use super::edit_kind::{EditKind, Texts};
+use super::edit_kind::{EditClassifier, EditKind};
 use super::evidence::EvidenceByCommit;
-use super::sites::{Role, Site, Sites, Target};
-use crate::{Method, Reason, Result, Tracer};
+use super::fix_scope::FixScope;
+use super::fixed_file::{FixedFile, Role, Target};
+use crate::cached_repository::CachedRepository;
+use crate::{Method, Reason, Result};
 
 const MARGIN_OF_MOVES: usize = 2;
 const MAX_VERSIONS: usize = 1000;
 const MAX_FILES_FOR_MOVES: usize = 60;
+const MAX_FILES_FOR_BALANCE: usize = 20;
+const MAX_IMBALANCE: f32 = 0.02;
 
-/// How far a line is followed. Old history is dear, and the less a line matters, the less it is worth.
+/// How far a line is followed. Reading old history is slow, so less important lines get lower
+/// limits.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Effort {
+struct BlameLimits {
     moves: Moves,
     depth: usize,
-    patience: [usize; 2],
-    notes_spacing: bool,
+    max_versions: [usize; 2],
+    reports_whitespace_changes: bool,
 }
 
-impl Effort {
-    fn on(target: &Target, site: &Site) -> Self {
-        let only_adds = || site.places.iter().all(|place| place.lines.is_empty());
-        let (moves, depth, patience) = match target.role {
+impl BlameLimits {
+    fn for_target(target: &Target, fixed_file: &FixedFile) -> Self {
+        let only_adds = || fixed_file.locations.iter().all(|location| location.lines.is_empty());
+        let (moves, depth, max_versions) = match target.role {
             Role::Removed => (Moves::InCommit, 3, [MAX_VERSIONS, 150]),
             Role::Context | Role::Displaced if target.hunk.is_some() && only_adds() => {
                 (Moves::InCommit, 2, [500, 150])
@@ -36,152 +41,188 @@ impl Effort {
             Role::Beside => (Moves::InCommit, 1, [80, 40]),
             Role::Related => (Moves::InFile, 1, [120, 40]),
             Role::Mention | Role::Function => (Moves::InFile, 1, [80, 40]),
-            Role::Side => (Moves::InFile, 1, [12, 12]),
+            Role::Auxiliary => (Moves::InFile, 1, [12, 12]),
         };
-        Self { moves, depth, patience, notes_spacing: target.role == Role::Removed }
+        Self {
+            moves,
+            depth,
+            max_versions,
+            reports_whitespace_changes: target.role == Role::Removed,
+        }
     }
 }
 
-/// A line of the fix's parent, and what each commit did to it, the newest first.
+/// A line of the fix's parent, and what each commit did to it, newest first.
 struct LineHistory<'a> {
-    site: &'a Site<'a>,
+    fixed_file: &'a FixedFile<'a>,
     line: usize,
     target: &'a Target,
-    steps: Vec<(Touch, EditKind)>,
+    steps: Vec<(LineChange, EditKind)>,
 }
 
-/// Gives back the commits that did nothing but restyle, move and restore code, which get no credit.
-pub(super) fn follow(
-    tracer: &Tracer,
-    sites: &Sites,
+/// Adds the evidence from all target lines. Returns the commits that only reformatted, moved or
+/// restored code, which get no credit.
+pub(super) fn credit_line_histories(
+    cache: &CachedRepository,
+    scope: &FixScope,
     method: &Method,
     by_commit: &mut EvidenceByCommit,
     warnings: &mut Vec<String>,
 ) -> Result<BTreeSet<Id>> {
     let mut histories = Vec::new();
-    for site in &sites.files {
-        let own = histories_of(tracer, site, method)?;
+    for fixed_file in &scope.files {
+        let file_histories = histories_of(cache, fixed_file, method)?;
         if let Some(lost) =
-            own.iter().find(|it| it.target.role == Role::Removed && it.steps.is_empty())
+            file_histories.iter().find(|it| it.target.role == Role::Removed && it.steps.is_empty())
         {
             warnings.push(format!(
-                "{}:{}: the line is older than the {MAX_VERSIONS} versions of its file that are searched",
-                site.file.older.path.display(),
+                "{}:{}: the line is older than the last {MAX_VERSIONS} versions of its file, and \
+                 etio searches no further back",
+                fixed_file.file.older.path.display(),
                 lost.line + 1
             ));
         }
-        histories.extend(own);
+        histories.extend(file_histories);
     }
-    let (mut bystanders, mut actors) = (BTreeSet::new(), BTreeSet::new());
+    let mut cosmetic_commits = BTreeSet::new();
+    let mut substantive_commits = BTreeSet::new();
     for LineHistory { steps, target, .. } in &histories {
-        for (touch, edit) in steps {
+        for (change, edit) in steps {
             // Where the fix moves a line, an earlier move of it may be the bug.
-            let matters = !matches!(edit, EditKind::Restyled) || (touch.is_move && target.is_moved);
-            if matters { &mut actors } else { &mut bystanders }.insert(touch.at.version.commit);
+            let matters =
+                !matches!(edit, EditKind::Cosmetic) || (change.is_move && target.is_moved);
+            let commits = if matters { &mut substantive_commits } else { &mut cosmetic_commits };
+            commits.insert(change.at.version.commit);
         }
     }
-    // If the fix only removes code, then to bring that code back may have been the bug.
-    let touches = histories.iter().flat_map(|history| &history.steps).map(|(touch, _)| touch);
-    let restorations = touches.filter(|touch| touch.is_restoration && sites.added_lines > 0);
-    let restorers = BTreeSet::from_iter(restorations.map(|touch| touch.at.version.commit));
-    bystanders.retain(|commit| {
-        !actors.contains(commit) && (restorers.contains(commit) || keeps_balance(tracer, *commit))
+    // If the fix only removes code, then restoring that code may have been the bug.
+    let changes = histories.iter().flat_map(|history| &history.steps).map(|(change, _)| change);
+    let restorations = changes.filter(|change| change.is_restoration && scope.added_lines > 0);
+    let restorers = BTreeSet::from_iter(restorations.map(|change| change.at.version.commit));
+    cosmetic_commits.retain(|commit| {
+        !substantive_commits.contains(commit)
+            && (restorers.contains(commit) || adds_as_much_as_it_removes(cache, *commit))
     });
     for mut history in histories {
-        history.steps.retain(|(touch, _)| !bystanders.contains(&touch.at.version.commit));
+        history.steps.retain(|(change, _)| !cosmetic_commits.contains(&change.at.version.commit));
         credit(history, by_commit);
     }
-    Ok(bystanders)
+    Ok(cosmetic_commits)
+}
+
+/// Whether the whole commit adds about as much code as it removes, as a move, a renaming or a
+/// reformatting does. A copy does not.
+fn adds_as_much_as_it_removes(cache: &CachedRepository, commit: Id) -> bool {
+    let changes = cache.changes(commit).unwrap_or_default();
+    let mut added = 0;
+    let mut removed = 0;
+    for change in changes.iter().take(MAX_FILES_FOR_BALANCE) {
+        let [added_words, removed_words] = cache.index_of(change).words;
+        added += added_words;
+        removed += removed_words;
+    }
+    added.abs_diff(removed) as f32 <= MAX_IMBALANCE * removed as f32
 }
 
 fn histories_of<'a>(
-    tracer: &Tracer,
-    site: &'a Site,
+    cache: &CachedRepository,
+    fixed_file: &'a FixedFile,
     method: &Method,
 ) -> Result<Vec<LineHistory<'a>>> {
     let ignores = |commit| method.ignored.contains(&commit);
-    let (mut texts, mut histories) = (Texts::new(tracer), Vec::new());
-    let mut by_effort: BTreeMap<Effort, Vec<_>> = BTreeMap::new();
-    for (&line, target) in &site.targets {
-        by_effort.entry(Effort::on(target, site)).or_default().push((line, target));
+    let mut classifier = EditClassifier::new(cache);
+    let mut histories = Vec::new();
+    let mut by_limits: BTreeMap<BlameLimits, Vec<_>> = BTreeMap::new();
+    for (&line, target) in &fixed_file.targets {
+        by_limits
+            .entry(BlameLimits::for_target(target, fixed_file))
+            .or_default()
+            .push((line, target));
     }
-    for (Effort { moves, depth, patience, notes_spacing }, targets) in by_effort {
-        let rules = Rules {
-            spacing: Spacing::Ignored,
-            notes_spacing,
+    for (BlameLimits { moves, depth, max_versions, reports_whitespace_changes }, targets) in
+        by_limits
+    {
+        let options = BlameOptions {
+            whitespace: Whitespace::Ignored,
+            reports_whitespace_changes,
             moves,
             follows_restorations: moves == Moves::InCommit,
             margin: if moves == Moves::InCommit { MARGIN_OF_MOVES } else { 0 },
-            most_searched: Some(MAX_FILES_FOR_MOVES),
+            max_searched_files: Some(MAX_FILES_FOR_MOVES),
             ignores: Some(&ignores),
             depth,
-            patience: Some(patience),
+            max_versions: Some(max_versions),
         };
         let lines: Vec<_> = targets.iter().map(|&(line, _)| line).collect();
-        for ((line, target), touches) in
-            targets.into_iter().zip(tracer.annals.blame(&site.file.older, &lines, rules)?)
+        for ((line, target), changes) in
+            targets.into_iter().zip(cache.history.blame(&fixed_file.file.older, &lines, options)?)
         {
-            let mut steps: Vec<(Touch, EditKind)> = Vec::new();
-            for touch in touches {
+            let mut steps: Vec<(LineChange, EditKind)> = Vec::new();
+            for change in changes {
                 if !matches!(steps.last(), Some((_, EditKind::Wrote))) {
-                    let edit = texts.edit_kind(&touch, target);
-                    let is_layout = touch.is_respacing && matches!(edit, EditKind::Restyled);
-                    if !is_layout || target.repunctuation.is_some() {
-                        steps.push((touch, edit));
+                    let edit = classifier.edit_kind(&change, target);
+                    let is_formatting =
+                        change.is_whitespace_only && matches!(edit, EditKind::Cosmetic);
+                    if !is_formatting || target.separator_change.is_some() {
+                        steps.push((change, edit));
                     }
                 }
             }
-            histories.push(LineHistory { site, line, target, steps });
+            histories.push(LineHistory { fixed_file, line, target, steps });
         }
     }
     Ok(histories)
 }
 
 fn credit(
-    LineHistory { site, line, target, steps }: LineHistory,
+    LineHistory { fixed_file, line, target, steps }: LineHistory,
     by_commit: &mut EvidenceByCommit,
 ) {
-    let (mut is_changed, mut is_faulted) = (false, false);
-    for (step, (touch, edit)) in steps.into_iter().enumerate() {
-        let evidence = by_commit.entry(touch.at.version.commit).or_default();
-        let is_real = !matches!(edit, EditKind::Restyled);
-        let (is_change, is_fault) = match &edit {
-            EditKind::Restyled => (false, false),
+    // Going back in time, only the first commit that really edited the line is its last editor, and
+    // only the first that added a token which the fix removes is the source of the fault.
+    let mut has_last_edit = false;
+    let mut has_fault_source = false;
+    for (step, (change, edit)) in steps.into_iter().enumerate() {
+        let evidence = by_commit.entry(change.at.version.commit).or_default();
+        let is_substantive = !matches!(edit, EditKind::Cosmetic);
+        let (is_last_edit, is_fault_source) = match &edit {
+            EditKind::Cosmetic => (false, false),
             EditKind::Edited(before) => {
                 let is_new = |token| before.binary_search(token).is_err();
-                (!is_changed, !is_faulted && target.faulty.iter().any(is_new))
+                (!has_last_edit, !has_fault_source && target.removed_tokens.iter().any(is_new))
             }
-            EditKind::Wrote => (!is_changed, !is_faulted),
+            EditKind::Wrote => (!has_last_edit, !has_fault_source),
         };
-        (is_changed, is_faulted) = (is_changed || is_change, is_faulted || is_fault);
+        has_last_edit |= is_last_edit;
+        has_fault_source |= is_fault_source;
         // The search for restored lines ignores white space, so it misses these.
-        if let (EditKind::Edited(before), Some(fix)) = (&edit, &target.repunctuation)
-            && touch.is_respacing
-            && is_fault
+        if let (EditKind::Edited(before), Some(fix)) = (&edit, &target.separator_change)
+            && change.is_whitespace_only
+            && is_fault_source
             && fix.added.iter().all(|separator| before.binary_search(separator).is_ok())
         {
             evidence.restored_lines += 1;
         }
-        if !site.is_side {
+        if !fixed_file.is_auxiliary {
             evidence.file_age =
-                Some(evidence.file_age.map_or(touch.age, |known| known.min(touch.age)));
-            evidence.versions.entry(touch.at.version.clone()).or_default();
+                Some(evidence.file_age.map_or(change.age, |known| known.min(change.age)));
+            evidence.versions.entry(change.at.version.clone()).or_default();
         }
         for (votes, weight) in evidence.votes.iter_mut().zip(target.weights) {
             let vote = |is_due: bool| if is_due { weight } else { 0.0 };
             votes.touched += weight;
             votes.last += vote(step == 0);
-            votes.restyled += vote(!is_real);
-            votes.changed += vote(is_change);
-            votes.faulted += vote(is_fault);
+            votes.cosmetic += vote(!is_substantive);
+            votes.changed += vote(is_last_edit);
+            votes.added_fault += vote(is_fault_source);
             votes.wrote += vote(matches!(edit, EditKind::Wrote));
         }
-        evidence.files.insert(touch.at.version.path.to_string_lossy().into_owned());
-        evidence.hunks.extend(target.hunk.filter(|_| is_change));
+        evidence.files.insert(change.at.version.path.to_string_lossy().into_owned());
+        evidence.hunks.extend(target.hunk.filter(|_| is_last_edit));
         evidence
             .removing_hunks
-            .extend(target.hunk.filter(|_| is_change && target.role == Role::Removed));
-        let place = || (0, Reason::new("", String::new()).at(site.file, line));
-        evidence.places.entry(target.role).or_insert_with(place).0 += 1;
+            .extend(target.hunk.filter(|_| is_last_edit && target.role == Role::Removed));
+        let location = || (0, Reason::new("", String::new()).at(fixed_file.file, line));
+        evidence.locations.entry(target.role).or_insert_with(location).0 += 1;
     }
 }

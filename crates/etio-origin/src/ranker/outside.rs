@@ -1,4 +1,5 @@
-//! Signs that a fix answers a change in the world, and not a commit.
+//! Signs that a fix reacts to a change outside the repository, such as a new version of a
+//! dependency.
 
 use std::sync::LazyLock;
 
@@ -19,13 +20,14 @@ const MANIFESTS: &str = r"(?x) (^|/) (
 ) $";
 
 pub(crate) fn seems_outside(fix: &Commit, patch: &Patch, method: &Method) -> bool {
-    static RULES: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-        [OUTSIDE_WORDS, MANIFESTS].map(|rule| Regex::new(rule).expect("the rule is sound"))
-    });
+    static WORDS_REGEX: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(OUTSIDE_WORDS).expect("the pattern is valid"));
+    static MANIFEST_REGEX: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(MANIFESTS).expect("the pattern is valid"));
     let is_dependency = |change: &etio_git::Change| {
         change.new.as_ref().is_some_and(|file| file.is_submodule())
-            || RULES[1].is_match(&change.path().to_string_lossy())
+            || MANIFEST_REGEX.is_match(&change.path().to_string_lossy())
     };
     (!patch.changes.is_empty() && patch.changes.iter().all(is_dependency))
-        || (method.message == MessageUse::Whole && RULES[0].is_match(&fix.message))
+        || (method.message == MessageUse::Whole && WORDS_REGEX.is_match(&fix.message))
 }

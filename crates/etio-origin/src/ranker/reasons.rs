@@ -1,42 +1,43 @@
-//! From evidence to reasons for people, the strongest first.
+//! Puts the evidence against a candidate into words, with the strongest reason first.
 
 use etio_core::counted;
 use rustc_hash::FxHashMap;
 
-use super::Source;
-use super::evidence::Evidence;
-use super::sites::{Clues, Role};
+use super::evidence::CandidateEvidence;
+use super::fixed_file::Role;
+use super::search_terms::SearchTerms;
+use super::unscored::FoundBy;
 use super::words::Key;
 use crate::Reason;
 
 pub(super) fn reasons(
-    evidence: &Evidence,
-    source: Source,
-    clues: &Clues,
+    evidence: &CandidateEvidence,
+    source: FoundBy,
+    search_terms: &SearchTerms,
     rarities: &FxHashMap<Key, f32>,
 ) -> Vec<Reason> {
     let mut reasons = Vec::new();
-    for (&role, (count, place)) in &evidence.places {
+    for (&role, (count, location)) in &evidence.locations {
         let (kind, which) = match role {
             Role::Removed => ("removed", "that the fix rewrites or removes"),
             Role::Displaced => ("displaced", "that the fix moves, or that hold no code"),
             Role::Context | Role::Beside => ("context", "next to the fix"),
             Role::Enclosing => ("enclosing", "leading into the fixed block"),
             Role::Related => ("related", "on the same variables, in the fixed function"),
-            Role::Side => ("side", "where the fix changes tests or documents"),
+            Role::Auxiliary => ("side", "where the fix changes tests or documentation"),
             Role::Mention => ("mention", "with names that the fix uses"),
             Role::Function => ("function", "in the fixed function"),
         };
         let votes = evidence.votes[role as usize];
-        let edit = match (votes.restyled < votes.touched, votes.wrote > 0.0) {
-            (false, _) => "moved or restyled",
+        let edit = match (votes.cosmetic < votes.touched, votes.wrote > 0.0) {
+            (false, _) => "moved or reformatted",
             (true, false) => "changed",
             (true, true) => "wrote",
         };
         let text = format!("{edit} {} {which}", counted(*count, "line"));
-        reasons.push(Reason { kind: kind.to_owned(), text, ..place.clone() });
+        reasons.push(Reason { kind: kind.to_owned(), text, ..location.clone() });
     }
-    if evidence.places.is_empty() && evidence.functions > 0 {
+    if evidence.locations.is_empty() && evidence.functions > 0 {
         reasons.push(Reason::new("function", "changed the fixed function".to_owned()));
     }
     if evidence.restored_lines > 0 {
@@ -47,13 +48,13 @@ pub(super) fn reasons(
     let mut names: Vec<_> = evidence.added_names.union(&evidence.removed_names).collect();
     names.sort_by(|a, b| rarities[b].total_cmp(&rarities[a]));
     if !names.is_empty() {
-        let names = Vec::from_iter(names.iter().map(|name| clues.names[name].2.as_str()));
+        let names = Vec::from_iter(names.iter().map(|name| search_terms.names[name].text.as_str()));
         reasons.push(Reason::new("names", uses_of(&names)));
     }
     let searched_for = match source {
-        Source::Blame => None,
-        Source::CodeSearch => Some("code"),
-        Source::MessageSearch => Some("message or issue"),
+        FoundBy::Blame => None,
+        FoundBy::CodeSearch => Some("code"),
+        FoundBy::MessageSearch => Some("message or issue"),
     };
     if let Some(text) = searched_for {
         reasons
@@ -70,7 +71,7 @@ pub(super) fn reasons(
     reasons
 }
 
-/// For the names of the fix's message or issue that a candidate adds or removes.
+/// The reason for a candidate that adds or removes names from the fix's message or issue.
 pub(super) fn message_reason(names: &[&str]) -> Option<Reason> {
     let text = format!("{}, named in the fix's message or issue", uses_of(names));
     (!names.is_empty()).then(|| Reason::new("message-names", text))

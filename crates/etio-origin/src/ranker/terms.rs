@@ -1,15 +1,16 @@
-//! Prose and code as sets of terms, and their likeness by TF-IDF.
+//! Represents prose and code as sets of terms, and compares them by TF-IDF.
 
 use rustc_hash::FxHashMap;
 
 use super::words::{self, Key, key};
 
-/// Sorted, and each once.
+/// A set of terms, sorted and without duplicates.
 #[derive(Clone, Default)]
 pub(super) struct Terms(Box<[Key]>);
 
 impl Terms {
-    /// The stems of its words, and as a whole each name that is compound or has a digit.
+    /// The stems of the text's words. A compound name or a name with a digit is also a term as a
+    /// whole.
     pub(super) fn of(text: &[u8]) -> Self {
         Self::of_words(words::words(text))
     }
@@ -55,16 +56,17 @@ impl FromIterator<Key> for Terms {
     }
 }
 
-/// How many of some documents have each term.
+/// The document frequency of each term in a collection of documents.
 pub(super) struct Frequencies {
     counts: FxHashMap<Key, u32>,
-    /// The square of the inverse document frequency, by the count.
+    /// The square of the inverse document frequency, indexed by the document frequency.
     weights: Vec<f32>,
 }
 
 impl Frequencies {
     pub(super) fn of<'a>(documents: impl Iterator<Item = &'a Terms>) -> Self {
-        let (mut counts, mut total) = (FxHashMap::default(), 0);
+        let mut counts = FxHashMap::default();
+        let mut total = 0;
         for document in documents {
             total += 1;
             document.iter().for_each(|term| *counts.entry(term).or_default() += 1);
@@ -113,7 +115,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_rare_word_counts_for_more_and_prose_meets_code() {
+    fn a_rare_word_counts_for_more_and_prose_matches_code() {
         let documents = ["Fix the parser", "Fix the build", "Add retry_limit", "Fix the docs"];
         let documents = documents.map(|text| Terms::of(text.as_bytes()));
         let frequencies = Frequencies::of(documents.iter());

@@ -1,4 +1,4 @@
-//! How alike a candidate and the fix are as text: their code, their messages and their paths.
+//! Features for the textual similarity of a candidate and the fix: their code, messages and paths.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -6,24 +6,26 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::candidate_diff::CandidateDiff;
-use super::commit_log::{CommitLog, LogEntry};
-use super::features::{FAR, features};
-use super::sites::{Clues, Sites, Standing};
+use super::commit_log::CommitLog;
+use super::features::{NOT_APPLICABLE, features};
+use super::fix_scope::FixScope;
+use super::log_entry::LogEntry;
+use super::search_terms::{NameUse, SearchTerms};
 use super::terms::{Frequencies, Terms};
 use super::words::{self, Key, key};
 
-/// Of a sweeping commit, only so many paths are compared.
+/// Only this many paths of a very large commit are compared.
 const MAX_PATHS: usize = 50;
 
 pub(super) struct FixText<'a> {
-    clues: &'a Clues,
-    /// Of the names on the fix's changed lines and next to them.
+    search_terms: &'a SearchTerms,
+    /// The terms of the names on and next to the fix's changed lines.
     near: Terms,
     paths: Terms,
-    /// These are empty for a fix with no message.
+    /// This field and the following ones are empty for a fix with no message.
     subject: Terms,
     pub(super) message: Terms,
-    /// The message's names that prose would not have, sorted by key.
+    /// The compound names in the message, which must refer to code. They are sorted by key.
     message_names: Vec<(Key, &'a str)>,
     message_and_code: Terms,
 }
@@ -34,60 +36,83 @@ pub(super) struct CandidateText {
     pub(super) paths: Terms,
 }
 
-/// A fix beside the candidates that blame found. Those alone tell which terms are rare, so that no
-/// feature of the code depends on what the message found.
+/// Compares a fix with its candidates. Only the candidates from blame decide which terms are rare,
+/// so that no code feature depends on what the message search found.
 pub(super) struct Comparison<'a> {
     fix: &'a FixText<'a>,
     log: &'a CommitLog,
     in_diffs: Frequencies,
     in_messages: Frequencies,
-    /// For each wanted name, less the more candidates add or remove it.
+    /// The weight of each wanted name, which is lower if many candidates add or remove it.
     rarities: FxHashMap<Key, f32>,
 }
 
-pub(super) struct Row<'a> {
+pub(super) struct FeatureInput<'a> {
     fix: &'a FixText<'a>,
     own: &'a CandidateText,
     all: &'a Comparison<'a>,
     in_log: &'a Frequencies,
 }
 
-features! { CODE_FEATURES, code_values, row;
-    "log-age": row.all.log.age(row.own.entry.id).map_or(FAR, |age| age as f32),
-    "code-in-own-files": row.coverage(&row.fix.clues.changed_terms, &row.own.diff.own.terms),
-    "code-like-own-files": row.all.in_diffs.query(&row.fix.clues.changed_terms).cosine(&row.own.diff.own.terms),
-    "code-in-other-files": row.coverage(&row.fix.clues.changed_terms, &row.own.diff.other.terms),
-    "code-like-other-files": row.all.in_diffs.query(&row.fix.clues.changed_terms).cosine(&row.own.diff.other.terms),
-    "code-like-subject": row.in_log.query(&row.fix.clues.changed_terms).cosine(&row.own.entry.subject),
-    "code-like-message": row.in_log.query(&row.fix.clues.changed_terms).cosine(&row.own.entry.message),
-    "code-in-message": row.in_log.query(&row.fix.clues.changed_terms).coverage(&row.own.entry.message),
-    "near-code-like-message": row.in_log.query(&row.fix.near).cosine(&row.own.entry.message),
-    "paths-like-paths": row.in_log.query(&row.fix.paths).cosine(&row.own.paths),
-    "own-files-removed-lines": row.own.diff.own.removed_lines as f32,
-    "own-files-removed-what-fix-adds": row.code_names(&row.own.diff.own.removed, Standing::Added),
-    "other-files-introduced-what-fix-adds": row.code_names(&row.own.diff.other.introduced, Standing::Added),
-    "other-files-added-what-fix-adds": row.code_names(&row.own.diff.other.added, Standing::Added),
-    "other-files-removed-what-fix-removes": row.code_names(&row.own.diff.other.removed, Standing::Removed),
+features! { CODE_FEATURES, code_values, input;
+    "log-age": input.all.log.age(input.own.entry.id).map_or(NOT_APPLICABLE, |age| age as f32),
+    "code-in-own-files":
+        input.coverage(&input.fix.search_terms.changed_terms, &input.own.diff.own.terms),
+    "code-like-own-files":
+        input.all.in_diffs.query(&input.fix.search_terms.changed_terms)
+            .cosine(&input.own.diff.own.terms),
+    "code-in-other-files":
+        input.coverage(&input.fix.search_terms.changed_terms, &input.own.diff.other.terms),
+    "code-like-other-files":
+        input.all.in_diffs.query(&input.fix.search_terms.changed_terms)
+            .cosine(&input.own.diff.other.terms),
+    "code-like-subject":
+        input.in_log.query(&input.fix.search_terms.changed_terms).cosine(&input.own.entry.subject),
+    "code-like-message":
+        input.in_log.query(&input.fix.search_terms.changed_terms).cosine(&input.own.entry.message),
+    "code-in-message":
+        input.in_log.query(&input.fix.search_terms.changed_terms)
+            .coverage(&input.own.entry.message),
+    "near-code-like-message": input.in_log.query(&input.fix.near).cosine(&input.own.entry.message),
+    "paths-like-paths": input.in_log.query(&input.fix.paths).cosine(&input.own.paths),
+    "own-files-removed-lines": input.own.diff.own.removed_lines as f32,
+    "own-files-removed-what-fix-adds":
+        input.code_names(&input.own.diff.own.removed, NameUse::Added),
+    "other-files-introduced-what-fix-adds":
+        input.code_names(&input.own.diff.other.introduced, NameUse::Added),
+    "other-files-added-what-fix-adds":
+        input.code_names(&input.own.diff.other.added, NameUse::Added),
+    "other-files-removed-what-fix-removes":
+        input.code_names(&input.own.diff.other.removed, NameUse::Removed),
 }
 
-// Each is 0 for a fix with no message.
-features! { MESSAGE_FEATURES, message_values, row;
-    "fix-message-terms": row.fix.message.len() as f32,
-    "fix-message-like-message": row.in_log.query(&row.fix.message).cosine(&row.own.entry.message),
-    "fix-message-in-message": row.in_log.query(&row.fix.message).coverage(&row.own.entry.message),
-    "fix-subject-in-message": row.in_log.query(&row.fix.subject).coverage(&row.own.entry.message),
-    "fix-message-has-subject": row.in_log.query(&row.own.entry.subject).coverage(&row.fix.message),
-    "fix-message-like-message-among-candidates": row.all.in_messages.query(&row.fix.message).cosine(&row.own.entry.message),
-    "fix-message-like-subject-among-candidates": row.all.in_messages.query(&row.fix.message).cosine(&row.own.entry.subject),
-    "fix-message-like-paths": row.in_log.query(&row.fix.message).cosine(&row.own.paths),
-    "fix-message-like-own-files": row.all.in_diffs.query(&row.fix.message).cosine(&row.own.diff.own.terms),
-    "fix-message-and-code-in-own-files": row.coverage(&row.fix.message_and_code, &row.own.diff.own.terms),
-    "fix-message-like-other-files": row.all.in_diffs.query(&row.fix.message).cosine(&row.own.diff.other.terms),
-    "fix-message-in-other-files": row.coverage(&row.fix.message, &row.own.diff.other.terms),
-    "fix-subject-in-other-files": row.coverage(&row.fix.subject, &row.own.diff.other.terms),
-    "fix-message-names-introduced": row.message_names(&row.own.diff.own.introduced),
-    "fix-message-names-added": row.message_names(&row.own.diff.own.added),
-    "fix-message-names-added-in-other-files": row.message_names(&row.own.diff.other.added),
+// Each of these is 0 for a fix with no message.
+features! { MESSAGE_FEATURES, message_values, input;
+    "fix-message-terms": input.fix.message.len() as f32,
+    "fix-message-like-message":
+        input.in_log.query(&input.fix.message).cosine(&input.own.entry.message),
+    "fix-message-in-message":
+        input.in_log.query(&input.fix.message).coverage(&input.own.entry.message),
+    "fix-subject-in-message":
+        input.in_log.query(&input.fix.subject).coverage(&input.own.entry.message),
+    "fix-message-has-subject":
+        input.in_log.query(&input.own.entry.subject).coverage(&input.fix.message),
+    "fix-message-like-message-among-candidates":
+        input.all.in_messages.query(&input.fix.message).cosine(&input.own.entry.message),
+    "fix-message-like-subject-among-candidates":
+        input.all.in_messages.query(&input.fix.message).cosine(&input.own.entry.subject),
+    "fix-message-like-paths": input.in_log.query(&input.fix.message).cosine(&input.own.paths),
+    "fix-message-like-own-files":
+        input.all.in_diffs.query(&input.fix.message).cosine(&input.own.diff.own.terms),
+    "fix-message-and-code-in-own-files":
+        input.coverage(&input.fix.message_and_code, &input.own.diff.own.terms),
+    "fix-message-like-other-files":
+        input.all.in_diffs.query(&input.fix.message).cosine(&input.own.diff.other.terms),
+    "fix-message-in-other-files": input.coverage(&input.fix.message, &input.own.diff.other.terms),
+    "fix-subject-in-other-files": input.coverage(&input.fix.subject, &input.own.diff.other.terms),
+    "fix-message-names-introduced": input.message_names(&input.own.diff.own.introduced),
+    "fix-message-names-added": input.message_names(&input.own.diff.own.added),
+    "fix-message-names-added-in-other-files": input.message_names(&input.own.diff.other.added),
 }
 
 pub(super) fn terms_of_paths<'a>(paths: impl Iterator<Item = &'a Path>) -> Terms {
@@ -96,9 +121,9 @@ pub(super) fn terms_of_paths<'a>(paths: impl Iterator<Item = &'a Path>) -> Terms
 }
 
 impl<'a> FixText<'a> {
-    pub(super) fn new(sites: &'a Sites, message: &'a str) -> Self {
-        let clues = &sites.clues;
-        let near = Terms::of_words(clues.names.values().map(|(_, _, name)| name.as_bytes()));
+    pub(super) fn new(scope: &'a FixScope, message: &'a str) -> Self {
+        let search_terms = &scope.search_terms;
+        let near = Terms::of_words(search_terms.names.values().map(|name| name.text.as_bytes()));
         let names = words::names(message.as_bytes()).filter(|name| words::is_compound(name));
         let mut message_names =
             words::sorted(names.filter_map(|name| Some((key(name), str::from_utf8(name).ok()?))));
@@ -106,8 +131,10 @@ impl<'a> FixText<'a> {
         let subject = Terms::of(message.lines().next().unwrap_or_default().as_bytes());
         let message = Terms::of(message.as_bytes());
         Self {
-            clues,
-            paths: terms_of_paths(sites.main_files().map(|site| &*site.file.older.path)),
+            search_terms,
+            paths: terms_of_paths(
+                scope.main_files().map(|fixed_file| &*fixed_file.file.older.path),
+            ),
             message_and_code: message.shared(&near).collect(),
             near,
             subject,
@@ -118,7 +145,7 @@ impl<'a> FixText<'a> {
 
     /// The names that the candidates' diffs are searched for.
     pub(super) fn wanted_names(&self) -> Vec<(Key, &'a str)> {
-        let in_code = self.clues.names.iter().map(|(&key, (_, _, name))| (key, name.as_str()));
+        let in_code = self.search_terms.names.iter().map(|(&key, name)| (key, name.text.as_str()));
         let mut names = words::sorted(in_code.chain(self.message_names.iter().copied()));
         names.dedup();
         names
@@ -142,10 +169,10 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Those of [`CODE_FEATURES`], and then those of [`MESSAGE_FEATURES`].
+    /// The values of [`CODE_FEATURES`], followed by those of [`MESSAGE_FEATURES`].
     pub(super) fn values(&self, own: &CandidateText) -> Vec<f32> {
-        let row = Row { fix: self.fix, own, all: self, in_log: &self.log.frequencies };
-        [code_values(&row), message_values(&row)].concat()
+        let input = FeatureInput { fix: self.fix, own, all: self, in_log: &self.log.frequencies };
+        [code_values(&input), message_values(&input)].concat()
     }
 
     /// The names of the fix's message that a candidate adds or removes, the rarest first.
@@ -157,19 +184,19 @@ impl<'a> Comparison<'a> {
     }
 }
 
-impl Row<'_> {
-    /// The share of the query that a diff has. A term must be rare in both the log and the diffs,
-    /// since the one discounts common prose and the other keywords.
+impl FeatureInput<'_> {
+    /// The share of the query's weight that a diff has. A term must be rare in both the log and the
+    /// diffs: the log discounts common prose, and the diffs discount keywords.
     fn coverage(&self, query: &Terms, diff: &Terms) -> f32 {
         let weight = |term| (self.in_log.weight(term) * self.all.in_diffs.weight(term)).sqrt();
         query.shared(diff).map(weight).sum::<f32>()
             / query.iter().map(weight).sum::<f32>().max(1e-6)
     }
 
-    fn code_names(&self, names: &Terms, standing: Standing) -> f32 {
+    fn code_names(&self, names: &Terms, usage: NameUse) -> f32 {
         let weight = |name| {
-            let (_, weight, _) = self.fix.clues.names.get(&name).filter(|it| it.0 == standing)?;
-            Some(weight * self.all.rarities[&name])
+            let fix_name = self.fix.search_terms.names.get(&name).filter(|it| it.usage == usage)?;
+            Some(fix_name.weight * self.all.rarities[&name])
         };
         names.iter().filter_map(weight).sum()
     }

@@ -1,14 +1,14 @@
-//! Text as tokens, the same in every language.
+//! Splits text into tokens, names and stems, in the same way for every language.
 
 use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::FxBuildHasher;
 
-/// What formatters add and take away. Only the syntax trees can tell where it matters.
+/// The characters that formatters add and remove. Only a syntax tree can tell where they matter.
 const PUNCTUATION: &[u8] = b"(){},;\\\"'";
 const MAX_STEM_BYTES: usize = 6;
 
-/// A name, a number or a line, hashed.
+/// The hash of a name, a number or a line.
 pub(super) type Key = u32;
 
 pub(super) fn key(of: impl Hash) -> Key {
@@ -23,19 +23,20 @@ pub(super) fn is_name(token: &[u8]) -> bool {
     token.first().is_some_and(|first| is_in_word(first) && !first.is_ascii_digit())
 }
 
-/// As `parse_header` or `parseHeader`, which prose has only where it speaks of code.
+/// Whether a name has several parts, like `parse_header` or `parseHeader`. Prose has such names
+/// only where it refers to code.
 pub(super) fn is_compound(name: &[u8]) -> bool {
     name.iter().skip(1).any(|byte| *byte == b'_' || byte.is_ascii_uppercase())
 }
 
-/// Words and single marks, without white space and punctuation.
+/// The words and single operator characters of a text, without white space and punctuation.
 pub(super) fn tokens(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let pieces = text.chunk_by(|a, b| is_in_word(a) && is_in_word(b));
     pieces.filter(|piece| !piece[0].is_ascii_whitespace() && !PUNCTUATION.contains(&piece[0]))
 }
 
-/// What stands before, between and after the words of a line, each with the word before it.
-/// The lack of indentation is one too.
+/// The text before, between and after the words of a line, each hashed with the word before it. A
+/// line without indentation starts with an empty separator.
 pub(super) fn separators(line: &[u8]) -> impl Iterator<Item = Key> {
     let mut word: &[u8] = &[];
     let no_indentation = line.first().filter(|first| is_in_word(first)).map(|_| &line[..0]);
@@ -49,17 +50,17 @@ pub(super) fn separators(line: &[u8]) -> impl Iterator<Item = Key> {
     })
 }
 
-/// The names that are long enough to tell something.
+/// The names that are long enough to be distinctive.
 pub(super) fn names(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(|byte| !is_in_word(byte)).filter(|word| word.len() > 2 && is_name(word))
 }
 
-/// Names and numbers, less single characters.
+/// The names and numbers of at least two characters.
 pub(super) fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(|byte| !is_in_word(byte)).filter(|word| word.len() > 1)
 }
 
-/// Whether the text has it as a whole word.
+/// Whether the text contains `word` as a whole word.
 pub(super) fn has_word(text: &[u8], word: &str) -> bool {
     memchr::memmem::find_iter(text, word).any(|start| {
         !text[..start].last().is_some_and(is_in_word)
@@ -67,17 +68,18 @@ pub(super) fn has_word(text: &[u8], word: &str) -> bool {
     })
 }
 
-/// How many words stand before the first mark of a comment or a directive, in a line that is no
-/// import. It is a rough count, for which no file is parsed.
+/// A rough count of the words of code in a line, without parsing. Words after the start of a
+/// comment or a directive do not count, and an import counts as 0.
 pub(super) fn in_code(line: &[u8]) -> usize {
     let mut own = tokens(line).take_while(|token| !matches!(*token, b"#" | b"/")).peekable();
-    let is_aside = own
+    let is_comment_or_import = own
         .peek()
         .is_some_and(|first| matches!(*first, b"*" | b"import" | b"from" | b"use" | b"package"));
-    if is_aside { 0 } else { own.filter(|token| is_in_word(&token[0])).count() }
+    if is_comment_or_import { 0 } else { own.filter(|token| is_in_word(&token[0])).count() }
 }
 
-/// The parts of names, so that `parseHeader`, `parse_header` and prose can meet.
+/// The lower-case stems of the parts of each name, so that `parseHeader`, `parse_header` and prose
+/// match.
 pub(super) fn stems(text: &[u8]) -> impl Iterator<Item = Key> {
     let words = text.split(|byte| !byte.is_ascii_alphabetic());
     let parts = words
@@ -91,17 +93,22 @@ pub(super) fn stems(text: &[u8]) -> impl Iterator<Item = Key> {
     })
 }
 
-/// `None` for a line so short that many are like it.
+/// The hash of a line, or `None` if the line is too short to be distinctive.
 pub(super) fn line_key(line: &[u8]) -> Option<Key> {
-    let is_telling = line.iter().filter(|byte| is_in_word(byte)).count() >= 8;
-    is_telling.then(|| key(etio_text::Spacing::Ignored.key(line)))
+    let is_distinctive = line.iter().filter(|byte| is_in_word(byte)).count() >= 8;
+    is_distinctive.then(|| key(etio_text::Whitespace::Ignored.key(line)))
 }
 
-/// Those of `own` that `other` has fewer of. Both must be sorted, and so is the result, each once.
-pub(super) fn surplus<T: Ord + Copy>(own: &[T], other: &[T]) -> Vec<T> {
+/// The distinct items that occur more often in `items` than in `other`. Both must be sorted, and so
+/// is the result.
+pub(super) fn surplus<T: Ord + Copy>(items: &[T], other: &[T]) -> Vec<T> {
     let count =
         |item: T| other.partition_point(|&it| it <= item) - other.partition_point(|&it| it < item);
-    own.chunk_by(|a, b| a == b).filter(|run| run.len() > count(run[0])).map(|run| run[0]).collect()
+    items
+        .chunk_by(|a, b| a == b)
+        .filter(|run| run.len() > count(run[0]))
+        .map(|run| run[0])
+        .collect()
 }
 
 pub(super) fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {

@@ -1,10 +1,12 @@
-//! Which commits of a fixing set are worth following: section 7 of Petrulio and others.
+//! Learns which commits of a fixing set are "good linkers", meaning that SZZ leads from them to the
+//! cause. This follows section 7 of Petrulio and others.
 
 mod classifiers;
+mod example;
+mod predictions;
 mod sampling;
 mod statistics;
 mod study;
-mod tested;
 
 use std::collections::BTreeSet;
 
@@ -12,41 +14,33 @@ use etio_git::Id;
 use etio_origin::{Algorithm, Method, Model};
 
 use self::classifiers::boost;
+use self::example::Example;
 pub use self::sampling::Validation;
-use super::subjects::Subjects;
+use super::dataset::OriginDataset;
 use crate::EvalError;
 
-/// For dealing examples into folds, and for shuffling a feature.
+/// The seed for dividing examples into folds, and for shuffling a feature.
 const SEED: u64 = 1;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Labelling {
-    /// Good if this variant leads from it to a cause.
+    /// A commit is good if this variant leads from it to a cause.
     Single(Algorithm),
-    /// Good if all classic variants do, bad if none does, and else left out.
+    /// A commit is good if all classic variants lead to a cause, bad if none does, and otherwise
+    /// left out.
     All,
 }
 
-/// A commit of a fixing set.
-#[derive(Clone)]
-struct Example {
-    features: Vec<f32>,
-    is_good: bool,
-    /// The number of its trial.
-    fix: usize,
-    project: usize,
-}
-
-/// An example, with what the variants make of it.
+/// An example, with the label that the SZZ variants give it.
 struct Labelled {
     commit: Id,
-    /// `None` if they disagree.
+    /// `None` if the variants disagree.
     label: Option<bool>,
     example: Example,
 }
 
-impl Subjects {
-    /// The model that etio ships.
+impl OriginDataset {
+    /// Fits the linker model that etio ships.
     pub fn fit_linkers(&self) -> Result<Model, EvalError> {
         self.fit_linkers_without(&[])
     }
@@ -62,28 +56,36 @@ impl Subjects {
         agreed.map(|it| it.example).collect()
     }
 
-    /// Each commit of each set.
+    /// Labels each commit of each fixing set.
     fn labelled(&self, labelling: Labelling) -> Vec<Labelled> {
-        let judges =
+        let variants =
             self.algorithms.iter().enumerate().filter(|&(_, &algorithm)| match labelling {
-                Labelling::Single(own) => algorithm == own,
+                Labelling::Single(chosen) => algorithm == chosen,
                 Labelling::All => algorithm != Algorithm::Default,
             });
-        let judges: Vec<_> =
-            judges.map(|(place, &algorithm)| (place, self.method_of(algorithm))).collect();
+        let variants: Vec<_> =
+            variants.map(|(index, &algorithm)| (index, self.method_of(algorithm))).collect();
         let mut all = Vec::new();
-        for (fix, (subject, trial)) in self.trials().enumerate() {
-            for part in trial.cases[0].parts.iter().filter(|part| !part.linker.is_empty()) {
-                let leads_there = |(place, method): &(usize, Method)| {
-                    let origin = trial.cases[*place]
+        for (fix, (repository, labelled_fix)) in self.fixes().enumerate() {
+            for part in labelled_fix.evidence[0]
+                .parts
+                .iter()
+                .filter(|part| !part.linker_features.is_empty())
+            {
+                let finds_a_cause = |(index, method): &(usize, Method)| {
+                    let origin = labelled_fix.evidence[*index]
                         .with_parts(|other| other.commit == part.commit)
-                        .judge(method);
-                    trial.score(&subject.names(&origin)).right > 0
+                        .rank(method);
+                    labelled_fix.score(&repository.names(&origin)).right > 0
                 };
-                let verdicts = BTreeSet::from_iter(judges.iter().map(leads_there));
-                let label = verdicts.first().copied().filter(|_| verdicts.len() == 1);
-                let (features, is_good) = (part.linker.clone(), label == Some(true));
-                let example = Example { features, is_good, fix, project: subject.project };
+                let labels = BTreeSet::from_iter(variants.iter().map(finds_a_cause));
+                let label = labels.first().copied().filter(|_| labels.len() == 1);
+                let example = Example {
+                    features: part.linker_features.clone(),
+                    is_good: label == Some(true),
+                    fix,
+                    project: repository.project,
+                };
                 all.push(Labelled { commit: part.commit, label, example });
             }
         }

@@ -1,10 +1,10 @@
-//! Evening out the two classes of a training set, and parting examples for validation.
+//! Balances the two classes of a training set, and splits examples for cross-validation.
 
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
-use super::Example;
+use super::example::Example;
 
 const SMOTE_NEIGHBOURS: usize = 5;
 
@@ -23,7 +23,8 @@ pub(super) enum Balance {
 pub struct Validation {
     pub folds: usize,
     pub repeats: usize,
-    /// Each test set is drawn afresh, where k-fold would use each example once.
+    /// Whether each test set is drawn at random. Otherwise this is k-fold, which tests each example
+    /// once.
     pub shuffles: bool,
 }
 
@@ -35,52 +36,56 @@ impl Balance {
         ["class weights", "oversampling", "undersampling", "SMOTE"][self as usize]
     }
 
-    /// Class weights come out as even repetition, for the models that take no weights.
+    /// Makes both classes the same size. Class weights are imitated by repeating examples evenly,
+    /// for the models that take no weights.
     pub(super) fn apply(self, examples: Vec<Example>, random: &mut Rng) -> Vec<Example> {
         let (good, bad): (Vec<_>, Vec<_>) =
             examples.into_iter().partition(|example| example.is_good);
-        let (few, mut many) = if good.len() < bad.len() { (good, bad) } else { (bad, good) };
-        let lacking = 0..if few.is_empty() { 0 } else { many.len() - few.len() };
+        let (minority, mut majority) =
+            if good.len() < bad.len() { (good, bad) } else { (bad, good) };
+        let lacking = 0..if minority.is_empty() { 0 } else { majority.len() - minority.len() };
         let more: Vec<_> = match self {
-            Self::ClassWeights => lacking.map(|n| few[n % few.len()].clone()).collect(),
-            Self::Oversampling => lacking.map(|_| few[random.usize(..few.len())].clone()).collect(),
-            Self::Smote => lacking.map(|_| between_neighbours(&few, random)).collect(),
+            Self::ClassWeights => lacking.map(|n| minority[n % minority.len()].clone()).collect(),
+            Self::Oversampling => {
+                lacking.map(|_| minority[random.usize(..minority.len())].clone()).collect()
+            }
+            Self::Smote => lacking.map(|_| between_neighbours(&minority, random)).collect(),
             Self::Undersampling => {
-                random.shuffle(&mut many);
-                many.truncate(few.len());
+                random.shuffle(&mut majority);
+                majority.truncate(minority.len());
                 Vec::new()
             }
         };
-        let mut all = [few, more, many].concat();
+        let mut all = [minority, more, majority].concat();
         random.shuffle(&mut all);
         all
     }
 }
 
-/// A new example on the line from one to one of its nearest.
+/// SMOTE: a new example on the line between a random example and one of its nearest neighbours.
 fn between_neighbours(examples: &[Example], random: &mut Rng) -> Example {
-    let own = &examples[random.usize(..examples.len())];
+    let example = &examples[random.usize(..examples.len())];
     let distance = |other: &Example| {
-        own.features.iter().zip(&other.features).map(|(a, b)| (a - b).powi(2)).sum::<f32>()
+        example.features.iter().zip(&other.features).map(|(a, b)| (a - b).powi(2)).sum::<f32>()
     };
     let mut others: Vec<_> = examples.iter().map(|other| (distance(other), other)).collect();
-    // The nearest of all is itself.
+    // Rank 0 is the example itself.
     let rank = (1 + random.usize(..SMOTE_NEIGHBOURS)).min(others.len() - 1);
-    let (other, step) =
-        (others.select_nth_unstable_by(rank, |a, b| a.0.total_cmp(&b.0)).1.1, random.f32());
+    let (_, &mut (_, other), _) = others.select_nth_unstable_by(rank, |a, b| a.0.total_cmp(&b.0));
+    let step = random.f32();
     Example {
-        features: own
+        features: example
             .features
             .iter()
             .zip(&other.features)
             .map(|(a, b)| a + step * (b - a))
             .collect(),
-        ..own.clone()
+        ..example.clone()
     }
 }
 
 impl Validation {
-    /// The commits of one fix stay together.
+    /// Splits by fix, so that the commits of one fix are never on both sides.
     pub(super) fn splits(self, examples: &[Example], random: &mut Rng) -> Vec<Split> {
         let mut fixes =
             Vec::from_iter(BTreeSet::from_iter(examples.iter().map(|example| example.fix)));
@@ -107,7 +112,7 @@ mod tests {
     }
 
     #[test]
-    fn each_way_evens_out_the_classes_within_their_own_ranges() {
+    fn each_method_balances_the_classes_within_their_own_ranges() {
         for (balance, expected) in Balance::ALL.into_iter().zip([16, 16, 4, 16]) {
             let (good, bad): (Vec<_>, Vec<_>) = balance
                 .apply(examples(), &mut Rng::with_seed(1))
@@ -130,7 +135,7 @@ mod tests {
             BTreeSet::from_iter(splits.iter().flat_map(|it| &it.1).map(|it| it.fix)).len(),
             10
         );
-        assert!(splits.iter().all(|(known, tested)| tested.len() == 4
-            && tested.iter().all(|a| known.iter().all(|b| a.fix != b.fix))));
+        assert!(splits.iter().all(|(training, tested)| tested.len() == 4
+            && tested.iter().all(|a| training.iter().all(|b| a.fix != b.fix))));
     }
 }

@@ -1,6 +1,6 @@
-//! Statistics of ranks.
+//! Rank statistics: the area under the ROC curve, and Spearman's correlation.
 
-/// From 1. Equal values share the mean of their ranks.
+/// The rank of each value, from 1. Equal values get the mean of their ranks.
 fn ranks(values: &[f64]) -> Vec<f64> {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
@@ -12,20 +12,22 @@ fn ranks(values: &[f64]) -> Vec<f64> {
     values.iter().map(rank).collect()
 }
 
-/// The chance that a good example scores above a bad one.
+/// The probability that a good example scores higher than a bad one.
 pub(super) fn area_under_curve(scores: &[f64], are_good: impl Iterator<Item = bool>) -> f64 {
-    let own: Vec<_> = ranks(scores)
+    let good_ranks: Vec<_> = ranks(scores)
         .into_iter()
         .zip(are_good)
         .filter_map(|(rank, is_good)| is_good.then_some(rank))
         .collect();
-    let (good, bad) = (own.len() as f64, (scores.len() - own.len()) as f64);
-    (own.iter().sum::<f64>() - good * (good + 1.0) / 2.0) / (good * bad)
+    let good = good_ranks.len() as f64;
+    let bad = (scores.len() - good_ranks.len()) as f64;
+    (good_ranks.iter().sum::<f64>() - good * (good + 1.0) / 2.0) / (good * bad)
 }
 
 pub(super) fn spearman(one: &[f64], other: &[f64]) -> f64 {
     let middle = (one.len() + 1) as f64 / 2.0;
-    let (one, other) = (ranks(one), ranks(other));
+    let one = ranks(one);
+    let other = ranks(other);
     let product = |a: &[f64], b: &[f64]| {
         a.iter().zip(b).map(|(a, b)| (a - middle) * (b - middle)).sum::<f64>()
     };

@@ -1,25 +1,28 @@
-//! How well a model tells good linkers from bad ones that it never saw.
+//! A model's predictions on examples that it was not fitted on, and measures of their quality.
 
 use etio_origin::LINKER_FEATURES;
 use fastrand::Rng;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::classifiers::Recipe;
+use super::classifiers::Classifier;
 use super::sampling::Split;
 use super::{SEED, statistics};
 use crate::{EvalError, Score};
 
-/// The score that a model gave each example, and whether that one is good.
+/// The score that a model gave each example, and whether that example is a good linker.
 #[derive(Default)]
-pub(super) struct Tested(pub(super) Vec<(f64, bool)>);
+pub(super) struct Predictions(pub(super) Vec<(f64, bool)>);
 
-impl Tested {
-    pub(super) fn by(recipe: Recipe, splits: &[Split]) -> Result<Self, EvalError> {
+impl Predictions {
+    pub(super) fn by(classifier: Classifier, splits: &[Split]) -> Result<Self, EvalError> {
         let mut all = Vec::new();
-        for (known, asked) in splits {
+        for (training, test) in splits {
             all.extend(
-                recipe.scores(known, asked)?.into_iter().zip(asked.iter().map(|it| it.is_good)),
+                classifier
+                    .scores(training, test)?
+                    .into_iter()
+                    .zip(test.iter().map(|it| it.is_good)),
             );
         }
         Ok(Self(all))
@@ -45,20 +48,21 @@ impl Tested {
     }
 }
 
-/// For each feature, how much of the `auc` is lost when it is shuffled.
+/// The permutation importance of each feature: how much of the `auc` is lost when it is shuffled.
 pub(super) fn importances(
-    recipe: Recipe,
+    classifier: Classifier,
     splits: &[Split],
     auc: f64,
 ) -> Result<Vec<Value>, EvalError> {
     let loss = |feature: usize| {
-        let (mut splits, mut random) = (splits.to_vec(), Rng::with_seed(SEED));
-        for (_, asked) in &mut splits {
-            let mut values: Vec<_> = asked.iter().map(|it| it.features[feature]).collect();
+        let mut splits = splits.to_vec();
+        let mut random = Rng::with_seed(SEED);
+        for (_, test) in &mut splits {
+            let mut values: Vec<_> = test.iter().map(|it| it.features[feature]).collect();
             random.shuffle(&mut values);
-            asked.iter_mut().zip(values).for_each(|(it, value)| it.features[feature] = value);
+            test.iter_mut().zip(values).for_each(|(it, value)| it.features[feature] = value);
         }
-        Ok((auc - Tested::by(recipe, &splits)?.auc()).into())
+        Ok((auc - Predictions::by(classifier, &splits)?.auc()).into())
     };
     (0..LINKER_FEATURES.len()).into_par_iter().map(loss).collect()
 }

@@ -1,4 +1,4 @@
-//! Results that are tables of figures.
+//! Results in the form of tables.
 
 use std::borrow::Cow;
 
@@ -6,24 +6,24 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Map, Value};
 
-/// In JSON, each sheet is a list of objects under its name.
+/// The tables of one evaluation. In JSON, each table is a list of objects under the table's name.
 #[derive(Debug, Default)]
 pub struct Study {
-    pub sheets: Vec<Sheet>,
-    /// How many items of the truth could not be used.
+    pub tables: Vec<StudyTable>,
+    /// How many items of the ground truth could not be used.
     pub failed: usize,
     pub warnings: Vec<String>,
 }
 
 #[derive(Debug)]
-pub struct Sheet {
+pub struct StudyTable {
     pub name: &'static str,
     pub title: String,
     pub columns: Vec<String>,
     pub rows: Vec<Vec<Value>>,
 }
 
-impl Sheet {
+impl StudyTable {
     pub(crate) fn new<'a>(
         name: &'static str,
         title: &str,
@@ -37,8 +37,8 @@ impl Sheet {
         }
     }
 
-    pub(crate) fn add(&mut self, labels: &[&str], figures: impl IntoIterator<Item = Value>) {
-        self.rows.push(labels.iter().map(|&label| label.into()).chain(figures).collect());
+    pub(crate) fn add(&mut self, labels: &[&str], values: impl IntoIterator<Item = Value>) {
+        self.rows.push(labels.iter().map(|&label| label.into()).chain(values).collect());
     }
 }
 
@@ -62,11 +62,11 @@ impl JsonSchema for Study {
 impl Serialize for Study {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
-        for sheet in &self.sheets {
+        for table in &self.tables {
             let object = |row: &Vec<Value>| {
-                Map::from_iter(sheet.columns.iter().cloned().zip(row.iter().cloned()))
+                Map::from_iter(table.columns.iter().cloned().zip(row.iter().cloned()))
             };
-            map.serialize_entry(sheet.name, &Vec::from_iter(sheet.rows.iter().map(object)))?;
+            map.serialize_entry(table.name, &Vec::from_iter(table.rows.iter().map(object)))?;
         }
         map.serialize_entry("failed", &self.failed)?;
         map.serialize_entry("warnings", &self.warnings)?;
