@@ -47,7 +47,7 @@ impl Tree {
         }
         let node = *self.nodes.entry((caller, function, is_callback)).or_insert_with(|| {
             let back = caller.map_or(0, |caller| self.calls.len() - caller) as u32;
-            self.calls.push(Call { back, function, count: 0, is_callback });
+            self.calls.push(Call { caller_offset: back, function, count: 0, is_callback });
             self.callers.push(caller);
             self.calls.len() - 1
         });

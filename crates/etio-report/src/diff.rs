@@ -84,7 +84,7 @@ fn file_text(file: &FileComparison, out: &mut dyn Write) -> io::Result<()> {
         }
     }
     let note = match (file.is_text, file.hunks.len(), file.cosmetic_hunks) {
-        (false, ..) => "Not a text file.".to_owned(),
+        (false, ..) => "Not a text file, or UTF-16 without a byte-order mark.".to_owned(),
         (_, 0, 0) => "The text is the same.".to_owned(),
         (_, 0, _) => "Only comments and layout changed; --lines shows them.".to_owned(),
         (_, _, 0) => return Ok(()),

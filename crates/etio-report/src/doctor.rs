@@ -8,7 +8,7 @@ use crate::terminal::{BAD, GOOD, escaped};
 
 pub fn text(checks: &[Check], out: &mut dyn Write) -> io::Result<()> {
     let width = checks.iter().map(|check| check.subject.len()).max().unwrap_or(0);
-    for Check { subject, works, detail, mend } in checks {
+    for Check { subject, works, detail, hint: mend } in checks {
         let (style, word) = if *works { (GOOD, "works  ") } else { (BAD, "missing") };
         let mut lines = detail.lines().map(escaped);
         writeln!(

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use etio_eval::{Sheet, Study};
+use etio_eval::{Study, StudyTable};
 use serde_json::Value;
 
 use crate::table::Table;
@@ -12,7 +12,7 @@ use crate::terminal::{FAINT, STRONG, escaped};
 const MAX_SHOWN_ROWS: usize = 100;
 
 pub fn text(study: &Study, out: &mut dyn Write) -> io::Result<()> {
-    for (number, sheet) in study.sheets.iter().enumerate() {
+    for (number, sheet) in study.tables.iter().enumerate() {
         writeln!(out, "{}{STRONG}{}{STRONG:#}", if number == 0 { "" } else { "\n" }, sheet.title)?;
         if sheet.rows.len() > MAX_SHOWN_ROWS {
             writeln!(out, "{FAINT}--format json has its {} rows.{FAINT:#}", sheet.rows.len())?;
@@ -39,7 +39,7 @@ pub fn text(study: &Study, out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-pub fn csv(sheet: &Sheet, out: &mut dyn Write) -> io::Result<()> {
+pub fn csv(sheet: &StudyTable, out: &mut dyn Write) -> io::Result<()> {
     let mut table = Table::new(&Vec::from_iter(sheet.columns.iter().map(String::as_str)), out)?;
     let written = |cell: &Value| match cell {
         Value::Null => String::new(),

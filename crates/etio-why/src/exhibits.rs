@@ -94,7 +94,7 @@ fn listing(
 fn graph(top: &[u32], failing: &[&TestRun], runs: &Runs) -> CallGraph {
     let calls = failing.first().map_or(&[][..], |test| &test.trace.calls);
     let edge_to = |node: usize| {
-        let caller = node - Some(calls[node].back as usize).filter(|&back| back > 0)?;
+        let caller = node - Some(calls[node].caller_offset as usize).filter(|&back| back > 0)?;
         Some((caller, (calls[caller].function, calls[node].function)))
     };
     let places = top.iter().filter_map(|&it| calls.iter().position(|call| call.function == it));

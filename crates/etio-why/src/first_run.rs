@@ -96,7 +96,7 @@ fn has_sandbox(testbed: &MaybeTestbed) -> bool {
 
 /// Reads the history for as long as `work` lasts.
 fn reading_ahead<T>(scratch: &Scratch, work: impl FnOnce() -> T) -> Result<(T, ReadAhead)> {
-    let (repository, newest) = (scratch.repository().reopen()?, scratch.today().id);
+    let (repository, newest) = (scratch.repository().reopen()?, scratch.working_tree().id);
     let is_done = &AtomicBool::new(false);
     Ok(thread::scope(|scope| {
         let should_stop = || is_done.load(Ordering::Relaxed);

@@ -129,7 +129,7 @@ impl Eve<'_> {
 
     /// Before the fix they are among those that fail. After it they pass, and are those that it wrote.
     fn with_only_the_bugs_tests_failing(&self, runs: &Runs) -> Result<Runs> {
-        let changes = self.repository.changes_in_place(self.parent.tree, self.fix.tree)?;
+        let changes = self.repository.changes_without_renames(self.parent.tree, self.fix.tree)?;
         let (mut written, mut is_unfixed) = (HashMap::new(), false);
         for (number, file) in (0..).zip(&runs.files) {
             if changes.iter().any(|change| change.path() == Path::new(&file.path)) {

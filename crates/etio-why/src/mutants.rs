@@ -6,7 +6,7 @@ use std::time::Duration;
 use etio_core::Watcher;
 use etio_locate::Locator;
 use etio_record::{Recording, Rerun, Sign, TestCommand, Trial, Tried};
-use etio_runs::{Effect, Experiment, Line, Outcome, Runs, TestRun};
+use etio_runs::{Line, MutantOutcome, MutantResult, Outcome, Runs, TestRun};
 
 use crate::error::{Result, WhyError};
 use crate::executor::{Sandboxed, Suite, Testbed};
@@ -43,7 +43,7 @@ pub(crate) fn run(
     let experiments = experiments(&failing, &suite, &mut worker, options);
     let testbed = worker.testbed;
     match experiments {
-        Ok(experiments) => recording.runs.experiments = experiments,
+        Ok(experiments) => recording.runs.mutants = experiments,
         Err(_) if monitor.check().is_err() => {}
         Err(error @ WhyError::NoSandbox(_)) => recording.runs.warnings.push(error.to_string()),
         Err(error) => recording.runs.warnings.push(format!("no line was tried: {error}")),
@@ -56,12 +56,12 @@ fn experiments<'a>(
     suite: &Suite<'a>,
     worker: &mut Sandboxed,
     options: &Options,
-) -> Result<Vec<Experiment>> {
+) -> Result<Vec<MutantResult>> {
     let runs = &suite.recording.runs;
     let locator = Locator::new(runs, options.focus.ranking.clone());
     let mut lines = Vec::new();
     for group in locator.groups(failing).iter().take(MAX_GROUPS) {
-        let own = locator.lines_to_try(group).into_iter().take(options.max_lines);
+        let own = locator.lines_to_mutate(group).into_iter().take(options.max_lines);
         lines.extend(own.map(|line| (group[0], line, None)));
     }
     let mut results = try_out(Stage::Mutants, suite, worker, &lines)?;
@@ -115,7 +115,7 @@ fn try_out(
         return Ok(Vec::new());
     }
     suite.monitor.emit(Event::Stage(stage));
-    let today = State::of_working_tree(worker.testbed.scratch.today(), suite);
+    let today = State::of_working_tree(worker.testbed.scratch.working_tree(), suite);
     if let Err(reason) = worker.set_up(today)? {
         return Err(WhyError::Unprepared(format!("cannot run: {reason}")));
     }
@@ -147,11 +147,13 @@ fn try_out(
 
 impl TrialResult {
     /// `None` for a fix that was not checked.
-    fn experiment(&self, runs: &Runs, checks: &[Self]) -> Option<Experiment> {
+    fn experiment(&self, runs: &Runs, checks: &[Self]) -> Option<MutantResult> {
         let effect = match (&self.tried.failure, self.usual.as_ref()?) {
-            (Some(sign), usual) if sign.line != usual.line => Effect::FailsElsewhere,
-            (Some(sign), usual) if is_same_text(&sign.text, &usual.text) => Effect::FailsAlike,
-            (Some(_), _) => Effect::FailsOtherwise,
+            (Some(sign), usual) if sign.line != usual.line => MutantOutcome::FailsElsewhere,
+            (Some(sign), usual) if is_same_text(&sign.text, &usual.text) => {
+                MutantOutcome::SameFailure
+            }
+            (Some(_), _) => MutantOutcome::DifferentMessage,
             (None, _) => {
                 let is_own =
                     |it: &&Self| (it.line, it.tried.change) == (self.line, self.tried.change);
@@ -162,13 +164,19 @@ impl TrialResult {
                     return None;
                 }
                 let broken = own.filter(|check| check.tried.failure.is_some()).count() as u32;
-                Effect::Passes { tried, broken }
+                MutantOutcome::Passes { tried, broken }
             }
         };
         let Tried { test, description, .. } = self.tried.clone();
         let failures = self.tried.failure.as_ref().zip(self.usual.as_ref());
         let gets_further = failures.is_some_and(|(now, usual)| is_further(now, usual));
-        Some(Experiment { test, line: self.line, change: description, effect, gets_further })
+        Some(MutantResult {
+            test,
+            line: self.line,
+            change: description,
+            outcome: effect,
+            gets_further,
+        })
     }
 }
 

@@ -31,7 +31,7 @@ pub fn why_before(
     let repository = &Repository::discover(tree.root())?;
     let [parent, fix] =
         fix.ends(repository)?.ok_or_else(|| WhyError::NoProof("it has no parent".to_owned()))?;
-    let changes = repository.changes_in_place(parent.tree, fix.tree)?;
+    let changes = repository.changes_without_renames(parent.tree, fix.tree)?;
     let changed = HashSet::<_>::from_iter(changes.iter().map(|change| change.path()));
     // The user's own tree shows how the command finds the project, and which tests it has.
     let FirstRun { mut recording, testbed, read_ahead } =
@@ -48,9 +48,9 @@ pub fn why_before(
         tests.extend(&recording.runs.tests);
     }
 
-    testbed.scratch.turn_to(fix.id, fix.tree)?;
+    testbed.scratch.reset_to(fix.id, fix.tree)?;
     let suite = Suite::new(&command, &recording, options, monitor);
-    let state = State::of_working_tree(testbed.scratch.today(), &suite);
+    let state = State::of_working_tree(testbed.scratch.working_tree(), &suite);
     let mut worker = Sandboxed::new(&suite, testbed);
     let fixed = record(&suite, &mut worker, state, &tests, Stage::RecordFix)?;
     let testbed = worker.testbed;
@@ -91,7 +91,7 @@ pub fn why_before(
         ));
     }
     let mut testbed = worker.testbed;
-    testbed.scratch.turn_to(parent.id, tree)?;
+    testbed.scratch.reset_to(parent.id, tree)?;
     recording.runs = broken.runs;
     recording.ended = broken.ended;
     let first = FirstRun { recording, testbed: Ok(testbed), read_ahead };

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use etio_git::{Annals, Moves, Repository, Rules};
-use etio_text::Spacing;
+use etio_git::{BlameOptions, HistoryCache, Moves, Repository};
+use etio_text::Whitespace;
 
 use crate::run::git;
 
@@ -18,15 +18,15 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(Arguments { repository, files }: &Arguments) -> Result<()> {
-    let annals = Annals::new(Repository::discover(repository)?);
+    let annals = HistoryCache::new(Repository::discover(repository)?);
     let head = annals.repository().resolve("HEAD")?;
     let listed = git(repository, &["grep", "-Ilz", "", "HEAD"])?;
     let paths: Vec<_> = listed.split('\0').filter_map(|name| name.strip_prefix("HEAD:")).collect();
     for (flags, spacing, moves) in [
-        (&[][..], Spacing::Counts, Moves::Nowhere),
-        (&["-w"], Spacing::Ignored, Moves::Nowhere),
-        (&["-w", "-M"], Spacing::Ignored, Moves::InFile),
-        (&["-w", "-C"], Spacing::Ignored, Moves::InCommit),
+        (&[][..], Whitespace::Significant, Moves::Nowhere),
+        (&["-w"], Whitespace::Ignored, Moves::Nowhere),
+        (&["-w", "-M"], Whitespace::Ignored, Moves::InFile),
+        (&["-w", "-C"], Whitespace::Ignored, Moves::InCommit),
     ] {
         let (mut same, mut all) = (0, 0);
         for &path in paths.iter().step_by(paths.len().div_ceil(*files)) {
@@ -39,7 +39,7 @@ pub(crate) fn run(Arguments { repository, files }: &Arguments) -> Result<()> {
             let ours = annals.blame(
                 &version,
                 &Vec::from_iter(0..theirs.len()),
-                Rules { spacing, moves, ..Rules::default() },
+                BlameOptions { whitespace: spacing, moves, ..BlameOptions::default() },
             )?;
             let commits =
                 ours.iter().filter_map(|trail| Some(trail.last()?.at.version.commit.to_string()));

@@ -96,7 +96,7 @@ pub(crate) fn scale(etio: &Path) -> Result<()> {
                 let Some(caller) = caller else { continue };
                 let (back, function) = ((here - caller) as u32, functions[entry * width + node]);
                 trace.calls.push(Call {
-                    back,
+                    caller_offset: back,
                     function,
                     count: random.u64(1..9),
                     is_callback: false,

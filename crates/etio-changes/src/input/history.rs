@@ -123,7 +123,7 @@ fn against_merged_parents(
 /// The version from which `merged` differs only where it differs from both parents.
 fn without_changes_of(other: &[u8], first: &[u8], merged: &[u8]) -> Vec<u8> {
     let (ours, theirs) = (LineDiff::new(first, merged), LineDiff::new(other, merged));
-    ours.undo(|index| {
+    ours.revert(|index| {
         let lines = &ours.hunks()[index].new;
         let mut near = theirs.hunks()
             [theirs.hunks().partition_point(|it| it.new.end < lines.start)..]

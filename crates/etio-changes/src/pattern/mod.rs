@@ -56,7 +56,7 @@ impl Pattern {
     /// The patterns in a text: XML if it starts with a tag, and else code-like. Errors name the
     /// `origin`, and so does a pattern without a name. Those of one name become one pattern.
     pub fn parse(origin: &str, text: &str) -> Result<Vec<Self>, PatternError> {
-        let text = etio_text::plain(text.as_bytes()).replace('\u{a0}', " ");
+        let text = etio_text::decode_with_unix_newlines(text.as_bytes()).replace('\u{a0}', " ");
         let stem = Path::new(origin).file_stem().unwrap_or_default().to_string_lossy();
         let is_xml = text.trim_start().starts_with('<') || origin.to_lowercase().ends_with(".xml");
         let read = if is_xml { xml::read(&text, &stem) } else { code::read(&text, &stem) };

@@ -116,7 +116,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let (level, within) = (arguments.level, arguments.within);
     focus.ranking =
         arguments.method.applied_to(etio_locate::Options { level, within, ..focus.ranking })?;
-    let Stored { runs, is_whole } = match &arguments.runs {
+    let Stored { runs, is_complete: is_whole } = match &arguments.runs {
         Some(path) if !path.exists() => {
             bail!(
                 "cannot read {}: there is no such file (a test command goes after `--`)",
@@ -134,7 +134,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
                 "the command's report has outcomes but no lines, so no function can be ranked; \
                  `etio why` still finds the commit, and `etio import` reads coverage"
             );
-            Stored { runs: recording.runs, is_whole: recording.is_whole }
+            Stored { runs: recording.runs, is_complete: recording.is_whole }
         }
     };
     let is_in_an_id = |pattern: &str| runs.tests.iter().any(|test| test.id.contains(pattern));
@@ -173,7 +173,7 @@ fn read(path: &Path) -> Result<Stored> {
     let name = path.display();
     let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
     let mut stored = etio_runs::read(file).with_context(|| format!("cannot read {name}"))?;
-    if !stored.is_whole {
+    if !stored.is_complete {
         let kept = counted(stored.runs.tests.len(), "test");
         let warning = format!("{name} is cut off after {kept}; record it again for the rest");
         stored.runs.warnings.push(warning);
@@ -183,7 +183,7 @@ fn read(path: &Path) -> Result<Stored> {
 
 /// Runs that only add to another analysis, so that a part of them will do.
 pub(super) fn read_evidence(path: &Path, context: &Context) -> Result<Runs> {
-    let Stored { runs, is_whole } = read(path)?;
+    let Stored { runs, is_complete: is_whole } = read(path)?;
     context.console.warn(runs.warnings.last().filter(|_| !is_whole).map_or(&[], slice::from_ref));
     Ok(runs)
 }

@@ -24,7 +24,7 @@ impl Privacy {
                 mask(&mut failure.message);
             }
         }
-        for experiment in &mut runs.experiments {
+        for experiment in &mut runs.mutants {
             rename(&mut experiment.test);
             if is_private[runs.functions[experiment.line.function as usize].span.file as usize] {
                 experiment.change = without_quoted_code(&experiment.change);

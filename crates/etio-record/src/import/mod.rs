@@ -163,7 +163,7 @@ fn settle(loose: Vec<Loose>, results: &Results) -> (Vec<TestRun>, Vec<String>) {
         if let Some(result) = results.find(&name).filter(|_| !is_given) {
             // Its parts may come from several files, one for each process.
             match by_id.get(&result.id) {
-                Some(&at) => tests[at].trace.absorb(run.trace),
+                Some(&at) => tests[at].trace.merge_contexts(run.trace),
                 None => {
                     by_id.insert(result.id.clone(), tests.len());
                     tests.push(TestRun { trace: run.trace, ..result.clone() });
@@ -183,7 +183,12 @@ fn settle(loose: Vec<Loose>, results: &Results) -> (Vec<TestRun>, Vec<String>) {
 fn read_file(path: &Path, results: &mut Results) -> Result<Vec<Profile>, ImportError> {
     let bytes =
         unpacked(path).map_err(|cause| ImportError::Unreadable { path: path.to_owned(), cause })?;
-    parse(&etio_text::plain(&bytes), results)
+    let with_cause = |problem| match etio_text::is_binary(&bytes) {
+        true => format!("{problem} ({})", etio_text::NOT_TEXT),
+        false => problem,
+    };
+    parse(&etio_text::decode_with_unix_newlines(&bytes), results)
+        .map_err(with_cause)
         .map_err(|problem| ImportError::Malformed { path: path.to_owned(), problem })
 }
 

@@ -134,7 +134,7 @@ fn file(File { old, new, is_text, edits, hunks }: &File, page: &mut Page) {
         page.add(Block::Text(phrase![if *is_text {
             "No code changed."
         } else {
-            "Not a text file."
+            "Not a text file, or UTF-16 without a byte-order mark."
         }]));
     }
     for Hunk { function, lines } in hunks {

@@ -88,14 +88,14 @@ pub(super) fn suspects(suspects: &[Suspect], exhibits: &Exhibits, page: &mut Pag
 }
 
 fn calls(CallGraph { functions, edges }: &CallGraph, marked: &str) -> Block {
-    let range = |counts: Counts| match [counts.least, counts.most].map(f64::round) {
+    let range = |counts: Counts| match [counts.min_count, counts.max_count].map(f64::round) {
         [least, most] if least == most => least.to_string(),
         [least, most] => format!("{least}–{most}"),
     };
     let known = edges.iter().filter(|edge| (edge.from.max(edge.to) as usize) < functions.len());
     let edges = known.map(|edge| {
         let (failing, passing) = (edge.failing, edge.passing);
-        let is_apart = passing.runs > 0 && failing.lie_apart_from(passing);
+        let is_apart = passing.runs > 0 && failing.is_disjoint_from(passing);
         (
             edge.from as usize,
             edge.to as usize,

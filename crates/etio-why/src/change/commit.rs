@@ -222,7 +222,7 @@ impl<'r> RankedChange<'r> {
             }
             match splice::apply(&file.new, 0..file.new.len(), &reverted.splices) {
                 Some(text) if file.accepts(&text) => {
-                    added.push(kept.holding(self.objects.store(&text)?));
+                    added.push(kept.with_content(self.objects.store(&text)?));
                 }
                 _ => return Ok(None),
             }

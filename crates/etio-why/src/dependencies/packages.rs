@@ -111,7 +111,7 @@ fn moves_packages(boundary: Boundary, project: &Project, history: &GitHistory) -
     let suite = project.subject.suite;
     let Some(manager) = suite.package_manager() else { return Ok(false) };
     let Boundary { before, after, .. } = boundary;
-    let changes = history.repository().changes_in_place(before.tree, after.tree)?;
+    let changes = history.repository().changes_without_renames(before.tree, after.tree)?;
     if !changes.iter().any(|change| manager.is_lock_file(change.path())) {
         return Ok(false);
     }

@@ -82,7 +82,7 @@ impl<'a> Backporter<'a> {
         let mut tree = state.tree;
         if backport != Backport::Everything {
             let own = repository.commit(state.commit)?.tree;
-            let mut undone = repository.changes_in_place(own, tree)?;
+            let mut undone = repository.changes_without_renames(own, tree)?;
             let is_wanted = |path: &str| wanted.contains_key(path);
             undone.retain(|change| {
                 let path = change.path().to_string_lossy();
@@ -113,7 +113,7 @@ impl<'a> Backporter<'a> {
                 tree = self.objects.edit(
                     tree,
                     &[],
-                    &[&older.holding(self.objects.store(text.as_bytes())?)],
+                    &[&older.with_content(self.objects.store(text.as_bytes())?)],
                 )?;
             } else if self.suite.test_code.contains(&path) {
                 tree = self.objects.edit(tree, &[older], &Vec::from_iter(&change.new))?;
@@ -129,7 +129,7 @@ impl<'a> Backporter<'a> {
         let repository = self.objects.repository();
         let ids = Vec::from_iter(tests.iter().map(|test| &*test.id));
         let test_files = self.files_to_register(tests);
-        for change in repository.changes_in_place(tree, self.today)? {
+        for change in repository.changes_without_renames(tree, self.today)? {
             let path = change.path().to_string_lossy();
             let (Some(file), Some(_)) = (&change.old, &change.new) else { continue };
             if !Registration::may_be_in(&path) {
@@ -148,7 +148,7 @@ impl<'a> Backporter<'a> {
                 is_test_code: &|path| self.suite.test_code.contains(path),
             };
             if let Some(text) = registration.apply() {
-                let file = file.holding(self.objects.store(text.as_bytes())?);
+                let file = file.with_content(self.objects.store(text.as_bytes())?);
                 tree = self.objects.edit(tree, &[], &[&file])?;
             }
         }
@@ -177,7 +177,7 @@ impl<'a> Backporter<'a> {
         let (wanted, repository) = (self.wanted(self.companions), self.objects.repository());
         let own = repository.commit(revision)?.tree;
         let mut newcomers = BTreeSet::new();
-        for change in repository.changes_in_place(own, self.today)? {
+        for change in repository.changes_without_renames(own, self.today)? {
             if let Some((&path, file)) = wanted.get_key_value(&*change.path().to_string_lossy()) {
                 let (then, now) = repository.contents(&change)?;
                 let [then, now] = [&then, &now].map(|bytes| String::from_utf8_lossy(bytes));

@@ -59,7 +59,7 @@ impl<'a> TestDirs<'a> {
             for (path, text) in ways.flatten() {
                 let content = objects.store(text.as_bytes())?;
                 let model = models.iter().find(|file| file.path == Path::new(path));
-                added.extend(model.map(|file| file.holding(content)));
+                added.extend(model.map(|file| file.with_content(content)));
             }
             Ok(objects.edit(base, &Vec::from_iter(&replaced), &Vec::from_iter(&added))?)
         };

@@ -87,7 +87,8 @@ impl<'a> Installer<'a> {
         self.choose(&[]);
         let Sandboxed { testbed, installation, .. } = &mut self.worker;
         let dir = installation.as_ref().expect("its worker was given one").dir.path();
-        testbed.check_out(State::of_working_tree(testbed.scratch.today(), self.suite), None)?;
+        testbed
+            .check_out(State::of_working_tree(testbed.scratch.working_tree(), self.suite), None)?;
         let checkout = testbed.begin_trial(self.suite, false)?;
         Ok(question(&mut Shell::new(checkout, dir, &self.suite.monitor.preparation())))
     }

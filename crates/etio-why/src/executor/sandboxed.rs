@@ -104,7 +104,7 @@ impl<'a> Sandboxed<'a> {
     }
 
     pub(super) fn is_today(&self, state: State) -> bool {
-        state.tree == self.testbed.scratch.today().tree
+        state.tree == self.testbed.scratch.working_tree().tree
     }
 
     pub(crate) fn run(&mut self, request: &Request) -> Result<Report> {
@@ -143,7 +143,7 @@ impl<'a> Sandboxed<'a> {
         for backport in self.backports_to_try(request)? {
             let backporter = Backporter {
                 objects: self.testbed.scratch.objects(),
-                today: self.testbed.scratch.today().tree,
+                today: self.testbed.scratch.working_tree().tree,
                 untracked: self.testbed.scratch.untracked(),
                 suite: self.suite,
                 needed: &needed,
@@ -305,7 +305,7 @@ impl<'a> Sandboxed<'a> {
         let Some(steps) = launched.steps.take() else { return Ok(None) };
         let repository = self.testbed.scratch.repository();
         let mut backported = HashMap::new();
-        for change in repository.changes_in_place(request.state.tree, tree)? {
+        for change in repository.changes_without_renames(request.state.tree, tree)? {
             let text = etio_text::decode(&repository.contents(&change)?.1).into_owned();
             backported.insert(change.path().to_string_lossy().into_owned(), text);
         }
@@ -340,7 +340,7 @@ impl<'a> Sandboxed<'a> {
         &mut self,
         record: impl Fn(&Checkout, &dyn Watcher) -> std::result::Result<Recording, RecordError>,
     ) -> Result<std::result::Result<Recording, String>> {
-        let today = State::of_working_tree(self.testbed.scratch.today(), self.suite);
+        let today = State::of_working_tree(self.testbed.scratch.working_tree(), self.suite);
         if let Err(reason) = self.set_up(today)? {
             return Ok(Err(reason));
         }

@@ -93,7 +93,8 @@ pub(super) fn old_builds(
         return Ok(Vec::new());
     }
     let repository = testbed.scratch.repository();
-    let mut changes = repository.changes_in_place(tree, testbed.scratch.today().tree)?;
+    let mut changes =
+        repository.changes_without_renames(tree, testbed.scratch.working_tree().tree)?;
     let old_build = |(path, artefact): (PathBuf, Artefact)| {
         let source = changes.iter().find(|it| artefact.may_come_from(&path, it.path()));
         OldBuild { changed_source: source.map(|it| it.path().to_owned()), path }
@@ -138,7 +139,7 @@ fn keep_own_programs(programs: &mut Vec<PathBuf>, suite: &Suite, testbed: &Testb
         programs.clear();
         return Ok(());
     }
-    let files = testbed.scratch.repository().files(testbed.scratch.today().tree)?;
+    let files = testbed.scratch.repository().files(testbed.scratch.working_tree().tree)?;
     let sources = files.iter().map(|file| &file.path).filter(|path| is_native_source(path));
     let parts = sources.flat_map(|path| path.ancestors()).chain([suite.command.root()]);
     let names = HashSet::<_>::from_iter(parts.filter_map(Path::file_stem));
@@ -185,7 +186,7 @@ impl LibraryBuilds {
         };
         let built_for = *self.0.entry(time).or_insert(tree);
         let library = Path::new(path.file_name().unwrap_or_default());
-        let changes = testbed.scratch.repository().changes_in_place(built_for, tree)?;
+        let changes = testbed.scratch.repository().changes_without_renames(built_for, tree)?;
         let source = changes.iter().find(|it| Artefact::Compiled.may_come_from(library, it.path()));
         Ok(source.map(|source| {
             let (library, source) = (library.display(), source.path().display());

@@ -117,7 +117,7 @@ impl Testbed {
 
     /// `None` for a state that is based on the working tree.
     pub(crate) fn real_commit(&self, state: State) -> Option<Id> {
-        Some(state.commit).filter(|&commit| commit != self.scratch.today().id)
+        Some(state.commit).filter(|&commit| commit != self.scratch.working_tree().id)
     }
 
     /// The next trial starts from the user's own build.
@@ -135,12 +135,13 @@ impl Testbed {
         self.checkout.iter_mut().try_for_each(Checkout::end_trial)?;
         let mut is_renewed = None;
         if let Some(rebuilds) = &rebuilds {
-            let changes = self.scratch.repository().changes_in_place(self.built, state.tree)?;
+            let changes =
+                self.scratch.repository().changes_without_renames(self.built, state.tree)?;
             let affects_all = self.checkout.is_none() && rebuilds.starts_anew()
                 || changes.iter().any(|change| rebuilds.affects_all(change.path()));
             is_renewed = affects_all.then_some(|path: &Path| rebuilds.is_compiled(path));
         }
-        let today = self.scratch.today();
+        let today = self.scratch.working_tree();
         let head = if state.commit == today.id { today.parents[0] } else { state.commit };
         let lack =
             self.scratch.check_out(head, state.tree, is_renewed.as_ref().map(|it| it as _))?;

@@ -56,7 +56,7 @@ pub(crate) fn untested(
     runs: &Runs,
     scratch: &Scratch,
 ) -> Result<Vec<UntestedCaller>> {
-    let atlas = Atlas::new(graph, scratch.repository(), scratch.today().tree)?;
+    let atlas = Atlas::new(graph, scratch.repository(), scratch.working_tree().tree)?;
     let mut into: HashMap<&str, Vec<_>> = HashMap::new();
     atlas.calls().for_each(|edge| into.entry(&edge.to).or_default().push(edge));
 

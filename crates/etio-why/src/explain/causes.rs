@@ -86,8 +86,10 @@ pub(crate) fn with_commits(notes: Vec<Note>, scratch: Option<&Scratch>) -> Resul
     let mut commits = std::collections::BTreeMap::new();
     if let Some(scratch) = scratch {
         for id in notes.iter().flat_map(Note::commits) {
-            commits
-                .insert(id, CommitSummary::of(&scratch.repository().commit(id)?, scratch.today()));
+            commits.insert(
+                id,
+                CommitSummary::of(&scratch.repository().commit(id)?, scratch.working_tree()),
+            );
         }
     }
     Ok(Notes { notes, commits })

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use etio_core::Watcher;
-use etio_git::{Annals, Rules, Scratch};
+use etio_git::{BlameOptions, HistoryCache, Scratch};
 use etio_isolate::{IsolateError, Request, SuspectLine};
 use etio_record::{Recording, TestCommand};
 use etio_runs::{TestCode, TestRun};
-use etio_text::Spacing;
+use etio_text::Whitespace;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -88,14 +88,14 @@ pub(super) fn last_change(
     line: u32,
     scratch: &Scratch,
 ) -> Result<Option<CommitSummary>> {
-    let (annals, file) = (Annals::new(scratch.repository().reopen()?), Path::new(file));
+    let (annals, file) = (HistoryCache::new(scratch.repository().reopen()?), Path::new(file));
     if line == 0 || file.is_absolute() {
         return Ok(None);
     }
-    let Some(version) = annals.version(scratch.today().id, file)? else { return Ok(None) };
-    let rules = Rules { spacing: Spacing::Ignored, ..Rules::default() };
+    let Some(version) = annals.version(scratch.working_tree().id, file)? else { return Ok(None) };
+    let rules = BlameOptions { whitespace: Whitespace::Ignored, ..BlameOptions::default() };
     let trails = annals.blame(&version, &[line as usize - 1], rules)?;
     let commit = trails[0].last().map(|it| annals.repository().commit(it.at.version.commit));
     let commit = commit.transpose()?.filter(|commit| !commit.is_boundary);
-    Ok(commit.map(|commit| CommitSummary::of(&commit, scratch.today())))
+    Ok(commit.map(|commit| CommitSummary::of(&commit, scratch.working_tree())))
 }

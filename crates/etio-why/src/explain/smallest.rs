@@ -213,7 +213,7 @@ fn broken_by<'a>(
         tests.retain(|_| results.next().is_some_and(|it| it.failure().is_some()));
     } else {
         let changes =
-            history.repository().changes_in_place(change.before.tree, change.after.tree)?;
+            history.repository().changes_without_renames(change.before.tree, change.after.tree)?;
         let files: HashSet<_> = changes.iter().map(|it| it.path().to_string_lossy()).collect();
         let lines_there = |test: &TestRun| {
             let paths = test.trace.lines.iter().map(|it| &*runs.file_of(it.function).path);

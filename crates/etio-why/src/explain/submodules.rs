@@ -137,7 +137,7 @@ impl Descent<'_, '_, '_> {
     /// With the submodule's files at that commit in place of the link to it.
     fn filled(&self, moved: &Move, commit: Id) -> Result<State> {
         let objects = &self.history.revisions.objects;
-        let tree = objects.fill_submodule(moved.around.tree, &moved.link.holding(commit))?;
+        let tree = objects.fill_submodule(moved.around.tree, &moved.link.with_content(commit))?;
         Ok(State { tree, ..moved.around })
     }
 

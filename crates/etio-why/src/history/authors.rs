@@ -84,7 +84,7 @@ impl Tracked {
     /// Goes from a tree that has the added lines to an older or a newer one, and tells whether that
     /// touches a tracked line. If so, the lines in its place are tracked too.
     fn follow(&mut self, repository: &Repository, from: Id, to: Id) -> Result<bool> {
-        let mut changes = repository.changes_in_place(to, from)?;
+        let mut changes = repository.changes_without_renames(to, from)?;
         let is_tracked = |change: &&etio_git::Change| self.paths.contains(change.path());
         // Looking for renames reads every added and removed file, so it waits for a reason.
         if changes.iter().filter(is_tracked).any(|change| change.old.is_none()) {

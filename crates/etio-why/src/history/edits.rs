@@ -44,7 +44,7 @@ impl Watched {
         let (repository, read_ahead) = (source.repository(), source.read_ahead());
         let mut changes = match read_ahead.and_then(|it| it.changes.get(&[older, newer])) {
             Some(changes) => changes.clone(),
-            None => repository.changes_in_place(older, newer)?,
+            None => repository.changes_without_renames(older, newer)?,
         };
         if may_hide_a_move(&changes, is_watched) {
             changes = repository.changes(older, newer).unwrap_or(changes);

@@ -97,7 +97,7 @@ impl Footprint {
         if from == to {
             return Ok(self);
         }
-        for change in repository.changes_in_place(from, to)? {
+        for change in repository.changes_without_renames(from, to)? {
             let Some(lines) = self.lines.get_mut(change.path()) else { continue };
             let (old, new) = repository.contents(&change)?;
             let diff = LineDiff::new(&old, &new);
@@ -141,7 +141,7 @@ impl Footprint {
             // Source matters only if it is read, but any other file may matter by being there.
             (_, None) if is_unused && is_source => Effect::None,
             (_, None) => Effect::Possible,
-            (Some(old), Some(new)) if old.holding(new.content) != *new => Effect::Possible,
+            (Some(old), Some(new)) if old.with_content(new.content) != *new => Effect::Possible,
             _ if is_unused => Effect::None,
             _ if is_source && (has_run || !self.is_complete && self.has_lines_like(path)) => {
                 Effect::DependsOnCode

@@ -56,7 +56,7 @@ impl<'a> Revisions<'a> {
         let objects = scratch.objects().reopen()?;
         Ok(Self {
             objects,
-            today: scratch.today().clone(),
+            today: scratch.working_tree().clone(),
             untracked: scratch.untracked().clone(),
             read_ahead,
             unmerged: OnceCell::new(),
@@ -127,7 +127,7 @@ impl<'a> Revisions<'a> {
             self.is_fixed(change.path(), overlay)
                 || is_untracked && self.takes_untracked(change.path(), overlay)
         };
-        let mut changes = self.repository().changes_in_place(tree, self.today.tree)?;
+        let mut changes = self.repository().changes_without_renames(tree, self.today.tree)?;
         changes.retain(is_laid_over);
         let removed = Vec::from_iter(changes.iter().flat_map(|change| &change.old));
         let added = Vec::from_iter(changes.iter().flat_map(|change| &change.new));
@@ -140,7 +140,9 @@ impl<'a> Revisions<'a> {
     }
 
     fn changes(&self, from: Id, to: Id) -> Result<Vec<Change>> {
-        Ok(self.repository().changes_in_place(self.commit(from)?.tree, self.commit(to)?.tree)?)
+        Ok(self
+            .repository()
+            .changes_without_renames(self.commit(from)?.tree, self.commit(to)?.tree)?)
     }
 }
 
@@ -363,12 +365,12 @@ impl History for GitHistory<'_> {
     }
 
     fn may_differ(&self, footprint: &Footprint, tested: State, other: State) -> Result<bool> {
-        let changes = self.repository().changes_in_place(tested.tree, other.tree)?;
+        let changes = self.repository().changes_without_renames(tested.tree, other.tree)?;
         Ok(self.any_affects(footprint, &changes))
     }
 
     fn uses_any_difference(&self, footprint: &Footprint, one: State, other: State) -> Result<bool> {
-        let changes = self.repository().changes_in_place(one.tree, other.tree)?;
+        let changes = self.repository().changes_without_renames(one.tree, other.tree)?;
         Ok(!footprint.is_complete || changes.iter().any(|change| footprint.uses(change.path())))
     }
 

@@ -125,7 +125,9 @@ impl Patch {
             (Some(old), Some(new)) if old.path != new.path => {
                 format!("moved from {}", old.path.display())
             }
-            (Some(old), Some(new)) if old.holding(new.content) != *new => "mode changed".to_owned(),
+            (Some(old), Some(new)) if old.with_content(new.content) != *new => {
+                "mode changed".to_owned()
+            }
             _ if self.hunks.is_empty() => "replaced".to_owned(),
             _ => return None,
         })
@@ -138,9 +140,9 @@ impl Patch {
             return Ok(file.clone());
         }
         let diff = LineDiff::new(&self.old, &self.new);
-        let content = diff.undo(|number| parts.binary_search(&Part::Hunk(number)).is_ok());
+        let content = diff.revert(|number| parts.binary_search(&Part::Hunk(number)).is_ok());
         let content = objects.store(&content)?;
-        Ok(file.as_ref().map(|file| file.holding(content)))
+        Ok(file.as_ref().map(|file| file.with_content(content)))
     }
 
     /// `since` leads from the patched revision to the later one.
@@ -175,7 +177,7 @@ impl Patch {
             let Some(moved) = follow(&since, hunk.new) else { return Ok(Reverted::Conflict) };
             kept.splice(moved, old[hunk.old].iter().copied());
         }
-        Ok(Reverted::To(Some(file.holding(objects.store(&kept.concat())?))))
+        Ok(Reverted::To(Some(file.with_content(objects.store(&kept.concat())?))))
     }
 
     pub(crate) fn describe(&self, part: Part, later: &Later) -> Hunk {

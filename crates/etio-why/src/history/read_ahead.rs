@@ -30,7 +30,7 @@ impl ReadAhead {
         let mut trees = commits.map(|commit| commit.tree).take(MAX_READ_COMMITS + 1).peekable();
         while let Some((newer, &older)) = trees.next().zip(trees.peek()).filter(|_| !should_stop())
         {
-            let Ok(changes) = repository.changes_in_place(older, newer) else { break };
+            let Ok(changes) = repository.changes_without_renames(older, newer) else { break };
             for change in changes.iter().take_while(|_| !should_stop()) {
                 if let (Some(old), Some(new)) = (&change.old, &change.new)
                     && Language::of_path(&new.path.to_string_lossy()).is_some()

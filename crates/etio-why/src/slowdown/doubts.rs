@@ -28,7 +28,7 @@ pub(super) struct ChangedCode(Vec<PathBuf>);
 
 impl ChangedCode {
     pub(super) fn between([good, today]: [State; 2], revisions: &Revisions) -> Result<Self> {
-        let changes = revisions.repository().changes_in_place(good.tree, today.tree)?;
+        let changes = revisions.repository().changes_without_renames(good.tree, today.tree)?;
         Ok(Self::among(changes.iter().map(Change::path)))
     }
 
@@ -139,7 +139,8 @@ pub(super) fn todays_source(
         let mut words = suite.command.words().iter().map(Path::new);
         words.any(|word| word.file_stem() == path.file_stem())
     };
-    let laid_over = repository.changes_in_place(revisions.commit(good.commit)?.tree, good.tree)?;
+    let laid_over =
+        repository.changes_without_renames(revisions.commit(good.commit)?.tree, good.tree)?;
     let mut paths = Vec::from_iter(laid_over.iter().map(Change::path));
     paths.retain(|&path| files_read.contains(path) || lines.contains_key(path));
     paths.retain(|path| is_source(path) && !is_named(path) && !has_name_of_a_test(path));
@@ -190,7 +191,7 @@ pub(super) fn unheeded_lock_file(good: State, revisions: &Revisions) -> Result<O
         return Ok(None);
     }
     let then = revisions.commit(good.commit)?;
-    for change in revisions.repository().changes_in_place(then.tree, today.tree)? {
+    for change in revisions.repository().changes_without_renames(then.tree, today.tree)? {
         let path = change.path();
         let is_tracked = change.new.is_some() && !revisions.untracked.contains(path);
         if !is_tracked || Purpose::of(path) == Purpose::Prose {

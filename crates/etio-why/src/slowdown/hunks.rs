@@ -120,7 +120,7 @@ pub(super) fn explain<'a>(
 pub(super) fn changes_no_code(found: &Found, trials: &Trials) -> Result<bool> {
     let (Boundary { before, after, .. }, repository) =
         (found.boundary, trials.history.repository());
-    for change in repository.changes_in_place(before.tree, after.tree)? {
+    for change in repository.changes_without_renames(before.tree, after.tree)? {
         let (old, new) = repository.contents(&change)?;
         let sameness = Sameness::of(&change.path().to_string_lossy(), &old, &new);
         let is_edit = change.old.is_some() && change.new.is_some() && old != new;

@@ -152,5 +152,5 @@ fn a_mutant_that_lets_the_test_go_on_is_evidence() {
                 self.assertEqual(total([1, 2, 3]), 6)\n    self.assertEqual(total([]), None)\n";
     project.write("shop/cart.py", source).write("tests/test_cart.py", test).commit("Limit");
     let text = project.etio(&[&["locate", "--"][..], &UNITTEST].concat()).succeeded();
-    assert!(text.contains("for false at line 2 lets the test go on"), "{text}");
+    assert!(text.contains("for false at line 2 lets the test continue"), "{text}");
 }

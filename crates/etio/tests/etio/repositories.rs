@@ -24,7 +24,7 @@ fn without_git_or_commits_functions_are_still_ranked() {
     let project = Project::shop();
     std::fs::remove_dir_all(project.write("shop/cart.py", BAD).root.join(".git")).unwrap();
     let cause = project.why(&[]);
-    assert_notes(&cause, "unconfirmed", "not in a git work tree");
+    assert_notes(&cause, "unconfirmed", "not in a git working tree");
     assert_eq!(cause["suspects"][0]["function"], "total");
     project.git(&["init", "-q"]);
     assert_notes(&project.why(&[]), "unconfirmed", "no commits yet");

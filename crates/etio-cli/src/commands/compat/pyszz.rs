@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use clap::Args;
 use etio_core::Watcher;
 use etio_git::{Id, Repository};
-use etio_origin::{Algorithm, Fix, Method, Origin, Tracer, Verdict};
+use etio_origin::{Algorithm, Fix, FixAnalyser, Method, Origin, Verdict};
 use serde_json::{Map, Value, json};
 use yaml_rust2::{Yaml, YamlLoader};
 
@@ -143,10 +143,10 @@ fn trace(
         }
         Ok(())
     };
-    Tracer::new(repository).each(
+    FixAnalyser::new(repository).for_each_in_order(
         &fixes,
         context.console,
-        |tracer, fix| tracer.trace(fix, method),
+        |tracer, fix| tracer.analyse(fix, method),
         take,
     )?;
     Ok(is_complete)
@@ -187,7 +187,7 @@ fn method(text: &str) -> Result<Method> {
         filters_by_date: flag("issue_date_filter")?,
         skips_reverts: flag("filter_revert_commits")?,
         extensions: endings.iter().filter_map(Yaml::as_str).map(str::to_owned).collect(),
-        most_files: number("max_change_size", usual.most_files)?,
+        max_commit_files: number("max_change_size", usual.max_commit_files)?,
         moves: moves(number("detect_move_from_other_files", 1)?.min(3) as u8),
         ..usual
     })

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::Args;
 use etio_core::Watcher;
-use etio_eval::{EvalError, Link, Plan, Study, Subjects, Validation};
+use etio_eval::{DatasetOptions, EvalError, Link, OriginDataset, Study, Validation};
 use etio_git::{Log, Repository};
 use etio_origin::{Algorithm, Model};
 use etio_report::{json, study};
@@ -34,9 +34,6 @@ struct Data {
     /// Also fit the default's model on all the links, and write it here
     #[arg(long, value_name = "FILE")]
     save_model: Option<PathBuf>,
-    /// Read none of a fix's message [default: the paragraphs that name no commit or pull request]
-    #[arg(long)]
-    ignore_message: bool,
     #[command(flatten)]
     method: MethodFlags,
 }
@@ -186,7 +183,7 @@ impl Data {
         algorithms: &[Algorithm],
         set_sizes: Option<RangeInclusive<usize>>,
         context: &Context,
-    ) -> Result<Subjects> {
+    ) -> Result<OriginDataset> {
         let links =
             files.iter().map(|file| Link::read_all(file)).collect::<Result<Vec<_>, _>>()?.concat();
         let is_one = links.iter().all(|link| link.repo == links[0].repo);
@@ -200,14 +197,13 @@ impl Data {
         let dir = |repo: &str| {
             self.repos.as_ref().map_or(context.dir.clone(), |repos| clone_in(repos, repo))
         };
-        let plan = Plan {
+        let plan = DatasetOptions {
             algorithms,
             method: &self.method.method(context)?,
-            ignores_message: self.ignore_message,
             set_sizes,
             dir: &dir,
         };
-        Ok(Subjects::gather(&links, &plan, context.console)?)
+        Ok(OriginDataset::gather(&links, &plan, context.console)?)
     }
 
     fn save(&self, fit: impl FnOnce() -> Result<Model>, context: &Context) -> Result<()> {
@@ -230,7 +226,7 @@ pub(super) fn deliver(study: &Study, format: Format, context: &Context) -> Resul
     context.deliver(format, |out| {
         Ok(match format {
             Format::Json => json::document("eval", study, out),
-            Format::Csv => study::csv(&study.sheets[0], out),
+            Format::Csv => study::csv(&study.tables[0], out),
             _ => study::text(study, out),
         }?)
     })?;

@@ -16,7 +16,7 @@ use anyhow::Result;
 use clap::Args;
 use etio_core::{Watcher, counted};
 use etio_git::Repository;
-use etio_origin::{Algorithm, Fix, Labels, MessageUse, Method, Origin, Tracer};
+use etio_origin::{Algorithm, Fix, FixAnalyser, Labels, MessageUse, Method, Origin};
 use serde_json::json;
 
 use self::clues::Clues;
@@ -127,7 +127,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let dates = BTreeSet::from_iter(fixes.iter().filter_map(|fix| fix.reported));
     let more = json!([names_refs, names_sets, dates, method.ignored]);
     let run = Run { verb: "origin", resumes: arguments.resume, more, more_files: Vec::new() };
-    let tracer = Tracer::new(holder.reopen()?);
+    let tracer = FixAnalyser::new(holder.reopen()?);
     let mut printer = Printer::new(
         format,
         console,
@@ -143,10 +143,10 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         })?;
         console.stage(&format!("Following {} back", counted(fixes.len(), "fix")));
         let pending = &fixes[journal.done..];
-        tracer.each(
+        tracer.for_each_in_order(
             pending,
             console,
-            |tracer, fix| tracer.trace(fix, &method),
+            |tracer, fix| tracer.analyse(fix, &method),
             |mut origin| -> Result<()> {
                 proof.iter().try_for_each(|it| proof::apply(it, &mut origin, &repository))?;
                 if let Some(history) = &mut history {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use clap::Args;
 use etio_git::{Moves, Repository};
-use etio_origin::{Algorithm, Finder, Issues, LINKER_FEATURES, Method, Model, RANKER_FEATURES};
+use etio_origin::{Algorithm, FixFinder, Issues, LINKER_FEATURES, Method, Model, RANKER_FEATURES};
 use serde::Deserialize;
 
 use crate::context::Context;
@@ -84,8 +84,8 @@ impl MethodFlags {
         Ok(Method {
             filters_by_date: self.date_filter,
             extensions: or(&self.ext, &context.settings.origin.ext).to_vec(),
-            most_followed: self.max_followed,
-            most_files: self.max_files,
+            max_followed_files: self.max_followed,
+            max_commit_files: self.max_files,
             moves: moves(self.copies),
             filters_ag: self.from_ag,
             skips_reverts: self.skip_reverts,
@@ -97,8 +97,8 @@ impl MethodFlags {
 }
 
 impl FinderFlags {
-    pub(crate) fn finder(&self, context: &Context) -> Result<Finder> {
-        let mut finder = Finder { needs_issue: self.only_issues, ..Finder::default() };
+    pub(crate) fn finder(&self, context: &Context) -> Result<FixFinder> {
+        let mut finder = FixFinder { needs_issue: self.only_issues, ..FixFinder::default() };
         // A fleet checks its options, and `eval` scores messages, outside any repository.
         if !self.issues.is_empty()
             && let Ok(repository) = Repository::discover(&context.dir)

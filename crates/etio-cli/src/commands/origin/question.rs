@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 use etio_core::Watcher;
 use etio_git::{Log, Repository, Scratch, Uncommitted, WorkTree};
-use etio_origin::{Finder, Fix, History, Request};
+use etio_origin::{Fix, FixFinder, History, Request};
 
 use crate::context::Context;
 use crate::status::Usage;
@@ -69,8 +69,8 @@ impl Question {
     fn snapshot(&self, context: &Context) -> Result<Scratch> {
         let which = if self.staged { Uncommitted::Staged } else { Uncommitted::Tracked };
         if let Ok(user) = WorkTree::discover(&context.dir) {
-            let scratch = Scratch::holding(&user, which)?;
-            if !scratch.repository().changes_of(scratch.today())?.is_empty() {
+            let scratch = Scratch::with_changes(&user, which)?;
+            if !scratch.repository().changes_of(scratch.working_tree())?.is_empty() {
                 return Ok(scratch);
             }
         }
@@ -91,17 +91,15 @@ impl Asked {
     pub(super) fn fixes(
         &self,
         repository: &Repository,
-        finder: &Finder,
+        finder: &FixFinder,
         mut history: Option<&mut History>,
         watcher: &dyn Watcher,
     ) -> Result<Vec<Fix>> {
         let mut fixes =
             Vec::from_iter(self.range.iter().flat_map(|log| finder.fixes(log, repository)));
-        fixes.extend(
-            self.uncommitted
-                .iter()
-                .map(|scratch| Fix::made_of(Fix::UNCOMMITTED.to_owned(), vec![scratch.today().id])),
-        );
+        fixes.extend(self.uncommitted.iter().map(|scratch| {
+            Fix::made_of(Fix::UNCOMMITTED.to_owned(), vec![scratch.working_tree().id])
+        }));
         for Request { name, reported } in &self.requests {
             watcher.check()?;
             let mut fix = Fix::named(name, repository);

@@ -38,7 +38,8 @@ impl Tally {
     }
 
     pub(super) fn trace(&self) -> Trace {
-        let call = |(&function, &count)| Call { back: 0, function, count, is_callback: false };
+        let call =
+            |(&function, &count)| Call { caller_offset: 0, function, count, is_callback: false };
         Trace {
             lines: self.lines.iter().copied().collect(),
             calls: self.calls.iter().map(call).collect(),

@@ -164,7 +164,7 @@ impl Collector {
         let file = locked(&self.catalog).methods_of(class).next().map(|it| it.1.file.clone());
         test.file = file.map(|file| assembly.tables.test_file(file));
         let ending = format!(".{}", method.split(['[', '(']).next().unwrap_or(method));
-        let roots = test.trace.calls.iter().filter(|call| call.back == 0);
+        let roots = test.trace.calls.iter().filter(|call| call.caller_offset == 0);
         let mut entered = roots.map(|call| assembly.tables.runs.function(call.function));
         test.definition = entered.find(|it| it.name.ends_with(&ending)).map(|it| it.span);
         self.retries.note(process, &test);
@@ -189,7 +189,7 @@ impl Collector {
         let mut methods: Vec<Arc<Method>> = Vec::with_capacity(trace.calls.len());
         for (node, call) in trace.calls.iter_mut().enumerate() {
             let (function, method) = self.function(call.function, assembly)?;
-            let caller = methods.get(node.checked_sub(call.back as usize)?);
+            let caller = methods.get(node.checked_sub(call.caller_offset as usize)?);
             call.is_callback = caller.is_some_and(|caller| !caller.invoked.contains(&method.name));
             call.function = *function;
             methods.push(method.clone());

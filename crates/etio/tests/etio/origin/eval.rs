@@ -118,7 +118,7 @@ fn a_model_is_fitted_saved_and_used() {
     assert!(project.inducing(&["-C", "one", fix, "--model=../doubter.json"]).is_empty());
     project
         .etio(&["-C", "one", "origin", fix, "--linker-model=../model.json"])
-        .says(1, "no feature of this kind");
+        .says(1, "not a feature of this kind");
     project
         .etio(&["eval", "origin", "--truth=one.jsonl", "--repos=.", "--held-out"])
         .says(1, "two or more");
