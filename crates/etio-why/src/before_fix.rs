@@ -34,7 +34,7 @@ pub fn why_before(
     let repository = &Repository::discover(tree.root())?;
     let [parent, fix] =
         fix.ends(repository)?.ok_or_else(|| WhyError::NoProof("it has no parent".to_owned()))?;
-    let changes = repository.changes_in_place(parent.tree, fix.tree)?;
+    let changes = repository.changes_without_renames(parent.tree, fix.tree)?;
     let changed = HashSet::<_>::from_iter(changes.iter().map(|change| change.path()));
     // A run in the user's working tree shows how the command finds the project, and which tests
     // exist.

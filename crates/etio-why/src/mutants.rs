@@ -44,7 +44,7 @@ pub(crate) fn run_mutants(
     let experiments = test_mutants(&failing, &suite, &mut worker, options);
     let workspace = worker.workspace;
     match experiments {
-        Ok(experiments) => recording.runs.experiments = experiments,
+        Ok(experiments) => recording.runs.mutants = experiments,
         Err(_) if monitor.check().is_err() => {}
         Err(error @ WhyError::NoSandbox(_)) => recording.runs.warnings.push(error.to_string()),
         Err(error) => recording.runs.warnings.push(format!("no mutant could be run: {error}")),
@@ -57,12 +57,12 @@ fn test_mutants<'a>(
     suite: &Suite<'a>,
     worker: &mut Worker,
     options: &Options,
-) -> Result<Vec<Experiment>> {
+) -> Result<Vec<MutantResult>> {
     let runs = &suite.recording.runs;
     let locator = Locator::new(runs, options.focus.ranking.clone());
     let mut lines = Vec::new();
     for group in locator.groups(failing).iter().take(MAX_GROUPS) {
-        let own = locator.lines_to_try(group).into_iter().take(options.max_lines);
+        let own = locator.lines_to_mutate(group).into_iter().take(options.max_lines);
         lines.extend(own.map(|line| (group[0], line, None)));
     }
     let mut results = launch_mutants(Stage::Mutants, suite, worker, &lines)?;

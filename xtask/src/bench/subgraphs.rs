@@ -99,7 +99,7 @@ pub(crate) fn scale(etio: &Path) -> Result<()> {
                 let back = (here - caller) as u32;
                 let function = functions[entry * width + node];
                 trace.calls.push(Call {
-                    back,
+                    caller_offset: back,
                     function,
                     count: random.u64(1..9),
                     is_callback: false,

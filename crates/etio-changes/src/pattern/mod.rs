@@ -61,7 +61,7 @@ impl Pattern {
     /// text. `origin` is the file's name, for errors and as the default name of a pattern. Patterns
     /// with the same name are merged into one.
     pub fn parse(origin: &str, text: &str) -> Result<Vec<Self>, PatternError> {
-        let text = etio_text::plain(text.as_bytes()).replace('\u{a0}', " ");
+        let text = etio_text::decode_with_unix_newlines(text.as_bytes()).replace('\u{a0}', " ");
         let stem = Path::new(origin).file_stem().unwrap_or_default().to_string_lossy();
         let is_xml = text.trim_start().starts_with('<') || origin.to_lowercase().ends_with(".xml");
         let read = if is_xml {

@@ -157,7 +157,7 @@ fn assign_outcomes(
         if let Some(result) = results.find(&name).filter(|_| !is_given) {
             // One test may have several files, one for each of its processes.
             match by_id.get(&result.id) {
-                Some(&at) => tests[at].trace.absorb(run.trace),
+                Some(&at) => tests[at].trace.merge_contexts(run.trace),
                 None => {
                     by_id.insert(result.id.clone(), tests.len());
                     tests.push(TestRun { trace: run.trace, ..result.clone() });
@@ -177,7 +177,12 @@ fn assign_outcomes(
 fn read_file(path: &Path, results: &mut JunitResults) -> Result<Vec<Profile>, ImportError> {
     let bytes =
         unpacked(path).map_err(|cause| ImportError::Unreadable { path: path.to_owned(), cause })?;
-    parse(&etio_text::plain(&bytes), results)
+    let with_cause = |problem| match etio_text::is_binary(&bytes) {
+        true => format!("{problem} ({})", etio_text::NOT_TEXT),
+        false => problem,
+    };
+    parse(&etio_text::decode_with_unix_newlines(&bytes), results)
+        .map_err(with_cause)
         .map_err(|problem| ImportError::Malformed { path: path.to_owned(), problem })
 }
 

@@ -133,7 +133,7 @@ impl<'a> Backporter<'a> {
                 is_test_code: &|path| self.suite.test_code.contains(path),
             };
             if let Some(text) = registration.apply() {
-                let file = file.holding(self.objects.store(text.as_bytes())?);
+                let file = file.with_content(self.objects.store(text.as_bytes())?);
                 tree = self.objects.edit(tree, &[], &[&file])?;
             }
         }

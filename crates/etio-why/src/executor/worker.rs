@@ -321,7 +321,7 @@ impl<'a> Worker<'a> {
         let Some(steps) = launched.steps.take() else { return Ok(None) };
         let repository = self.workspace.scratch.repository();
         let mut backported = HashMap::new();
-        for change in repository.changes_in_place(request.state.tree, tree)? {
+        for change in repository.changes_without_renames(request.state.tree, tree)? {
             let text = etio_text::decode(&repository.contents(&change)?.1).into_owned();
             backported.insert(change.path().to_string_lossy().into_owned(), text);
         }

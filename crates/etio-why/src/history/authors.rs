@@ -84,7 +84,7 @@ impl TrackedLines {
     /// Moves from a tree that has the added lines to an older or a newer tree, and returns whether
     /// a tracked line differs there. If so, the lines that replace it are tracked too.
     fn follow(&mut self, repository: &Repository, from: Id, to: Id) -> Result<bool> {
-        let mut changes = repository.changes_in_place(to, from)?;
+        let mut changes = repository.changes_without_renames(to, from)?;
         let is_tracked = |change: &&etio_git::Change| self.paths.contains(change.path());
         // Rename detection reads every added and removed file, so it runs only if a tracked file is
         // gone.

@@ -40,7 +40,7 @@ impl WatchedFiles {
         let read_ahead = source.read_ahead();
         let mut changes = match read_ahead.and_then(|it| it.changes.get(&[older, newer])) {
             Some(changes) => changes.clone(),
-            None => repository.changes_in_place(older, newer)?,
+            None => repository.changes_without_renames(older, newer)?,
         };
         if may_hide_a_move(&changes, is_watched) {
             changes = repository.changes(older, newer).unwrap_or(changes);

@@ -102,7 +102,7 @@ impl Footprint {
         if from == to {
             return Ok(self);
         }
-        for change in repository.changes_in_place(from, to)? {
+        for change in repository.changes_without_renames(from, to)? {
             let Some(lines) = self.lines.get_mut(change.path()) else { continue };
             let (old, new) = repository.contents(&change)?;
             let diff = LineDiff::new(&old, &new);

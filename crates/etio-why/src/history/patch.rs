@@ -127,7 +127,9 @@ impl Patch {
             (Some(old), Some(new)) if old.path != new.path => {
                 format!("moved from {}", old.path.display())
             }
-            (Some(old), Some(new)) if old.holding(new.content) != *new => "mode changed".to_owned(),
+            (Some(old), Some(new)) if old.with_content(new.content) != *new => {
+                "mode changed".to_owned()
+            }
             _ if self.hunks.is_empty() => "replaced".to_owned(),
             _ => return None,
         })
@@ -143,7 +145,7 @@ impl Patch {
         let diff = LineDiff::new(&self.old, &self.new);
         let content = diff.undo(|number| parts.binary_search(&PatchPart::Hunk(number)).is_ok());
         let content = objects.store(&content)?;
-        Ok(file.as_ref().map(|file| file.holding(content)))
+        Ok(file.as_ref().map(|file| file.with_content(content)))
     }
 
     /// The file in a later revision. `since` has the changes from the patched revision to that one.
@@ -179,7 +181,7 @@ impl Patch {
             let Some(moved) = follow(&since, hunk.new) else { return Ok(Reverted::Conflict) };
             kept.splice(moved, old[hunk.old].iter().copied());
         }
-        Ok(Reverted::To(Some(file.holding(objects.store(&kept.concat())?))))
+        Ok(Reverted::To(Some(file.with_content(objects.store(&kept.concat())?))))
     }
 
     pub(crate) fn describe(&self, part: PatchPart, later: &LaterFile) -> Hunk {

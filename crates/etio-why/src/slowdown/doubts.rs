@@ -151,7 +151,8 @@ pub(super) fn shared_source(
         let mut args = suite.command.argv().iter().map(Path::new);
         args.any(|arg| arg.file_stem() == path.file_stem())
     };
-    let laid_over = repository.changes_in_place(revisions.commit(good.commit)?.tree, good.tree)?;
+    let laid_over =
+        repository.changes_without_renames(revisions.commit(good.commit)?.tree, good.tree)?;
     let mut paths = Vec::from_iter(laid_over.iter().map(Change::path));
     paths.retain(|&path| files_read.contains(path) || lines.contains_key(path));
     paths.retain(|path| is_source(path) && !is_named(path) && !has_name_of_a_test(path));

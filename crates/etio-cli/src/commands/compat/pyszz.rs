@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use clap::Args;
 use etio_core::Watcher;
 use etio_git::{Id, Repository};
-use etio_origin::{Algorithm, Fix, Method, Origin, Tracer, Verdict};
+use etio_origin::{Algorithm, Fix, FixAnalyser, Method, Origin, Verdict};
 use serde_json::{Map, Value, json};
 use yaml_rust2::{Yaml, YamlLoader};
 
@@ -148,10 +148,10 @@ fn trace(
         }
         Ok(())
     };
-    Tracer::new(repository).each(
+    FixAnalyser::new(repository).for_each_in_order(
         &fixes,
         context.console,
-        |tracer, fix| tracer.trace(fix, method),
+        |tracer, fix| tracer.analyse(fix, method),
         take,
     )?;
     Ok(is_complete)

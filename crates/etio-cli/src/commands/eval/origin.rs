@@ -199,7 +199,7 @@ impl DatasetFlags {
         algorithms: &[Algorithm],
         set_sizes: Option<RangeInclusive<usize>>,
         context: &Context,
-    ) -> Result<Subjects> {
+    ) -> Result<OriginDataset> {
         let links =
             files.iter().map(|file| Link::read_all(file)).collect::<Result<Vec<_>, _>>()?.concat();
         if self.repos.is_none() && links.iter().any(|link| link.repo != links[0].repo) {
@@ -208,14 +208,13 @@ impl DatasetFlags {
         let dir = |repo: &str| {
             self.repos.as_ref().map_or(context.dir.clone(), |repos| find_clone(repos, repo))
         };
-        let plan = Plan {
+        let plan = DatasetOptions {
             algorithms,
             method: &self.method.method(context)?,
-            ignores_message: self.ignore_message,
             set_sizes,
             dir: &dir,
         };
-        Ok(Subjects::gather(&links, &plan, context.console)?)
+        Ok(OriginDataset::gather(&links, &plan, context.console)?)
     }
 
     fn save(&self, fit: impl FnOnce() -> Result<Model>, context: &Context) -> Result<()> {

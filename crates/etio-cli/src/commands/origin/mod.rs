@@ -16,7 +16,7 @@ use anyhow::Result;
 use clap::Args;
 use etio_core::{Watcher, counted};
 use etio_git::Repository;
-use etio_origin::{Algorithm, Fix, Labels, MessageUse, Method, Origin, Tracer};
+use etio_origin::{Algorithm, Fix, FixAnalyser, Labels, MessageUse, Method, Origin};
 use serde_json::json;
 
 use self::confirm::ConfirmFlags;
@@ -167,7 +167,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         tracer.each(
             pending,
             console,
-            |tracer, fix| tracer.trace(fix, &method),
+            |tracer, fix| tracer.analyse(fix, &method),
             |mut origin| -> Result<()> {
                 if let Some(outcome) = &confirmation {
                     confirm::apply(outcome, &mut origin, &repository)?;

@@ -8,7 +8,7 @@ use anyhow::Result;
 use clap::Args;
 use etio_core::Watcher;
 use etio_git::{Log, Repository, Scratch, Uncommitted, WorkTree};
-use etio_origin::{Finder, Fix, History, Request};
+use etio_origin::{Fix, FixFinder, History, Request};
 
 use crate::context::Context;
 use crate::status::bail_usage;
@@ -99,7 +99,7 @@ impl Selection {
     pub(super) fn fixes(
         &self,
         repository: &Repository,
-        finder: &Finder,
+        finder: &FixFinder,
         mut history: Option<&mut History>,
         watcher: &dyn Watcher,
     ) -> Result<Vec<Fix>> {
