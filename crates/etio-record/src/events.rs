@@ -9,7 +9,7 @@ use std::time::Instant;
 use etio_runs::{Failure, Outcome, Trace};
 use serde::Deserialize;
 
-use crate::mutation::MutantResult;
+use crate::mutation::MutantReport;
 use crate::steps::Steps;
 
 /// A range of source: the path, the first line and the last line.
@@ -108,7 +108,7 @@ pub(crate) enum Event {
         text: String,
     },
     #[serde(rename = "tried")]
-    MutantResult(MutantResult),
+    MutantReport(MutantReport),
     /// The steps of the test that [`Rerun::stepped`](crate::Rerun::stepped) names.
     Stepped(Steps),
 }

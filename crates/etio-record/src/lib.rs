@@ -119,7 +119,7 @@ pub use files_used::{FilesUsed, FilesWritten};
 pub use generated::Generated;
 pub use import::Import;
 pub use import_error::ImportError;
-pub use mutation::{FailureSignature, MutantRequest, MutantResult};
+pub use mutation::{FailureSignature, MutantReport, MutantRequest};
 pub use rebuilds::Rebuilds;
 pub use recording::{LineCount, Recording, RunMetadata, Unrecorded};
 pub use report::Report;

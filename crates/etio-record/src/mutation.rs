@@ -15,7 +15,7 @@ pub struct MutantRequest<'a> {
 /// The result of running a test on one mutant. Each test first runs unmutated, and that result has
 /// an empty `file`.
 #[derive(Clone, Debug, Deserialize)]
-pub struct MutantResult {
+pub struct MutantReport {
     pub test: String,
     pub file: String,
     pub line: u32,

@@ -9,7 +9,7 @@ use etio_runs::{Outcome, Runs, TestRun, Trace};
 use etio_sandbox::Observed;
 
 use crate::exit_status;
-use crate::mutation::MutantResult;
+use crate::mutation::MutantReport;
 use crate::runtime_info::RuntimeInfo;
 use crate::runtime_state::RuntimeState;
 use crate::steps::{Stepping, Steps};
@@ -31,7 +31,7 @@ pub struct Recording {
     /// For each test whose id does not identify what it checks, a key that does.
     pub case_keys: BTreeMap<String, String>,
     pub ended: Ended,
-    pub mutant_results: Vec<MutantResult>,
+    pub mutant_results: Vec<MutantReport>,
     /// The steps of the test that [`Rerun::stepped`](crate::Rerun::stepped) names, if its probe
     /// could record them.
     pub steps: Option<Steps>,

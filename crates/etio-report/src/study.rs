@@ -39,7 +39,7 @@ pub fn text(study: &Study, out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-pub fn csv(sheet: &Sheet, out: &mut dyn Write) -> io::Result<()> {
+pub fn csv(sheet: &StudyTable, out: &mut dyn Write) -> io::Result<()> {
     let mut table = CsvWriter::new(&Vec::from_iter(sheet.columns.iter().map(String::as_str)), out)?;
     let written = |cell: &Value| match cell {
         Value::Null => String::new(),

@@ -52,9 +52,9 @@ pub fn why_before(
         tests.extend(&recording.runs.tests);
     }
 
-    workspace.scratch.turn_to(fix.id, fix.tree)?;
+    workspace.scratch.reset_to(fix.id, fix.tree)?;
     let suite = Suite::new(&command, &recording, options, monitor);
-    let state = suite.working_tree_state(workspace.scratch.today());
+    let state = suite.working_tree_state(workspace.scratch.working_tree());
     let mut worker = Worker::new(&suite, workspace);
     let fixed = record(&suite, &mut worker, state, &tests, Stage::RecordFix)?;
     let workspace = worker.workspace;
@@ -89,7 +89,7 @@ pub fn why_before(
         ));
     }
     let mut workspace = worker.workspace;
-    workspace.scratch.turn_to(parent.id, tree)?;
+    workspace.scratch.reset_to(parent.id, tree)?;
     recording.runs = broken.runs;
     recording.ended = broken.ended;
     let first = FirstRun { recording, workspace: Ok(workspace), read_ahead };

@@ -107,7 +107,7 @@ fn has_sandbox(workspace: &WorkspaceResult) -> bool {
 /// Runs `work`, and reads the history on another thread until it returns.
 fn while_reading_history<T>(scratch: &Scratch, work: impl FnOnce() -> T) -> Result<(T, ReadAhead)> {
     let repository = scratch.repository().reopen()?;
-    let newest = scratch.today().id;
+    let newest = scratch.working_tree().id;
     let is_done = &AtomicBool::new(false);
     Ok(thread::scope(|scope| {
         let should_stop = || is_done.load(Ordering::Relaxed);

@@ -136,7 +136,7 @@ impl PreFixState<'_> {
     /// before the fix, the bug's tests are among those that fail. In runs from after the fix, they
     /// pass, and are recognized because the fix wrote them.
     fn with_only_the_bugs_tests_failing(&self, runs: &Runs) -> Result<Runs> {
-        let changes = self.repository.changes_in_place(self.parent.tree, self.fix.tree)?;
+        let changes = self.repository.changes_without_renames(self.parent.tree, self.fix.tree)?;
         let mut written = HashMap::new();
         let mut is_unfixed = false;
         for (number, file) in (0..).zip(&runs.files) {

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use etio_core::Watcher;
 use etio_locate::Locator;
-use etio_record::{FailureSignature, MutantRequest, MutantResult, Recording, Rerun, TestCommand};
-use etio_runs::{Effect, Experiment, Line, Outcome, Runs, TestRun};
+use etio_record::{FailureSignature, MutantReport, MutantRequest, Recording, Rerun, TestCommand};
+use etio_runs::{Line, MutantOutcome, MutantResult, Outcome, Runs, TestRun};
 
 use crate::error::{Result, WhyError};
 use crate::events::{Event, Events, Stage};
@@ -103,7 +103,7 @@ fn covering_tests(runs: &Runs, line: Line) -> impl Iterator<Item = &TestRun> {
 
 struct MutantRun {
     line: Line,
-    mutated: MutantResult,
+    mutated: MutantReport,
     /// How the test fails in the sandbox without a mutation.
     usual: Option<FailureSignature>,
 }
@@ -120,7 +120,7 @@ fn launch_mutants(
         return Ok(Vec::new());
     }
     suite.monitor.emit(Event::Stage(stage));
-    let working_tree = suite.working_tree_state(worker.workspace.scratch.today());
+    let working_tree = suite.working_tree_state(worker.workspace.scratch.working_tree());
     if let Err(reason) = worker.set_up(working_tree)? {
         return Err(WhyError::Unprepared(format!("cannot run: {reason}")));
     }
@@ -145,7 +145,7 @@ fn launch_mutants(
     let (unchanged, changed): (Vec<_>, _) = tried.into_iter().partition(|it| it.file.is_empty());
     let usual: HashMap<_, _> = unchanged.into_iter().map(|it| (it.test, it.failure)).collect();
     let places: HashMap<_, _> = lines.iter().map(|it| ((file(it.1), it.1.line), it.1)).collect();
-    let result = |mutated: MutantResult| {
+    let result = |mutated: MutantReport| {
         let line = *places.get(&(&*mutated.file, mutated.line))?;
         Some(MutantRun { line, usual: usual.get(&mutated.test)?.clone(), mutated })
     };
@@ -154,11 +154,13 @@ fn launch_mutants(
 
 impl MutantRun {
     /// Returns `None` if the mutant makes the test pass but was not checked.
-    fn experiment(&self, runs: &Runs, checks: &[Self]) -> Option<Experiment> {
+    fn experiment(&self, runs: &Runs, checks: &[Self]) -> Option<MutantResult> {
         let effect = match (&self.mutated.failure, self.usual.as_ref()?) {
-            (Some(sign), usual) if sign.line != usual.line => Effect::FailsElsewhere,
-            (Some(sign), usual) if is_same_text(&sign.text, &usual.text) => Effect::FailsAlike,
-            (Some(_), _) => Effect::FailsOtherwise,
+            (Some(sign), usual) if sign.line != usual.line => MutantOutcome::FailsElsewhere,
+            (Some(sign), usual) if is_same_text(&sign.text, &usual.text) => {
+                MutantOutcome::SameFailure
+            }
+            (Some(_), _) => MutantOutcome::DifferentMessage,
             (None, _) => {
                 let is_own = |other: &&Self| {
                     (other.line, other.mutated.mutation) == (self.line, self.mutated.mutation)
@@ -170,13 +172,19 @@ impl MutantRun {
                     return None;
                 }
                 let broken = own.filter(|check| check.mutated.failure.is_some()).count() as u32;
-                Effect::Passes { tried, broken }
+                MutantOutcome::Passes { tried, broken }
             }
         };
-        let MutantResult { test, description, .. } = self.mutated.clone();
+        let MutantReport { test, description, .. } = self.mutated.clone();
         let failures = self.mutated.failure.as_ref().zip(self.usual.as_ref());
         let gets_further = failures.is_some_and(|(mutated, usual)| is_further(mutated, usual));
-        Some(Experiment { test, line: self.line, change: description, effect, gets_further })
+        Some(MutantResult {
+            test,
+            line: self.line,
+            change: description,
+            outcome: effect,
+            gets_further,
+        })
     }
 }
 

@@ -127,7 +127,7 @@ fn against_merged_parents(
 fn without_changes_of(other: &[u8], first: &[u8], merged: &[u8]) -> Vec<u8> {
     let ours = LineDiff::new(first, merged);
     let theirs = LineDiff::new(other, merged);
-    ours.undo(|index| {
+    ours.revert(|index| {
         let lines = &ours.hunks()[index].new;
         let mut near = theirs.hunks()
             [theirs.hunks().partition_point(|it| it.new.end < lines.start)..]

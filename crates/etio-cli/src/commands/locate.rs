@@ -69,7 +69,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     focus.ranking.level = arguments.level;
     focus.ranking.within = arguments.within;
     arguments.ranker.apply_to(&mut focus.ranking)?;
-    let Stored { runs, is_whole } = match &arguments.runs {
+    let Stored { runs, is_complete: is_whole } = match &arguments.runs {
         Some(path) => {
             ensure!(
                 path.exists(),
@@ -95,7 +95,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
                 "the test report has outcomes but no coverage, so no function can be ranked; \
                  `etio why` can still find the commit, and `etio import` reads coverage files"
             );
-            Stored { runs: recording.runs, is_whole: recording.is_complete }
+            Stored { runs: recording.runs, is_complete: recording.is_complete }
         }
     };
     // Secrets in the test ids of a runs file are masked, so a pattern that matches no id is masked

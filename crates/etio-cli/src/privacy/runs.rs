@@ -24,7 +24,7 @@ pub(super) fn redact(runs: &mut Runs, files: &PrivateFiles, secrets: &Secrets) {
             mask(&mut failure.message);
         }
     }
-    for mutation in &mut runs.experiments {
+    for mutation in &mut runs.mutants {
         rename(&mut mutation.test);
         let function = &runs.functions[mutation.line.function as usize];
         if is_private[function.span.file as usize] {

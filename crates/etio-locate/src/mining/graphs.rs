@@ -49,13 +49,7 @@ impl Reduction {
 /// runs must come first.
 pub(super) fn closed_search(analysis: &Analysis, failing: usize, min_support: usize) -> Search {
     let budget = analysis.options.budget;
-    Search {
-        least_support: min_support,
-        anchors: failing,
-        budget,
-        is_closed: true,
-        is_directed: true,
-    }
+    Search { min_support, anchors: failing, budget, is_closed: true, is_directed: true }
 }
 
 fn tree(calls: &[Call]) -> Graph {

@@ -39,8 +39,9 @@ pub(crate) fn rank(
 
     watcher.stage("Mining closed subgraphs");
     let search = closed_search(analysis, failing.len(), (graphs.len() / 10).min(failing.len()));
-    let feature =
-        |found: etio_subgraphs::Found| (BTreeSet::from_iter(found.pattern.labels), found.graphs);
+    let feature = |found: etio_subgraphs::FrequentPattern| {
+        (BTreeSet::from_iter(found.pattern.labels), found.graphs)
+    };
     let subgraphs: Vec<Feature> = match etio_subgraphs::mine(&graphs, &search, watcher, feature) {
         Err(Stopped::Interrupted(interrupted)) => return Err(interrupted),
         Err(Stopped::OverBudget) => {

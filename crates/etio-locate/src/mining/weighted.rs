@@ -80,7 +80,7 @@ impl ScoredEdge {
     }
 
     fn scored_call(&self, failing: usize) -> ScoredCall {
-        let Found { pattern, graphs, .. } = &*self.found;
+        let FrequentPattern { pattern, graphs, .. } = &*self.found;
         let ends: Vec<_> = pattern.edges.iter().map(|edge| (edge.from, edge.to)).collect();
         let failing = graphs.partition_point(|&graph| (graph as usize) < failing);
         ScoredCall::around(self.edge, self.gain, &pattern.labels, &ends, |edge| {

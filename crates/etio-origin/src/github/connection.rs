@@ -102,15 +102,3 @@ fn origin(url: &str) -> Option<String> {
     let port = url.port_u16().unwrap_or(if scheme == "http" { 80 } else { 443 });
     Some(format!("{scheme}://{}:{port}", url.host()?.to_lowercase()))
 }
-
-/// The system's certificates, or those of `SSL_CERT_FILE` and `SSL_CERT_DIR`. A small container may
-/// have none, and then Mozilla's are used.
-fn trusted_certificates() -> RootCerts {
-    let found = rustls_native_certs::load_native_certs().certs;
-    if found.is_empty() {
-        return RootCerts::WebPki;
-    }
-    RootCerts::new_with_certs(&Vec::from_iter(
-        found.iter().map(|der| Certificate::from_der(der).to_owned()),
-    ))
-}

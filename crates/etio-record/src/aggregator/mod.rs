@@ -18,7 +18,7 @@ pub(crate) use self::tables::Tables;
 use crate::detail;
 use crate::events::{Event, EventReader, ReportedFailure, TestEnd, TestStart};
 use crate::journal::Journal;
-use crate::mutation::MutantResult;
+use crate::mutation::MutantReport;
 use crate::recording::{LineCount, OutcomeSource, Recording, RunMetadata};
 use crate::registry::Registry;
 use crate::runtime_info::RuntimeInfo;
@@ -48,7 +48,7 @@ pub(crate) struct Aggregator {
     pub(crate) was_probed: bool,
     case_keys: BTreeMap<String, String>,
     external_code: BTreeSet<String>,
-    pub(crate) mutant_results: Vec<MutantResult>,
+    pub(crate) mutant_results: Vec<MutantReport>,
     pub(crate) steps: Option<Steps>,
     metadata: RunMetadata,
     /// Whether a process died during a test, or a runner aborted.
@@ -302,7 +302,7 @@ impl Aggregator {
                 self.metadata.import_dirs = directories;
             }
             Event::Seed { option, value } => drop(self.metadata.seeds.insert(option, value)),
-            Event::MutantResult(mutant_results) => self.mutant_results.push(mutant_results),
+            Event::MutantReport(mutant_results) => self.mutant_results.push(mutant_results),
             // A runner may report steps twice under one id, once for its own work around the test.
             // The longer list is the test's.
             Event::Stepped(steps) => {

@@ -92,14 +92,14 @@ pub(super) fn suspects(suspects: &[Suspect], exhibits: &SourceSnippets, page: &m
 }
 
 fn calls(CallGraph { functions, edges }: &CallGraph, marked: &str) -> Block {
-    let range = |counts: Counts| match [counts.least, counts.most].map(f64::round) {
+    let range = |counts: Counts| match [counts.min_count, counts.max_count].map(f64::round) {
         [min, max] if min == max => min.to_string(),
         [min, max] => format!("{min}–{max}"),
     };
     // A damaged document may have edges to functions that it does not list.
     let known = edges.iter().filter(|edge| (edge.from.max(edge.to) as usize) < functions.len());
     let edges = known.map(|edge| {
-        let is_disjoint = edge.passing.runs > 0 && edge.failing.lie_apart_from(edge.passing);
+        let is_disjoint = edge.passing.runs > 0 && edge.failing.is_disjoint_from(edge.passing);
         let label = format!("{} | {}", range(edge.failing), range(edge.passing));
         (edge.from as usize, edge.to as usize, label, is_disjoint)
     });

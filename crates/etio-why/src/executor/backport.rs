@@ -66,7 +66,7 @@ impl<'a> Backporter<'a> {
         let mut tree = state.tree;
         if backport != Backport::Everything {
             let own = repository.commit(state.commit)?.tree;
-            let mut reverted = repository.changes_in_place(own, tree)?;
+            let mut reverted = repository.changes_without_renames(own, tree)?;
             let is_wanted = |path: &str| wanted.contains_key(path);
             reverted.retain(|change| {
                 let path = change.path().to_string_lossy();
@@ -96,7 +96,7 @@ impl<'a> Backporter<'a> {
                 (str::from_utf8(&old_text), str::from_utf8(&new_text))
                 && let Some(text) = graft.apply(&path, new_text, old_text)
             {
-                let file = older.holding(self.objects.store(text.as_bytes())?);
+                let file = older.with_content(self.objects.store(text.as_bytes())?);
                 tree = self.objects.edit(tree, &[], &[&file])?;
             } else if self.suite.test_code.contains(&path) {
                 tree = self.objects.edit(tree, &[older], &Vec::from_iter(&change.new))?;
@@ -113,7 +113,7 @@ impl<'a> Backporter<'a> {
         let repository = self.objects.repository();
         let ids = Vec::from_iter(tests.iter().map(|test| &*test.id));
         let test_files = self.files_to_register(tests);
-        for change in repository.changes_in_place(tree, self.working_tree)? {
+        for change in repository.changes_without_renames(tree, self.working_tree)? {
             let path = change.path().to_string_lossy();
             let (Some(file), Some(_)) = (&change.old, &change.new) else { continue };
             if !Registration::may_be_in(&path) {
@@ -164,7 +164,7 @@ impl<'a> Backporter<'a> {
         let repository = self.objects.repository();
         let own = repository.commit(revision)?.tree;
         let mut new_tests = BTreeSet::new();
-        for change in repository.changes_in_place(own, self.working_tree)? {
+        for change in repository.changes_without_renames(own, self.working_tree)? {
             if let Some((&path, file)) = wanted.get_key_value(&*change.path().to_string_lossy()) {
                 let (old_text, new_text) = repository.contents(&change)?;
                 let [old_text, new_text] =

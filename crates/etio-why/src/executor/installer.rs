@@ -78,7 +78,8 @@ impl<'a> Installer<'a> {
         self.choose(&[]);
         let Worker { workspace, installation, .. } = &mut self.worker;
         let dir = installation.as_ref().expect("`new` gives the worker an installation").dir.path();
-        workspace.check_out(self.suite.working_tree_state(workspace.scratch.today()), None)?;
+        workspace
+            .check_out(self.suite.working_tree_state(workspace.scratch.working_tree()), None)?;
         let checkout = workspace.begin_run(self.suite, false)?;
         Ok(question(&mut Shell::new(checkout, dir, &self.suite.monitor.preparation())))
     }

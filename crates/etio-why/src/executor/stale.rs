@@ -88,7 +88,8 @@ pub(super) fn find_stale_artifacts(
         return Ok(Vec::new());
     }
     let repository = workspace.scratch.repository();
-    let mut changes = repository.changes_in_place(tree, workspace.scratch.today().tree)?;
+    let mut changes =
+        repository.changes_without_renames(tree, workspace.scratch.working_tree().tree)?;
     let stale_artifact = |(path, kind): (PathBuf, ArtifactKind)| {
         let source = changes.iter().find(|it| kind.may_come_from(&path, it.path()));
         StaleArtifact { changed_source: source.map(|it| it.path().to_owned()), path }
@@ -135,7 +136,7 @@ fn keep_own_programs(
         programs.clear();
         return Ok(());
     }
-    let files = workspace.scratch.repository().files(workspace.scratch.today().tree)?;
+    let files = workspace.scratch.repository().files(workspace.scratch.working_tree().tree)?;
     let sources = files.iter().map(|file| &file.path).filter(|path| is_native_source(path));
     let parts = sources.flat_map(|path| path.ancestors()).chain([suite.command.root()]);
     let names = HashSet::<_>::from_iter(parts.filter_map(Path::file_stem));
@@ -182,7 +183,7 @@ impl LibraryBuilds {
         };
         let built_for = *self.0.entry(time).or_insert(tree);
         let library = Path::new(path.file_name().unwrap_or_default());
-        let changes = workspace.scratch.repository().changes_in_place(built_for, tree)?;
+        let changes = workspace.scratch.repository().changes_without_renames(built_for, tree)?;
         let source =
             changes.iter().find(|it| ArtifactKind::Compiled.may_come_from(library, it.path()));
         Ok(source.map(|source| {

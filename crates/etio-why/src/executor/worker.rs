@@ -108,7 +108,7 @@ impl<'a> Worker<'a> {
     }
 
     pub(super) fn is_working_tree(&self, state: TreeState) -> bool {
-        state.tree == self.workspace.scratch.today().tree
+        state.tree == self.workspace.scratch.working_tree().tree
     }
 
     pub(crate) fn run(&mut self, request: &Request) -> Result<Report> {
@@ -148,7 +148,7 @@ impl<'a> Worker<'a> {
         for backport in self.backports_to_try(request)? {
             let backporter = Backporter {
                 objects: self.workspace.scratch.objects(),
-                working_tree: self.workspace.scratch.today().tree,
+                working_tree: self.workspace.scratch.working_tree().tree,
                 untracked: self.workspace.scratch.untracked(),
                 suite: self.suite,
                 needed: &needed,
@@ -359,7 +359,7 @@ impl<'a> Worker<'a> {
         &mut self,
         record: impl Fn(&Checkout, &dyn Watcher) -> std::result::Result<Recording, RecordError>,
     ) -> Result<std::result::Result<Recording, String>> {
-        let working_tree = self.suite.working_tree_state(self.workspace.scratch.today());
+        let working_tree = self.suite.working_tree_state(self.workspace.scratch.working_tree());
         if let Err(reason) = self.set_up(working_tree)? {
             return Ok(Err(reason));
         }

@@ -122,7 +122,7 @@ impl TestWorkspace {
 
     /// `None` for a state that is based on the working tree.
     pub(crate) fn real_commit(&self, state: TreeState) -> Option<Id> {
-        Some(state.commit).filter(|&commit| commit != self.scratch.today().id)
+        Some(state.commit).filter(|&commit| commit != self.scratch.working_tree().id)
     }
 
     /// Makes the next run start from the user's own build.
@@ -141,12 +141,13 @@ impl TestWorkspace {
         self.checkout.iter_mut().try_for_each(Checkout::end_trial)?;
         let mut is_renewed = None;
         if let Some(rebuilds) = &rebuilds {
-            let changes = self.scratch.repository().changes_in_place(self.built, state.tree)?;
+            let changes =
+                self.scratch.repository().changes_without_renames(self.built, state.tree)?;
             let affects_all = self.checkout.is_none() && rebuilds.needs_clean_build()
                 || changes.iter().any(|change| rebuilds.affects_all(change.path()));
             is_renewed = affects_all.then_some(|path: &Path| rebuilds.is_compiled(path));
         }
-        let working_tree = self.scratch.today();
+        let working_tree = self.scratch.working_tree();
         let head =
             if state.commit == working_tree.id { working_tree.parents[0] } else { state.commit };
         let missing =

@@ -42,7 +42,7 @@ pub(crate) fn untested_callers(
     runs: &Runs,
     scratch: &Scratch,
 ) -> Result<Vec<UntestedCaller>> {
-    let index = CallGraphIndex::new(graph, scratch.repository(), scratch.today().tree)?;
+    let index = CallGraphIndex::new(graph, scratch.repository(), scratch.working_tree().tree)?;
     let mut into: HashMap<&str, Vec<_>> = HashMap::new();
     index.calls().for_each(|edge| into.entry(&edge.to).or_default().push(edge));
 

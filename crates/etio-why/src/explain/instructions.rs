@@ -10,7 +10,7 @@ use etio_git::{BlameOptions, HistoryCache, Scratch};
 use etio_isolate::{IsolateError, Request, SuspectLine};
 use etio_record::{Recording, TestCommand};
 use etio_runs::{TestCode, TestRun};
-use etio_text::Spacing;
+use etio_text::Whitespace;
 
 use crate::answer::{CommitSummary, Instruction};
 use crate::error::Result;
@@ -83,7 +83,7 @@ pub(super) fn last_change(
     line: u32,
     scratch: &Scratch,
 ) -> Result<Option<CommitSummary>> {
-    let annals = Annals::new(scratch.repository().reopen()?);
+    let annals = HistoryCache::new(scratch.repository().reopen()?);
     let file = Path::new(file);
     if line == 0 || file.is_absolute() {
         return Ok(None);

@@ -133,7 +133,7 @@ impl SubmoduleSearch<'_, '_, '_> {
     /// The failing state, with the submodule's link replaced by its files at `commit`.
     fn filled(&self, moved: &SubmoduleMove, commit: Id) -> Result<TreeState> {
         let objects = &self.history.revisions.objects;
-        let tree = objects.fill_submodule(moved.around.tree, &moved.link.holding(commit))?;
+        let tree = objects.fill_submodule(moved.around.tree, &moved.link.with_content(commit))?;
         Ok(TreeState { tree, ..moved.around })
     }
 

@@ -109,7 +109,7 @@ impl Ages {
     }
 
     fn changes(&self, old: Id, new: Id, repository: &Repository) -> Result<Vec<Change>, GitError> {
-        let changes = repository.changes_in_place(old, new)?;
+        let changes = repository.changes_without_renames(old, new)?;
         let is_watched = |change: &Change| {
             change.new.as_ref().is_some_and(|new| self.files.contains_key(&new.path))
         };

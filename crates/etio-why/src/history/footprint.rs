@@ -146,7 +146,9 @@ impl Footprint {
             // A source file matters only if it is read, but any other file may matter by existing.
             (_, None) if is_unused && is_source => ChangeEffect::None,
             (_, None) => ChangeEffect::Possible,
-            (Some(old), Some(new)) if old.holding(new.content) != *new => ChangeEffect::Possible,
+            (Some(old), Some(new)) if old.with_content(new.content) != *new => {
+                ChangeEffect::Possible
+            }
             _ if is_unused => ChangeEffect::None,
             _ if is_source && (has_run || !self.is_complete && self.has_lines_like(path)) => {
                 ChangeEffect::DependsOnCode

@@ -232,7 +232,7 @@ impl History for GitHistory<'_> {
         tested: TreeState,
         other: TreeState,
     ) -> Result<bool> {
-        let changes = self.repository().changes_in_place(tested.tree, other.tree)?;
+        let changes = self.repository().changes_without_renames(tested.tree, other.tree)?;
         Ok(self.any_affects(footprint, &changes))
     }
 
@@ -242,7 +242,7 @@ impl History for GitHistory<'_> {
         one: TreeState,
         other: TreeState,
     ) -> Result<bool> {
-        let changes = self.repository().changes_in_place(one.tree, other.tree)?;
+        let changes = self.repository().changes_without_renames(one.tree, other.tree)?;
         Ok(!footprint.is_complete || changes.iter().any(|change| footprint.uses(change.path())))
     }
 

@@ -143,7 +143,7 @@ impl Patch {
             return Ok(file.clone());
         }
         let diff = LineDiff::new(&self.old, &self.new);
-        let content = diff.undo(|number| parts.binary_search(&PatchPart::Hunk(number)).is_ok());
+        let content = diff.revert(|number| parts.binary_search(&PatchPart::Hunk(number)).is_ok());
         let content = objects.store(&content)?;
         Ok(file.as_ref().map(|file| file.with_content(content)))
     }

@@ -40,7 +40,7 @@ impl<'a> Revisions<'a> {
         let objects = scratch.objects().reopen()?;
         Ok(Self {
             objects,
-            working_tree: scratch.today().clone(),
+            working_tree: scratch.working_tree().clone(),
             untracked: scratch.untracked().clone(),
             read_ahead,
             unmerged: OnceCell::new(),
@@ -118,7 +118,8 @@ impl<'a> Revisions<'a> {
             self.is_fixed(change.path(), overlay)
                 || is_untracked && self.takes_untracked(change.path(), overlay)
         };
-        let mut changes = self.repository().changes_in_place(tree, self.working_tree.tree)?;
+        let mut changes =
+            self.repository().changes_without_renames(tree, self.working_tree.tree)?;
         changes.retain(is_laid_over);
         let removed = Vec::from_iter(changes.iter().flat_map(|change| &change.old));
         let added = Vec::from_iter(changes.iter().flat_map(|change| &change.new));
@@ -164,7 +165,9 @@ impl<'a> Revisions<'a> {
     }
 
     pub(super) fn changes(&self, from: Id, to: Id) -> Result<Vec<Change>> {
-        Ok(self.repository().changes_in_place(self.commit(from)?.tree, self.commit(to)?.tree)?)
+        Ok(self
+            .repository()
+            .changes_without_renames(self.commit(from)?.tree, self.commit(to)?.tree)?)
     }
 }
 

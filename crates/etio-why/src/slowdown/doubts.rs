@@ -34,7 +34,8 @@ impl ChangedCode {
         [good, working_tree]: [TreeState; 2],
         revisions: &Revisions,
     ) -> Result<Self> {
-        let changes = revisions.repository().changes_in_place(good.tree, working_tree.tree)?;
+        let changes =
+            revisions.repository().changes_without_renames(good.tree, working_tree.tree)?;
         Ok(Self::among(changes.iter().map(Change::path)))
     }
 
@@ -207,7 +208,9 @@ pub(super) fn unapplied_lock_file(
         return Ok(None);
     }
     let good_commit = revisions.commit(good.commit)?;
-    for change in revisions.repository().changes_in_place(good_commit.tree, working_tree.tree)? {
+    for change in
+        revisions.repository().changes_without_renames(good_commit.tree, working_tree.tree)?
+    {
         let path = change.path();
         let is_tracked = change.new.is_some() && !revisions.untracked.contains(path);
         if !is_tracked || Purpose::of(path) == Purpose::Prose {

@@ -121,7 +121,7 @@ pub(super) fn changes_no_code(
 ) -> Result<bool> {
     let Boundary { before, after, .. } = slow_commit.boundary;
     let repository = experiments.history.repository();
-    for change in repository.changes_in_place(before.tree, after.tree)? {
+    for change in repository.changes_without_renames(before.tree, after.tree)? {
         let (old, new) = repository.contents(&change)?;
         let unchanged_code = UnchangedCode::of(&change.path().to_string_lossy(), &old, &new);
         let is_edit = change.old.is_some() && change.new.is_some() && old != new;

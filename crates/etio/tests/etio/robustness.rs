@@ -65,7 +65,8 @@ fn a_kill_at_any_moment_leaves_the_old_result_or_the_whole_new_one() {
             child.kill().and_then(|()| child.wait()).unwrap();
             let left = fs::read(project.root.join("../out")).unwrap();
             // A recording holds the tests' times.
-            let is_whole = left == whole || etio_runs::read(&left[..]).is_ok_and(|it| it.is_whole);
+            let is_whole =
+                left == whole || etio_runs::read(&left[..]).is_ok_and(|it| it.is_complete);
             assert!(left == b"old" || is_whole, "{words:?}");
         }
     }

@@ -192,7 +192,7 @@ fn parse_configuration(yaml: &str) -> Result<Method> {
         filters_by_date: flag("issue_date_filter")?,
         skips_reverts: flag("filter_revert_commits")?,
         extensions: extensions.iter().filter_map(Yaml::as_str).map(str::to_owned).collect(),
-        most_files: number("max_change_size", defaults.most_files)?,
+        max_commit_files: number("max_change_size", defaults.max_commit_files)?,
         moves: move_detection(number("detect_move_from_other_files", 1)?.min(3) as u8),
         ..defaults
     })

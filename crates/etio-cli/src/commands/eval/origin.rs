@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::Args;
 use etio_core::Watcher;
-use etio_eval::{EvalError, Link, Plan, Subjects, Validation};
+use etio_eval::{DatasetOptions, EvalError, Link, OriginDataset, Validation};
 use etio_git::{Log, Repository};
 use etio_origin::{Algorithm, Model};
 use etio_report::{json, study};
@@ -35,10 +35,6 @@ struct DatasetFlags {
     /// Also train a model on all the links, and save it to this file
     #[arg(long, value_name = "FILE")]
     save_model: Option<PathBuf>,
-    /// Do not use the commit message of a fix at all [default: use the paragraphs that name no
-    /// commit or pull request]
-    #[arg(long)]
-    ignore_message: bool,
     #[command(flatten)]
     method: MethodFlags,
 }

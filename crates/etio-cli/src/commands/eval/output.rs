@@ -15,7 +15,7 @@ pub(super) fn write_study(study: &Study, format: Format, context: &Context) -> R
     context.deliver(format, |out| {
         Ok(match format {
             Format::Json => json::document("eval", study, out),
-            Format::Csv => study::csv(&study.sheets[0], out),
+            Format::Csv => study::csv(&study.tables[0], out),
             _ => study::text(study, out),
         }?)
     })?;

@@ -147,7 +147,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         extra_inputs: json!([names_refs, names_sets, dates, method.ignored]),
         extra_files: Vec::new(),
     };
-    let tracer = Tracer::new(fix_repository.reopen()?);
+    let tracer = FixAnalyser::new(fix_repository.reopen()?);
     let labels = selected.range.as_ref().map(|log| Labels::new(log, &repository));
     let mut printer = Printer::new(format, console, labels);
     let journal = context.deliver(format, |out| {
@@ -164,7 +164,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         })?;
         console.stage(&format!("Tracing {}", counted(fixes.len(), "fix")));
         let pending = &fixes[journal.replayed..];
-        tracer.each(
+        tracer.for_each_in_order(
             pending,
             console,
             |tracer, fix| tracer.analyse(fix, &method),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use clap::Args;
 use etio_git::{Moves, Repository};
-use etio_origin::{Finder, Issues, LINKER_FEATURES, Method, Model, RANKER_FEATURES};
+use etio_origin::{FixFinder, Issues, LINKER_FEATURES, Method, Model, RANKER_FEATURES};
 
 use crate::context::Context;
 use crate::files::read_text;
@@ -78,8 +78,8 @@ impl MethodFlags {
         Ok(Method {
             filters_by_date: self.date_filter,
             extensions: flags_or_settings(&self.ext, &context.settings.origin.ext).to_vec(),
-            most_followed: self.max_followed,
-            most_files: self.max_files,
+            max_followed_files: self.max_followed,
+            max_commit_files: self.max_files,
             moves: move_detection(self.copies),
             filters_ag: self.from_ag,
             skips_reverts: self.skip_reverts,
@@ -91,8 +91,8 @@ impl MethodFlags {
 }
 
 impl FinderFlags {
-    pub(crate) fn finder(&self, context: &Context) -> Result<Finder> {
-        let mut finder = Finder { needs_issue: self.only_issues, ..Finder::default() };
+    pub(crate) fn finder(&self, context: &Context) -> Result<FixFinder> {
+        let mut finder = FixFinder { needs_issue: self.only_issues, ..FixFinder::default() };
         // A repository is optional, because `etio fleet` and `etio eval fixes` can run without one.
         if !self.issues.is_empty()
             && let Ok(repository) = Repository::discover(&context.dir)

@@ -75,8 +75,8 @@ impl SelectionFlags {
     fn snapshot(&self, context: &Context) -> Result<Scratch> {
         let which = if self.staged { Uncommitted::Staged } else { Uncommitted::Tracked };
         if let Ok(tree) = WorkTree::discover(&context.dir) {
-            let scratch = Scratch::holding(&tree, which)?;
-            if !scratch.repository().changes_of(scratch.today())?.is_empty() {
+            let scratch = Scratch::with_changes(&tree, which)?;
+            if !scratch.repository().changes_of(scratch.working_tree())?.is_empty() {
                 return Ok(scratch);
             }
         }
@@ -106,7 +106,7 @@ impl Selection {
         let mut fixes =
             Vec::from_iter(self.range.iter().flat_map(|log| finder.fixes(log, repository)));
         if let Some(scratch) = &self.uncommitted {
-            fixes.push(Fix::made_of(Fix::UNCOMMITTED.to_owned(), vec![scratch.today().id]));
+            fixes.push(Fix::made_of(Fix::UNCOMMITTED.to_owned(), vec![scratch.working_tree().id]));
         }
         for Request { name, reported } in &self.requests {
             watcher.check()?;

@@ -185,7 +185,7 @@ impl JvmCollector {
         let file = locked(&self.catalog).methods_of(class).next().map(|it| it.1.file.clone());
         test.file = file.map(|file| aggregator.tables.test_file(file));
         let suffix = format!(".{}", method.split(['[', '(']).next().unwrap_or(method));
-        let roots = test.trace.calls.iter().filter(|call| call.back == 0);
+        let roots = test.trace.calls.iter().filter(|call| call.caller_offset == 0);
         let mut entered = roots.map(|call| aggregator.tables.runs.function(call.function));
         test.definition = entered.find(|it| it.name.ends_with(&suffix)).map(|it| it.span);
         self.retries.note(process, &test);
@@ -215,7 +215,7 @@ impl JvmCollector {
         let mut methods: Vec<Arc<InstrumentedMethod>> = Vec::with_capacity(trace.calls.len());
         for (node, call) in trace.calls.iter_mut().enumerate() {
             let (function, method) = self.function(call.function, aggregator)?;
-            let caller = methods.get(node.checked_sub(call.back as usize)?);
+            let caller = methods.get(node.checked_sub(call.caller_offset as usize)?);
             call.is_callback = caller.is_some_and(|caller| !caller.invoked.contains(&method.name));
             call.function = *function;
             methods.push(method.clone());

@@ -81,7 +81,7 @@ fn calls(runs: &Runs, id: &str) -> Vec<String> {
         let sign = if call.is_callback { '~' } else { '>' };
         paths.push(
             paths
-                .get(node - call.back as usize)
+                .get(node - call.caller_offset as usize)
                 .map_or(name.into(), |it| format!("{it}{sign}{name}")),
         );
         counted.push(format!("{} {}", paths[node], call.count));

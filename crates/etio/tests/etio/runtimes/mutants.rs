@@ -97,7 +97,7 @@ fn a_mutant_cannot_touch_the_users_files() {
     let mut record = project.etio_command(&["record", "-o../runs", "--experiments=9", "--"]);
     Ran::of(record.args(UNITTEST).env("KEEP", project.home.path().join("keep"))).succeeded();
     let runs = etio_runs::read(std::fs::File::open(project.root.join("../runs")).unwrap());
-    let tried = runs.unwrap().runs.experiments;
+    let tried = runs.unwrap().runs.mutants;
     assert!(tried.iter().any(|it| it.change.contains("using `os.environ['KEEP']`")), "{tried:?}");
     assert_eq!(project.read("../keep/file"), "kept");
 }
@@ -108,5 +108,5 @@ fn a_test_that_passes_by_chance_credits_no_mutant() {
     let count = "def total(prices):\n    unused = 1\n    with open('count', 'a') as file:\n        \
                  file.write('x' * len(prices))\n        return sum(prices) * (file.tell() == 6)\n";
     project.write("shop/cart.py", count).commit("Count");
-    assert_eq!(project.record(&["--experiments=9"], &UNITTEST).0.experiments, []);
+    assert_eq!(project.record(&["--experiments=9"], &UNITTEST).0.mutants, []);
 }
