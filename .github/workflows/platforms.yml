@@ -12,7 +12,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        runner: [macos-15, ubuntu-24.04-arm]
+        runner: [macos-15, macos-latest, ubuntu-24.04-arm]
     runs-on: ${{ matrix.runner }}
     env: {RUSTUP_TOOLCHAIN: "1.95"}
     steps:

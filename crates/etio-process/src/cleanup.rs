@@ -42,7 +42,8 @@ impl CleanupGuard {
 
 impl Drop for CleanupGuard {
     fn drop(&mut self) {
-        // Waiting closes the pipe first, which starts the script.
+        // On macOS a child of another thread may have inherited the pipe, so closing it is not enough.
+        self.start_cleanup();
         let _ = self.0.wait();
     }
 }

@@ -37,7 +37,7 @@ pub use cache::{cache_dir, create_private_dir};
 pub use capture::{Finished, run_with_input};
 pub use cases::{Case, CasesError, Content, read_cases};
 pub use child::{Child, Ended, quote_output};
-pub use files::copy_with_time;
+pub use files::{copy_with_time, raise_open_file_limit};
 #[cfg(target_os = "linux")]
 use linux as platform;
 #[cfg(target_os = "macos")]

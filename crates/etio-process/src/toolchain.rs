@@ -15,9 +15,11 @@ pub enum ToolchainError {
     Missing { program: String, needed: &'static str, cause: io::Error },
     #[error("`{program}` cannot compile the probe: {output}")]
     Failed { program: String, output: String },
-    #[error("cannot keep the probe in the cache ({0}); XDG_CACHE_HOME names another directory")]
+    #[error(
+        "cannot keep the probe in the cache ({0}); set XDG_CACHE_HOME to use another directory"
+    )]
     Cache(#[from] io::Error),
-    #[error("{} would not pass as one word to a compiler; XDG_CACHE_HOME names another directory", .0.display())]
+    #[error("{} would not pass as one word to a compiler; set XDG_CACHE_HOME to use another directory", .0.display())]
     Unquotable(PathBuf),
     #[error("coverage of C, C++ and Rust can only be recorded on Linux")]
     Platform,

@@ -124,7 +124,10 @@ fn is_compiled_program(path: &Path) -> bool {
 }
 
 pub(crate) fn is_native_program(path: &Path) -> bool {
+    // ELF, 64-bit Mach-O, and Mach-O for several processors, which starts as a class file does.
+    const MAGIC_NUMBERS: [[u8; 4]; 3] = [*b"\x7fELF", *b"\xcf\xfa\xed\xfe", *b"\xca\xfe\xba\xbe"];
     let mut magic = [0; 4];
     File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
-        && magic == *b"\x7fELF"
+        && MAGIC_NUMBERS.contains(&magic)
+        && path.extension() != Some("class".as_ref())
 }

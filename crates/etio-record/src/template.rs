@@ -166,8 +166,8 @@ mod tests {
             ("", "it needs {name}"),
             ("run {nmae}", "did you mean {name}?"),
             ("build && run {name}", "`&&` has no effect"),
-            ("env A=1 /bin/bash -e -lc 'run \"{name}\"'", "bash would take"),
-            ("make test ONLY={name}", "make would take"),
+            ("env A=1 /bin/bash -e -lc 'run \"{name}\"'", "bash would run"),
+            ("make test ONLY={name}", "make would run"),
         ] {
             let error = text.parse::<Template>().unwrap_err();
             assert!(error.contains(expected), "{text}: {error}");

@@ -85,7 +85,13 @@ pub(crate) fn caveats(isolation: &Isolation) -> Vec<String> {
     let successes = isolation.successes();
     if successes > 1 {
         let others = counted(successes - 1, "other line");
-        caveats.push(format!("The same holds for {others}, so the fault may be elsewhere."));
+        caveats.push(if isolation.is_confirmed() {
+            format!(
+                "The run also succeeds without {others}. The first suspect stands out because it corrupts memory."
+            )
+        } else {
+            format!("The same holds for {others}, so the fault may be elsewhere.")
+        });
     }
     if successes == 1 && isolation.counts.untried > 0 && !isolation.is_confirmed() {
         let untried = counted(isolation.counts.untried, "other line");

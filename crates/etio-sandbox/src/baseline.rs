@@ -13,6 +13,7 @@ use etio_process::ScratchDir;
 
 use crate::build_dir::{BuildDir, Contents, changed, created};
 use crate::files::{self, Stamp, entries, leads_to_any, rebased};
+use crate::state_dirs::named_state_dirs;
 use crate::visible_files::VisibleFiles;
 use crate::{Classifier, InitialState, Role, View, next_file_time, platform};
 
@@ -34,8 +35,8 @@ pub struct Baseline {
     saved: Vec<(PathBuf, Stamp)>,
     backup: ScratchDir,
     began: SystemTime,
-    /// They are not entered, since a remote one may be slow or may no longer answer.
-    mount_points: BTreeSet<PathBuf>,
+    /// The directories that the walk must not enter.
+    avoided: BTreeSet<PathBuf>,
 }
 
 impl Baseline {
@@ -52,7 +53,7 @@ impl Baseline {
             saved: Vec::new(),
             began: next_file_time()?,
             backup,
-            mount_points: platform::mount_points()?,
+            avoided: platform::dirs_to_avoid()?,
         };
         let packages =
             unversioned.iter().filter(|it| matches!(baseline.role(it), Role::Packages { .. }));
@@ -68,10 +69,7 @@ impl Baseline {
                 let inner = dir.strip_prefix(&home).unwrap_or(dir);
                 inner.as_os_str().as_encoded_bytes().starts_with(b".")
             };
-            let others = ["XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"];
-            let others =
-                others.into_iter().filter_map(|it| fs::canonicalize(env::var_os(it)?).ok());
-            let tops = Vec::from_iter(others.chain([home.clone()]));
+            let tops = Vec::from_iter(named_state_dirs().chain([home.clone()]));
             baseline.list(tops, |dir| !dir.starts_with(&home) || is_hidden(dir));
         }
         // The neighbours of a project that lies at the top are the whole system.
@@ -105,7 +103,7 @@ impl Baseline {
             if found.len() <= MAX_LISTED_ENTRIES {
                 let dirs = found.iter().filter(|it| it.file_type().is_ok_and(|it| it.is_dir()));
                 let mut dirs = Vec::from_iter(dirs.map(fs::DirEntry::path));
-                dirs.retain(|dir| !self.mount_points.contains(dir));
+                dirs.retain(|dir| !self.avoided.contains(dir));
                 dirs.sort();
                 pending.extend(dirs.into_iter().filter(|dir| may_enter(dir)));
                 self.listings.insert(dir, found.iter().map(fs::DirEntry::path).collect());

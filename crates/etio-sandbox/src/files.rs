@@ -125,6 +125,15 @@ pub(crate) fn copy(from: &Path, to: &Path) -> io::Result<()> {
     }
 }
 
+/// Copies a file with its mode. The copy gets the current time, which `fs::copy` does not give it on
+/// macOS.
+pub(crate) fn copy_as_new(from: &Path, to: &Path) -> io::Result<()> {
+    let mut source = fs::File::open(from)?;
+    let mut copy = fs::File::create(to)?;
+    io::copy(&mut source, &mut copy)?;
+    copy.set_permissions(source.metadata()?.permissions())
+}
+
 /// An absolute path without dots and links, where `read_link` tells what is a link. Unlike with
 /// `canonicalize`, the path need not exist. `None` if the links go round in a circle.
 pub(crate) fn resolve(

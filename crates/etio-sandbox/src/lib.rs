@@ -48,6 +48,7 @@ mod project;
 mod role;
 mod sandbox;
 mod seatbelt;
+mod state_dirs;
 mod tier;
 mod view;
 mod visible_files;

@@ -2,9 +2,9 @@
 //! that it can be tested on Linux.
 
 use std::collections::BTreeSet;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{env, io};
 
 use crate::backend::Backend;
 use crate::{Launch, Policy, Tier, files};
@@ -12,8 +12,11 @@ use crate::{Launch, Policy, Tier, files};
 /// The tiers to try, best first.
 pub(crate) const TIERS: &[Tier] = &[Tier::Seatbelt];
 
-pub(crate) const ADVICE: &str = "run etio as an administrator, whom macOS lets read the system \
-    log, and outside any other sandbox";
+pub(crate) const ADVICE: &str = "check that you are an administrator, that etio does not run inside \
+    another sandbox, and that `netstat -an` lists your ports";
+
+const PROTECTED_DIRS: [&str; 7] =
+    ["Desktop", "Documents", "Downloads", "Library", "Movies", "Music", "Pictures"];
 
 pub(crate) fn start_backend(_: Tier, _: &Policy) -> io::Result<Arc<dyn Backend>> {
     Err(io::Error::other("it needs Linux"))
@@ -23,7 +26,10 @@ pub(crate) fn unconfined_launch() -> Launch {
     Launch::unconfined()
 }
 
-/// macOS mounts external and remote disks in one directory.
-pub(crate) fn mount_points() -> io::Result<BTreeSet<PathBuf>> {
-    Ok(files::entries(Path::new("/Volumes")).into_iter().collect())
+/// A walk of the user's files enters no external or remote disk, and no directory of the home for
+/// which macOS would ask the user's permission.
+pub(crate) fn dirs_to_avoid() -> io::Result<BTreeSet<PathBuf>> {
+    let home = env::home_dir().and_then(|home| home.canonicalize().ok());
+    let protected = home.into_iter().flat_map(|home| PROTECTED_DIRS.map(|dir| home.join(dir)));
+    Ok(protected.chain(files::entries(Path::new("/Volumes"))).collect())
 }

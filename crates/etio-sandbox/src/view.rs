@@ -62,9 +62,22 @@ impl View {
         let stack = self.stacks.iter().rfind(|stack| dir.starts_with(&stack.path));
         let layers =
             stack.iter().flat_map(|it| it.layers.iter().map(|layer| rebased(dir, &it.path, layer)));
-        let dirs = layers.chain([dir.to_owned()]).filter(|dir| files::is_dir(dir));
-        let stored = dirs.flat_map(|dir| files::entries(&dir));
-        stored.filter_map(|path| Some(dir.join(path.file_name()?))).collect()
+        let mut entries = BTreeSet::new();
+        let mut higher: Vec<PathBuf> = Vec::new();
+        for layer in layers.chain([dir.to_owned()]).filter(|layer| files::is_dir(layer)) {
+            for name in files::entries(&layer).iter().filter_map(|path| path.file_name()) {
+                // Where the file system ignores case, a higher layer may have this file under another
+                // spelling, which is then the right one.
+                let path = dir.join(name);
+                if !entries.contains(&path)
+                    && !higher.iter().any(|it| files::exists(&it.join(name)))
+                {
+                    entries.insert(path);
+                }
+            }
+            higher.push(layer);
+        }
+        entries
     }
 
     /// As [`Self::locate`], for a path whose directories are no links. It does not follow the last.

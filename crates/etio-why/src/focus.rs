@@ -39,7 +39,7 @@ pub fn locate(runs: &Runs, focus: &Focus, watcher: &dyn Watcher) -> Result<Locat
 
 impl Focus {
     /// The selected tests, whatever their outcomes, in the order of the recording.
-    pub(crate) fn chosen<'a>(&self, runs: &'a Runs) -> Result<Vec<&'a TestRun>> {
+    pub fn chosen<'a>(&self, runs: &'a Runs) -> Result<Vec<&'a TestRun>> {
         let mut ids = HashSet::new();
         for pattern in &self.patterns {
             ids.extend(matching(pattern, runs)?.into_iter().map(|test| &test.id));

@@ -69,10 +69,6 @@ pub fn record(
 ) -> Result<Recording> {
     let commit = tree.as_ref().ok().and_then(WorkTree::clean_head);
     let mut recording = record_with_mutants(command, tree, options, watcher, events)?;
-    // A mistyped `--test` must not cost the user the recording, so it is only a warning.
-    if let Err(error) = options.focus.chosen(&recording.runs) {
-        recording.runs.warnings.push(error.to_string());
-    }
     save_passes(&recording, commit, command, options, watcher);
     recording.runs.commit = commit.map(|commit| commit.to_string());
     Ok(recording)

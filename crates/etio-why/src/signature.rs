@@ -23,7 +23,7 @@ static VARYING_PARTS: LazyLock<Regex> = LazyLock::new(|| {
         r"\d+:\d\d:\d\d([.,]\d+)?",
         r"\b\d+(\.\d+)? ?([mµn]?s|sec|seconds)\b",
         r"(\.\w+|Makefile):\d+(:\d+)?|\bline \d+",
-        r"/tmp/\S+",
+        r"(/private)?/(tmp|var/folders)/\S+",
     ];
     Regex::new(&patterns.join("|")).expect("the patterns are valid")
 });

@@ -122,6 +122,8 @@ enum AlgorithmName {
 pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let format =
         context.format(&[Format::Text, Format::Json, Format::Csv, Format::Dot, Format::Jcg])?;
+    // Each jar on the class path stays open.
+    etio_process::raise_open_file_limit();
     let question = arguments.question()?;
     if format == Format::Jcg && question.is_some() {
         bail_usage!("--format jcg is for the whole graph, and cannot be combined with a query");

@@ -68,6 +68,10 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let sandbox = context.sandbox_policy(&arguments.sandbox, &["record"])?;
     let recording =
         record_tests(options, arguments.command, &arguments.source, &focus, sandbox, context)?;
+    // A mistyped `--test` must not cost the user the recording, so it is only a warning.
+    if let Err(error) = focus.chosen(&recording.runs) {
+        context.console.warn(&[error.to_string()]);
+    }
     save(recording.runs, path, format, context)?;
     Ok(Status::done_if(recording.is_complete))
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use etio_runs::{Call, Function, Line, Outcome, Runs, TestRun, Trace};
+use percent_encoding::percent_decode_str;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::aggregator::Tables;
@@ -203,7 +204,9 @@ impl ProfileMerger {
     /// taken.
     fn in_project(&mut self, path: &str) -> Option<String> {
         let find = |path: &String| {
-            let normalized = path.trim_start_matches("file://").replace('\\', "/");
+            let decoded =
+                path.strip_prefix("file://").map(|it| percent_decode_str(it).decode_utf8_lossy());
+            let normalized = decoded.as_deref().unwrap_or(path).replace('\\', "/");
             let parts: Vec<_> = Path::new(&normalized).iter().collect();
             let is_here = Path::new(&normalized).is_absolute() && Path::new(&normalized).exists();
             let is_installed =

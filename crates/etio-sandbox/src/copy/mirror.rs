@@ -231,7 +231,7 @@ impl Mirror {
                 .and_then(|()| fs::set_permissions(stored, metadata.permissions()))
         } else if self.placement.is_versioned(path) {
             // It must look newer than a build that was made of another version.
-            fs::copy(source, stored).map(drop)
+            files::copy_as_new(source, stored)
         } else {
             files::copy(source, stored)
         };

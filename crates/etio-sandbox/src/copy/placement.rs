@@ -102,8 +102,9 @@ impl Placement {
         } else if inherited == Method::CopyWhole || self.root().starts_with(path) {
             return inherited;
         }
-        // A build cache is of no use if it cannot be written, so the copy starts one of its own.
-        if self.has_fixed_links && inherited == Method::Link && self.role(path).is_build() {
+        // A cache is of no use if it cannot be written, so the copy starts one of its own.
+        let is_cache = |role: Role| role.is_build() || matches!(role, Role::Bytecode { .. });
+        if self.has_fixed_links && inherited == Method::Link && is_cache(self.role(path)) {
             return Method::Omit;
         }
         // A build directory next to the project is taken for a build of the project.

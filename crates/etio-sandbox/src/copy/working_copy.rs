@@ -12,24 +12,14 @@ use super::mirror::{Mirror, SharedMirror};
 use super::placement::Placement;
 use crate::arguments::{paths_in, replace_paths};
 use crate::files::{self, rebased};
+use crate::state_dirs::state_dirs;
 use crate::{Project, Tier};
-
-/// Within the home directory. Programs make their own directories in these.
-const STATE_DIRS: [&str; 6] = [
-    ".cache",
-    ".config",
-    ".local/share",
-    ".local/state",
-    "Library/Application Support",
-    "Library/Caches",
-];
 
 pub struct WorkingCopy {
     mirror: SharedMirror,
     /// Each real directory or program that commands must not use, with what takes its place.
     substitutes: Vec<(PathBuf, PathBuf)>,
-    /// Whether the sandbox refuses writes outside the copy.
-    is_confined: bool,
+    tier: Tier,
     /// The entries of the real temporary directory that commands need.
     temporary_inputs: Vec<PathBuf>,
     dir: ScratchDir,
@@ -37,7 +27,12 @@ pub struct WorkingCopy {
 
 impl WorkingCopy {
     pub(crate) fn new(project: Project, tier: Tier, writable: &[PathBuf]) -> io::Result<Self> {
-        let dir = ScratchDir::new()?;
+        // The path of a socket must fit into 103 bytes, and the temporary directory of macOS is so
+        // deep that one more level would leave no room.
+        let dir = match tier {
+            Tier::Seatbelt => ScratchDir::within(Path::new("/tmp"))?,
+            _ => ScratchDir::new()?,
+        };
         fs::create_dir(dir.path().join("private"))?;
         let root = project.state.visible.root.clone();
         let temporary = env::temp_dir().canonicalize()?;
@@ -52,12 +47,16 @@ impl WorkingCopy {
         let mut copy = Self {
             mirror: SharedMirror::new(mirror),
             substitutes: Vec::new(),
-            is_confined: tier != Tier::Unconfined,
+            tier,
             temporary_inputs,
             dir,
         };
         copy.substitute(&root, &copy.path_of(&root));
         Ok(copy)
+    }
+
+    pub fn tier(&self) -> Tier {
+        self.tier
     }
 
     /// Holds all of the copy, with its private and temporary directories.
@@ -111,7 +110,7 @@ impl WorkingCopy {
             let nearest = path.ancestors().take(2).find(|it| it.exists())?;
             let is_program =
                 path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok();
-            let may_change = self.is_confined
+            let may_change = self.tier != Tier::Unconfined
                 && nearest.parent().is_some()
                 && !path.starts_with(self.dir.path())
                 && (nearest.is_dir() || nearest.is_file())
@@ -161,16 +160,12 @@ impl WorkingCopy {
 
 /// The real directories outside the project in which commands are likely to create files.
 fn likely_written(project: &Project) -> Vec<PathBuf> {
-    let home = env::home_dir();
-    let in_home = home.iter().flat_map(|home| STATE_DIRS.map(|dir| home.join(dir)));
-    let variables = env::vars_os().filter(|(name, _)| name.as_bytes().starts_with(b"XDG_"));
-    let named = variables.map(|(_, value)| PathBuf::from(value));
     // An argument that names a new file, such as a report, needs its directory.
     let arguments = project.arguments.iter().flat_map(|argument| paths_in(argument));
     let parents =
         arguments.filter(|path| !path.exists()).flat_map(|it| it.parent().map(Path::to_owned));
-    let dirs = home.iter().cloned().chain(in_home).chain(named).chain(parents);
-    dirs.filter_map(|dir| dir.canonicalize().ok()).collect()
+    let dirs = env::home_dir().into_iter().chain(parents).filter_map(|it| it.canonicalize().ok());
+    dirs.chain(state_dirs()).collect()
 }
 
 /// An older revision may lack the working directory. If it cannot be made, starting the command says so.

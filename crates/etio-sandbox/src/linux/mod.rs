@@ -9,12 +9,13 @@ mod overlay;
 mod rules;
 mod supervisor;
 
+use std::collections::BTreeSet;
 use std::io;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use self::landlock::Landlock;
 pub(crate) use self::launch::unconfined_launch;
-pub(crate) use self::machine::mount_points;
 use self::overlay::Namespaces;
 use crate::backend::Backend;
 use crate::{Policy, Tier};
@@ -33,4 +34,9 @@ pub(crate) fn start_backend(tier: Tier, policy: &Policy) -> io::Result<Arc<dyn B
     } else {
         Ok(Arc::new(Landlock::start(policy)?))
     }
+}
+
+/// A walk of the user's files enters no mount, since a remote one may be slow or no longer answer.
+pub(crate) fn dirs_to_avoid() -> io::Result<BTreeSet<PathBuf>> {
+    machine::mount_points()
 }

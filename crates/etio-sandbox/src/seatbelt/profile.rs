@@ -5,13 +5,16 @@ use std::path::{Path, PathBuf};
 
 use super::ports::Port;
 use crate::policy::LaunchOptions;
+use crate::state_dirs::state_dirs;
 use crate::{Network, Role, WorkingCopy};
 
-/// Devices that store nothing, terminals, and the cache in which `xcrun` notes where the system's
-/// compilers, git and Python are.
-const ALWAYS_WRITABLE: [&str; 2] = [
+const ALWAYS_WRITABLE: [&str; 3] = [
+    // Devices that store nothing, and terminals.
     r#"(regex #"^/dev/(null|zero|u?random|tty|ptmx|ttys[0-9]+|dtracehelper|fd/[0-9]+)$")"#,
-    r#"(regex #"/xcrun_db[^/]*$")"#,
+    // The cache in which `xcrun` notes where the system's compilers, git and Python are.
+    r#"(regex #"^/private/var/folders/[^/]+/[^/]+/T/xcrun_db[^/]*$")"#,
+    // What `mktemp` creates, since it ignores `TMPDIR`.
+    r#"(regex #"^/private/var/folders/[^/]+/[^/]+/T/tmp\.")"#,
 ];
 /// With these a command could have a service of the system act outside the sandbox.
 const DELEGATING_OPERATIONS: &str = "appleevent-send job-creation lsopen user-preference-write";
@@ -40,6 +43,8 @@ pub(super) fn for_launch(
     profile.allow("file-write*", ALWAYS_WRITABLE.map(str::to_owned));
     profile.allow("file-write*", own_dirs.iter().chain(&options.writable).map(subpath));
     profile.report("process-exec", [subpath("/")]);
+    // `ps` runs as the superuser, which no program in a sandbox may. It changes nothing.
+    profile.add("allow process-exec (with no-sandbox)", [r#"(literal "/bin/ps")"#.to_owned()]);
     if let Some(copy) = copy {
         profile.hide_working_tree(copy, options);
     }
@@ -70,15 +75,18 @@ impl Profile<'_> {
         // The temporary directory, and with it the copy, may lie within the project.
         let own = options.shared.iter().map(PathBuf::as_path).chain([copy.dir()]);
         let own = own.filter(|dir| dir.starts_with(&files.root));
-        self.allow(READS, linked.chain(lent).map(subpath).chain(own.map(subpath)));
-        self.deny(READS, files.hidden.iter().take(MAX_LISTED_PATHS).map(subpath));
+        let readable = Vec::from_iter(linked.chain(lent).map(subpath).chain(own.map(subpath)));
+        self.allow("file-read-data", readable.clone());
+        self.report("process-exec", readable);
         if options.notes_reads {
             // A report on every read would overflow the log. These files matter most, since the
-            // user's build may have generated them.
+            // user's own run or build may have made them from the working tree.
             let ignored = supplied().filter(|path| placement.role(path) == Role::State);
             let copies = ignored.take(MAX_LISTED_PATHS).map(|path| copy.path_of(path));
-            self.report("file-read-data", copies.map(subpath));
+            let state = state_dirs().filter(|dir| !files.root.starts_with(dir));
+            self.report("file-read-data", copies.chain(state).map(subpath));
         }
+        self.deny(READS, files.hidden.iter().take(MAX_LISTED_PATHS).map(subpath));
     }
 
     fn close_network(&mut self, network: Network, own_dirs: &[PathBuf], in_use: &BTreeSet<Port>) {

@@ -36,10 +36,10 @@ pub(crate) fn complete_causes(
         let mut suspects = locator.suspects(&tests);
         let may_isolate = causes.len() < options.max_causes;
         let lines = isolate(tests[0], may_isolate, suite, options, &mut notes, warnings);
-        let cure = lines.first().filter(|it| it.outcome == Some(etio_isolate::Outcome::Success));
-        if let Some(SuspectLine { suspect: at, .. }) = cure {
+        let success = lines.first().filter(|it| it.outcome == Some(etio_isolate::Outcome::Success));
+        if let Some(SuspectLine { suspect: at, .. }) = success {
             let function = runs.function_at(&at.file, at.line).map(|it| &it.name);
-            let text = format!("the test passes with line {} nullified", at.line);
+            let text = format!("the test passes if an instruction of line {} is skipped", at.line);
             promote(&mut suspects, &Evidence::new("instruction", text), |it| {
                 it.file == at.file && Some(&it.function) == function
             });

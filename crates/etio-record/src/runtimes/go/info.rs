@@ -18,8 +18,7 @@ pub(super) static INFO: RuntimeInfo = RuntimeInfo {
     compiled_sources: &["go"],
     native_sources: &["go"],
     build_files: &["go.mod", "go.work"],
-    // Go's telemetry counters belong to the toolchain, and are not state of the tests.
-    package_dirs: &["go/telemetry", "pkg/mod"],
+    package_dirs: &["pkg/mod"],
     load_errors: &[r"\[(build|setup) failed\]", r"\Abuild failed:"],
     samples: &[SampleProject {
         subject: "Go tests",
@@ -45,5 +44,7 @@ fn role_of(path: &Path, name: &str, _: &View) -> Option<Role> {
         let named = env::var("GOCACHE").unwrap_or_default();
         named.strip_prefix('/').is_some_and(|it| !it.is_empty() && path.ends_with(it))
     };
-    (name == "go-build" || is_named_cache()).then_some(Role::BuildOutput { is_relocatable: true })
+    // Go's telemetry counters are written by each build, and are not state of the tests.
+    (name == "go-build" || is_named_cache() || path.ends_with("go/telemetry"))
+        .then_some(Role::BuildOutput { is_relocatable: true })
 }

@@ -25,7 +25,7 @@ use std::ffi::OsString;
 use std::io;
 use std::process::Command;
 
-use etio_sandbox::WorkingCopy;
+use etio_sandbox::{Tier, WorkingCopy};
 
 use self::agent::JvmProbe;
 use self::catalog::SOURCE_EXTENSIONS;
@@ -104,6 +104,10 @@ impl Runtime for Jvm {
 fn options_in_copy(copy: &WorkingCopy) -> String {
     let temporary = copy.temporary_dir();
     let mut options = format!(r#"-XX:-UsePerfData "-Djava.io.tmpdir={}""#, temporary.display());
+    if copy.tier() == Tier::Seatbelt {
+        // The JVM reaches 127.0.0.1 as ::ffff:127.0.0.1, which Seatbelt does not take for local.
+        options += " -Djava.net.preferIPv4Stack=true";
+    }
     // The shell looks the home directory up in the system's list of users, as the JVM does.
     let printed = Command::new("/bin/sh").args(["-c", r#"eval printf %s "~$(id -un)""#]).output();
     let home = printed.ok().and_then(|it| String::from_utf8(it.stdout).ok());

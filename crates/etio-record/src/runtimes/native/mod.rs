@@ -48,7 +48,7 @@ use crate::steps::Stepping;
 pub(super) static INFO: RuntimeInfo = RuntimeInfo {
     stepping: Stepping::SeparateRun,
     knows_stale_programs: true,
-    built_extensions: &["a", "o", "so"],
+    built_extensions: &["a", "dylib", "o", "so"],
     load_errors: &[r"undefined reference|ld returned|error while loading shared libraries"],
     ..RuntimeInfo::named("native")
 };

@@ -33,6 +33,9 @@ pub(super) static INFO: RuntimeInfo = RuntimeInfo {
     missing_names: &[r"^TypeError: .*is not a (function|constructor)"],
     offline_variables: &[
         ("npm_config_fetch_retries", "0"),
+        // On macOS the sandbox would refuse npm's log and the note of its last check for updates.
+        ("npm_config_logs_max", "0"),
+        ("npm_config_update_notifier", "false"),
         // pnpm would download the version of itself that each revision names.
         ("npm_config_manage_package_manager_versions", "false"),
         ("npm_config_update_notifier", "false"),

@@ -74,8 +74,9 @@ fn role_of(path: &Path, name: &str, _: &View) -> Option<Role> {
     if matches!(name, ".nox" | ".tox") {
         return Some(Role::BuildOutput { is_relocatable: false });
     }
-    let is_bytecode =
-        name == "__pycache__" || path.parent().is_some_and(|it| it.ends_with("__pycache__"));
+    // The Python that comes with macOS keeps all its bytecode in one directory of the user's cache.
+    let is_bytecode = matches!(name, "__pycache__" | "com.apple.python")
+        || path.parent().is_some_and(|it| it.ends_with("__pycache__"));
     is_bytecode.then(|| Role::Bytecode { source: source_of_bytecode(path, name) })
 }
 

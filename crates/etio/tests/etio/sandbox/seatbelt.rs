@@ -60,6 +60,20 @@ fn old_revisions_change_nothing_outside_but_may_create_files_in_their_own_home()
 }
 
 #[test]
+fn an_old_revision_does_not_get_what_the_users_own_run_has_cached() {
+    let project = Project::scripted("echo 20\n");
+    let cached = |price| {
+        format!(
+            "f=~/Library/Caches/shop/price\nmkdir -p ${{f%/*}}\n[ -s $f ] || echo {price} > $f\ncat $f\n"
+        )
+    };
+    project.write("../Library/Caches/other", "").change_app(&cached(20));
+    let culprit = project.change_app(&cached(21));
+    let cause = only_cause(&mut project.with_macos_programs().why_under_seatbelt(&[], &CHECK));
+    assert_blames(&cause, &culprit);
+}
+
+#[test]
 fn a_server_of_the_machine_is_refused_and_named() {
     let server = Server::start();
     let project = Project::scripted("echo 20\n");
