@@ -1,10 +1,11 @@
-//! What can be wrong with the input.
+//! The errors of reading class files and archives.
 
 use std::fmt::Display;
 
 use noak::error::{DecodeError, DecodeErrorKind};
 
-/// Why some bytes are no class, or no method.
+/// The reason why a class file or a method's bytecode is invalid. Its text refers to the input as
+/// "it", and is meant to follow the input's name, as in [`Unreadable`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Malformed(String);

@@ -62,7 +62,7 @@ pub(crate) fn find_word(node: Node<'_>, word: &str) -> Option<Range<usize>> {
     })
 }
 
-/// Whether a node's code is this text, but for comments, layout and a closing semicolon.
+/// Whether a node's code is this text, except for comments, layout and a closing semicolon.
 /// The text may use the shared spelling of a word, as `null` for `None`.
 pub(crate) fn reads_as(node: Node<'_>, text: &str) -> bool {
     let language = node.tree().language();

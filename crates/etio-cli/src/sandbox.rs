@@ -74,15 +74,15 @@ pub(crate) fn check() -> Result<Check> {
             Check::new(subject, Ok("Seatbelt, in a copy of the project".to_owned()), "")
         }
         Ok(sandbox) => {
-            let obstacle = match sandbox.obstacle() {
-                Some(obstacle) => {
-                    format!("they fail here ({obstacle}). To get them, {}", Sandbox::ADVICE)
+            let fallback_reason = match sandbox.fallback_reason() {
+                Some(fallback_reason) => {
+                    format!("they fail here ({fallback_reason}). To get them, {}", Sandbox::ADVICE)
                 }
                 None => format!("{TIER_VARIABLE} is set"),
             };
             let detail = format!(
                 "Landlock and seccomp, in a copy of the project\nNamespaces would confirm more \
-                 answers, but {obstacle}."
+                 answers, but {fallback_reason}."
             );
             Check::new(subject, Ok(detail), "")
         }

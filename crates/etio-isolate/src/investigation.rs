@@ -13,10 +13,10 @@ use crate::executor::Executor;
 use crate::failure_point::FailurePoint;
 use crate::invariants::Invariants;
 use crate::lines::{self, Instruction, Lines};
-use crate::messages::{MAX_SITES, Mode, Mutation, Observations, Plan, TokenKind};
+use crate::messages::{MAX_SITES, Mode, Mutation, Observations, Plan, TaintKind};
 use crate::pool::Pool;
 use crate::program::{self, Program};
-use crate::reproduction::{Baseline, FirstRuns};
+use crate::reproduction::{FailingRun, FirstRuns};
 use crate::request::Request;
 use crate::signature::FailureSignature;
 use crate::tracing::{self, AnomalyGroup, Link, Tracer};
@@ -41,7 +41,7 @@ pub fn isolate(request: &Request, watcher: &dyn Watcher) -> Result<Isolation> {
     let program = Program::read(&executable, &first_runs.report.files, &request.dir)?;
 
     watcher.stage("Learning from the passing runs");
-    let mut invariants = Invariants::load(request.invariants.as_deref(), &program.builds)?;
+    let mut invariants = Invariants::load(request.invariants.as_deref(), &program.binary_hashes)?;
     passing::learn(&executor, &passing, &program, &mut invariants)?;
     if invariants.runs == 0 {
         return Err(IsolateError::NoPassingRun);
@@ -127,11 +127,11 @@ impl Investigation<'_> {
 
     fn work<'w>(
         &self,
-        baseline: &'w Baseline,
+        baseline: &'w FailingRun,
         observations: &'w Observations,
         candidates: &[Candidate],
     ) -> WorkCheck<'w> {
-        let Baseline { signature, run, output_so_far: output, .. } = baseline;
+        let FailingRun { signature, run, output_so_far: output, .. } = baseline;
         let failing = &run.report;
         let invariants = &self.invariants;
         let suspects = Vec::from_iter(candidates.iter().map(|it| it.stats.site));
@@ -146,7 +146,7 @@ impl Investigation<'_> {
 
     fn trace(
         &self,
-        baseline: &Baseline,
+        baseline: &FailingRun,
         warnings: &mut Vec<String>,
     ) -> Result<(Observations, Vec<AnomalyGroup>)> {
         let Self { executor, case, program, invariants } = self;
@@ -154,7 +154,7 @@ impl Investigation<'_> {
         let learned = invariants.sites.iter().map(|(&site, it)| (site, it.invariant)).collect();
         let plan = Plan { invariants: learned, ..executor.plan(Mode::Detect, &program.plans) };
         let tracer = Tracer { pool: Pool::new(executor, case, plan), baseline };
-        let observations = tracer.pass(TokenKind::History, Vec::new())?;
+        let observations = tracer.pass(TaintKind::History, Vec::new())?;
 
         executor.watcher.stage("Tracing anomalies to the failure");
         let mut anomaly_groups = tracing::anomaly_groups(&observations, invariants, program);
@@ -166,7 +166,7 @@ impl Investigation<'_> {
 }
 
 fn limitations(
-    baseline: &Baseline,
+    baseline: &FailingRun,
     observations: &Observations,
     anomaly_groups: &[AnomalyGroup],
 ) -> Vec<String> {

@@ -34,8 +34,9 @@ const LIBRARY_SOURCES: [&str; 7] = [
 
 pub(crate) struct Program {
     pub(crate) plans: Vec<ModulePlan>,
-    /// A hash of each of the user's binaries, by its name. The program itself has the empty name.
-    pub(crate) builds: BTreeMap<String, String>,
+    /// A hash of each of the user's binaries, by file name, which shows whether saved invariants
+    /// are for the same build. The main executable has the empty name.
+    pub(crate) binary_hashes: BTreeMap<String, String>,
     own: BTreeMap<u64, (PathBuf, Module)>,
     dir: PathBuf,
 }
@@ -101,8 +102,8 @@ fn hook(name: &str) -> Option<Hook> {
     })
 }
 
-/// What to add to an offset in the file, to get the address of the code there.
-fn shift(file: &object::File) -> Option<u64> {
+/// The number to add to an offset in the file to get the link-time address of the code there.
+fn offset_to_address(file: &object::File) -> Option<u64> {
     let text = file.section_by_name(".text")?;
     Some(text.address().wrapping_sub(text.file_range()?.0))
 }
@@ -126,8 +127,12 @@ fn own_ranges(module: &Module, file: &object::File) -> Vec<(u64, u64)> {
 impl Program {
     /// Reads the binaries of a run. `files` are the paths of those whose code ran.
     pub(crate) fn read(executable: &Path, files: &[Vec<u8>], dir: &Path) -> Result<Self> {
-        let (plans, builds, own) = Default::default();
-        let mut program = Self { plans, builds, own, dir: dir.to_owned() };
+        let mut program = Self {
+            plans: Vec::new(),
+            binary_hashes: BTreeMap::new(),
+            own: BTreeMap::new(),
+            dir: dir.to_owned(),
+        };
         for path in files.iter().map(|path| Path::new(OsStr::from_bytes(path))) {
             let bytes = fs::read(path).unwrap_or_default();
             if let Ok(file) = object::File::parse(&*bytes) {
@@ -155,12 +160,12 @@ impl Program {
             let variables = symbols().filter(|it| it.kind() == SymbolKind::Data && it.size() > 0);
             globals = variables.map(|it| (it.address(), it.address() + it.size())).collect();
             let build = FxBuildHasher.hash_one(module.build_id().unwrap_or(bytes));
-            self.builds.insert(name.into_owned(), format!("{build:016x}"));
+            self.binary_hashes.insert(name.into_owned(), format!("{build:016x}"));
             self.own.insert(id, (path.to_owned(), module));
         }
         let path = path.as_os_str().as_bytes().to_vec();
-        let shift = shift(file).unwrap_or(0);
-        self.plans.push(ModulePlan { path, id, shift, own, globals, hooks });
+        let offset_to_address = offset_to_address(file).unwrap_or(0);
+        self.plans.push(ModulePlan { path, id, offset_to_address, own, globals, hooks });
         Ok(())
     }
 
@@ -199,8 +204,8 @@ fn symbol_and_offset(module: &Module, address: u64) -> String {
 pub(crate) fn describe((path, offset): &(Vec<u8>, u64)) -> String {
     let path = Path::new(OsStr::from_bytes(path));
     let within = || {
-        let address =
-            offset.wrapping_add(shift(&object::File::parse(&*fs::read(path).ok()?).ok()?)?);
+        let address = offset
+            .wrapping_add(offset_to_address(&object::File::parse(&*fs::read(path).ok()?).ok()?)?);
         Some(symbol_and_offset(&Module::open(path).ok()?, address))
     };
     format!("{} in {}", within().unwrap_or_else(|| format!("{offset:#x}")), path.display())

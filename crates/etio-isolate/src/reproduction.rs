@@ -21,7 +21,7 @@ const MIN_HANG_STEPS: u64 = 1_000_000;
 const HANG_MARGIN: u64 = 4;
 
 /// The failing run, as it behaves under the tool without any mutation.
-pub(crate) struct Baseline {
+pub(crate) struct FailingRun {
     pub(crate) signature: FailureSignature,
     pub(crate) oracle: Oracle,
     pub(crate) run: Run,
@@ -77,7 +77,7 @@ impl FirstRuns {
         case: &Case,
         invariants: &Invariants,
         warnings: &mut Vec<String>,
-    ) -> Result<Baseline> {
+    ) -> Result<FailingRun> {
         let executor = pool.executor;
         let mut oracle = Oracle::of(case)?;
         let has_oracle = oracle.output.is_some() || executor.request.check.is_some();
@@ -162,6 +162,6 @@ impl FirstRuns {
                 output_so_far.truncate(printed as usize);
             }
         }
-        Ok(Baseline { signature, oracle, run, output_so_far, max_steps, repeats })
+        Ok(FailingRun { signature, oracle, run, output_so_far, max_steps, repeats })
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use etio_process::Case;
 use etio_sandbox::Policy;
 
-/// The most labels in one pass, which is the number of bits in a token.
+/// The most labels in one pass, which is the number of bits in a taint.
 pub const MAX_LABELS: usize = 64;
 
 #[derive(Clone, Debug)]

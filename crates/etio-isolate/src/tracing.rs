@@ -1,5 +1,5 @@
 //! Detects the anomalies of the failing run, and finds those that reach the failure. The tool gives
-//! each anomalous value a token, which flows to the values that depend on it.
+//! each anomalous value a taint, which flows to the values that depend on it.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -8,11 +8,11 @@ use crate::error::Result;
 use crate::fork_server::limited;
 use crate::invariants::{Invariants, detector};
 use crate::messages::{
-    AnomalyKind, Label, Observations, Report, RunRequest, Site, TokenKind, TraceRequest,
+    AnomalyKind, Label, Observations, Report, RunRequest, Site, TaintKind, TraceRequest,
 };
 use crate::pool::Pool;
 use crate::program::Program;
-use crate::reproduction::Baseline;
+use crate::reproduction::FailingRun;
 use crate::signature::FailureSignature;
 
 /// The most instructions that all passes of one kind may execute, including each pass's overhead.
@@ -45,7 +45,7 @@ enum GroupKey {
 
 pub(crate) struct Tracer<'a> {
     pub(crate) pool: Pool<'a>,
-    pub(crate) baseline: &'a Baseline,
+    pub(crate) baseline: &'a FailingRun,
 }
 
 pub(crate) fn anomaly_groups(
@@ -72,8 +72,8 @@ pub(crate) fn anomaly_groups(
 }
 
 impl Tracer<'_> {
-    pub(crate) fn pass(&self, token_kind: TokenKind, labels: Vec<Label>) -> Result<Observations> {
-        let Baseline { signature, max_steps, .. } = *self.baseline;
+    pub(crate) fn pass(&self, taint_kind: TaintKind, labels: Vec<Label>) -> Result<Observations> {
+        let FailingRun { signature, max_steps, .. } = *self.baseline;
         let offset = if let FailureSignature::WrongOutput(offset) = signature {
             offset.map(|it| it as u64)
         } else {
@@ -83,14 +83,14 @@ impl Tracer<'_> {
             failure_kind: signature.failure_kind(),
             output: Vec::new(),
             offset,
-            token_kind,
+            taint_kind,
             labels,
         };
         let order = RunRequest { trace: Some(trace), ..limited(max_steps) };
         let executor = self.pool.executor;
         let run = self.pool.with(|server| server.run_in_full(order, executor.time_limit()))?;
         let Report { steps, milliseconds, observations, .. } = run.report;
-        let kind = if token_kind == TokenKind::History { "history" } else { "labels" };
+        let kind = if taint_kind == TaintKind::History { "history" } else { "labels" };
         executor
             .watcher
             .detail(&format!("a pass with {kind}: {milliseconds} ms, {steps} instructions"));
@@ -101,13 +101,13 @@ impl Tracer<'_> {
     /// that were not separated all count as linked.
     pub(crate) fn isolate(&self, anomaly_groups: &mut [AnomalyGroup]) -> Result<bool> {
         let mut is_exact = true;
-        for (token_kind, link) in
-            [(TokenKind::Labels, Link::Data), (TokenKind::LabelsThroughBranches, Link::Branch)]
+        for (taint_kind, link) in
+            [(TaintKind::Labels, Link::Data), (TaintKind::LabelsThroughBranches, Link::Branch)]
         {
             let open = (0..anomaly_groups.len())
                 .filter(|&it| anomaly_groups[it].link == Link::None)
                 .collect();
-            let (reaching, unsettled) = self.search(anomaly_groups, open, token_kind)?;
+            let (reaching, unsettled) = self.search(anomaly_groups, open, taint_kind)?;
             is_exact &= unsettled.is_empty();
             reaching.into_iter().chain(unsettled).for_each(|it| anomaly_groups[it].link = link);
         }
@@ -119,7 +119,7 @@ impl Tracer<'_> {
         &self,
         anomaly_groups: &[AnomalyGroup],
         open: Vec<usize>,
-        token_kind: TokenKind,
+        taint_kind: TaintKind,
     ) -> Result<(Vec<usize>, Vec<usize>)> {
         let executor = self.pool.executor;
         let mut reaching = Vec::new();
@@ -143,7 +143,7 @@ impl Tracer<'_> {
                         bit: bit as u8,
                     }))
                 };
-                Ok(self.pass(token_kind, pass.iter().enumerate().flat_map(label).collect())?.labels)
+                Ok(self.pass(taint_kind, pass.iter().enumerate().flat_map(label).collect())?.labels)
             })?;
             for (pass, arrived) in passes.iter().zip(arrived) {
                 for (_, group) in pass.iter().enumerate().filter(|(bit, _)| arrived >> bit & 1 != 0)

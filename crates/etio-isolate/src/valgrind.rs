@@ -57,7 +57,7 @@ impl Valgrind {
         let (version, address) = (field("Version:")?.to_owned(), field("valt_load_address=")?);
 
         let sources = [&SOURCES[..], &[("valgrind.pc", package.as_bytes())]].concat();
-        let dir = toolchain::built("valgrind", &sources, |dir| {
+        let dir = toolchain::build_cached("valgrind", &sources, |dir| {
             let compiler = |words: &str| {
                 let mut compiler = Command::new("cc");
                 compiler.current_dir(dir).args(words.split_whitespace());

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::fork_server::{Run, limited};
 use crate::messages::{Action, Mutation, RunRequest, Site};
 use crate::pool::Pool;
-use crate::reproduction::Baseline;
+use crate::reproduction::FailingRun;
 use crate::signature::{FailureSignature, Termination, common_prefix_length};
 use crate::work::{Shortfall, WorkCheck};
 
@@ -40,7 +40,7 @@ pub(crate) struct Experiment {
 
 pub(crate) struct Validator<'a, 'p> {
     pub(crate) pool: &'a Pool<'p>,
-    pub(crate) baseline: &'a Baseline,
+    pub(crate) baseline: &'a FailingRun,
     /// The number of instructions of the longest passing run.
     pub(crate) passing_steps: u64,
     pub(crate) work: WorkCheck<'a>,
@@ -137,7 +137,7 @@ impl Validator<'_, '_> {
     }
 
     fn judge(&self, mutation: Mutation, run: &Run, check: Option<bool>) -> Experiment {
-        let Baseline { signature, oracle, run: before, .. } = self.baseline;
+        let FailingRun { signature, oracle, run: before, .. } = self.baseline;
         let termination = Termination::of(run);
         let lost = before.report.share_lost_in(&run.report);
         let has_oracle = oracle.output.is_some() || check.is_some();

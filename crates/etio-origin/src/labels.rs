@@ -1,5 +1,6 @@
-//! Sums up the results for all fixes: a label for each commit, and the sets and files with the most
-//! bugs.
+//! Sums up the results for all fixes: a label for each commit, and the commit sets and files with
+//! the most bugs. A commit set is a group of related commits, as in
+//! [`Origin::inducing_sets`].
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -39,12 +40,12 @@ pub struct LabelRow {
     pub copies: Vec<Id>,
 }
 
-/// A set or a file, and how many fixes it caused.
+/// A commit set or a file, and how many fixes it caused.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Count {
     pub name: String,
     pub fixes: usize,
-    /// The subject of the set's first blamed commit.
+    /// The subject of the commit set's first blamed commit.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub subject: String,
 }
@@ -73,7 +74,7 @@ pub struct Labels<'a> {
     rules: BTreeMap<Id, String>,
     /// The seconds from each cause to its fix.
     times_to_fix: Vec<i64>,
-    /// For each inducing set, its number of fixes and the subject of its first blamed commit.
+    /// For each commit set, its number of fixes and the subject of its first blamed commit.
     sets: BTreeMap<String, (usize, String)>,
     /// For each path and the cause that changed it, the serial numbers of the fixes.
     files: BTreeMap<(String, Id), Vec<usize>>,
@@ -134,7 +135,7 @@ impl<'a> Labels<'a> {
     }
 
     pub fn tally(&self, top: usize) -> Tally {
-        let worst = |counts: &BTreeMap<String, (usize, String)>| {
+        let most_fixes = |counts: &BTreeMap<String, (usize, String)>| {
             let count = |(name, (fixes, subject)): (&String, &(usize, String))| Count {
                 name: name.clone(),
                 fixes: *fixes,
@@ -146,8 +147,8 @@ impl<'a> Labels<'a> {
             counts
         };
         Tally {
-            sets: worst(&self.sets),
-            files: worst(&self.fixes_by_file()),
+            sets: most_fixes(&self.sets),
+            files: most_fixes(&self.fixes_by_file()),
             inducing_commits: self.blamed.len(),
             median_days: self.median_time_to_fix() / DAY,
             ..self.tally.clone()

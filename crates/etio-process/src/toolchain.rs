@@ -30,9 +30,10 @@ pub fn digest(sources: &[(&str, impl Hash)]) -> String {
     format!("{:016x}", FxBuildHasher.hash_one((machine, sources)))
 }
 
-/// Gives the cached directory with these sources and what `build` made of them. The directory is
-/// renamed into place when the build has succeeded, so nobody finds half of it.
-pub fn built(
+/// Writes the sources to a directory in the user's cache, runs `build` there, and returns the
+/// directory. If the cache already has a directory for the same sources, nothing is built. The
+/// directory is renamed into place only after a successful build, so no process sees a partial one.
+pub fn build_cached(
     name: &str,
     sources: &[(&str, impl AsRef<[u8]> + Hash)],
     build: impl FnOnce(&Path) -> Result<(), ToolchainError>,
@@ -44,7 +45,7 @@ pub fn built(
         let build_dir = ScratchDir::within(&cache)?;
         sources.iter().try_for_each(|(name, text)| fs::write(build_dir.path().join(name), text))?;
         build(build_dir.path())?;
-        // Another etio may have been quicker.
+        // Another etio process may have finished the same build first.
         fs::rename(build_dir.path(), &dir)
             .or_else(|it| if dir.exists() { Ok(()) } else { Err(it) })?;
     }

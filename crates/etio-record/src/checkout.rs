@@ -10,7 +10,7 @@ use std::time::SystemTime;
 use etio_core::Watcher;
 use etio_process::Ended;
 use etio_sandbox::{
-    Access, InitialState, Launch, Network, Observed, Role, Tier, Workspace, next_file_time,
+    Access, FileRole, InitialState, Launch, Network, Observed, Tier, Workspace, next_file_time,
 };
 
 use crate::adjustments::Adjustments;
@@ -94,8 +94,8 @@ impl Checkout {
     }
 
     /// Why the sandbox does not use namespaces, if it tried to.
-    pub fn obstacle(&self) -> Option<&str> {
-        self.workspace.obstacle()
+    pub fn fallback_reason(&self) -> Option<&str> {
+        self.workspace.fallback_reason()
     }
 
     /// Ends the current run. This must be called before the tree changes.
@@ -121,19 +121,19 @@ impl Checkout {
         Access { shared, network, notes_lookups: self.is_working_tree, ignores_reads: false }
     }
 
-    /// Runs a setup, build or download step. Later runs keep what the step installed or built.
+    /// Runs a setup, build or download command. Later runs keep what it installed or built.
     pub fn prepare(
         &mut self,
         argv: &[OsString],
         network: Network,
         watcher: &dyn Watcher,
     ) -> Result<(Ended, Observed), RecordError> {
-        self.run_step(self.command(argv), &[], network, watcher)
+        self.run_preparation(self.command(argv), &[], network, watcher)
     }
 
     /// Like [`Self::prepare`], for a [command](Self::command) whose writes to the `shared`
     /// directories reach the real file system.
-    pub(crate) fn run_step(
+    pub(crate) fn run_preparation(
         &mut self,
         mut command: Command,
         shared: &[&Path],
@@ -147,7 +147,7 @@ impl Checkout {
         let observed = self.workspace.finish(launch);
         self.workspace.keep_changes();
         // Wait for the file clock to advance, so that what the tests write is newer than what this
-        // step wrote.
+        // command wrote.
         next_file_time()?;
         Ok((ended, observed))
     }
@@ -202,20 +202,20 @@ impl Checkout {
     /// relative to the root, or absolute if the build directory lies outside the project.
     pub fn built_programs(&self, observed: &Observed) -> Vec<PathBuf> {
         let users_root = self.roots.working_tree.as_deref().unwrap_or(self.root());
-        let has_dir = |program: &Path, is_such: fn(&Role) -> bool| {
+        let has_dir = |program: &Path, is_such: fn(&FileRole) -> bool| {
             let dirs = program.ancestors().skip(1).take_while(|it| !self.root().starts_with(it));
             dirs.map(|dir| self.roots.registry.role_of(dir, &self.roots.view))
                 .any(|role| is_such(&role))
         };
         let built = |program: &PathBuf| {
-            if has_dir(program, |role| matches!(role, Role::Packages { .. })) {
+            if has_dir(program, |role| matches!(role, FileRole::Packages { .. })) {
                 return None;
             }
             match program.strip_prefix(self.root()).or(program.strip_prefix(users_root)) {
                 Ok(inner) => (self.is_supplied(inner)
                     || !self.roots.versioned.join(inner).exists())
                 .then(|| inner.to_owned()),
-                Err(_) => has_dir(program, Role::is_build).then(|| program.clone()),
+                Err(_) => has_dir(program, FileRole::is_build).then(|| program.clone()),
             }
         };
         observed.programs.iter().filter_map(built).collect()

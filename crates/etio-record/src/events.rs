@@ -1,4 +1,21 @@
 //! The events that all probes report, and the reader of the files that they are written to.
+//!
+//! # Protocol
+//!
+//! Each process appends one JSON object per line to its own file,
+//! `$ETIO_PROBE/events/PROCESS.jsonl`. `PROCESS` is any name that is unique in the launch. A fork's
+//! name is its parent's name, a `+` and a suffix. One passing test needs these events:
+//!
+//! ```json
+//! {"runner_began":{"pid":4711,"runtime":"lua"}}
+//! {"test_file":{"path":"cart_spec.lua"}}
+//! {"test_began":{"id":"adds","token":"4711/1","file":"cart_spec.lua","is_loading":false}}
+//! {"test_ended":{"outcome":"passed","setups":[],"trace":{"lines":[],"calls":[]}}}
+//! ```
+//!
+//! The *token* identifies one execution of a test. While the test runs, the probe sets `ETIO_TEST`
+//! to the token. A process that starts with this variable reports no tests, and sends its coverage
+//! as [`Event::ChildCoverage`].
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -15,8 +32,8 @@ use crate::steps::Steps;
 /// A range of source: the path, the first line and the last line.
 pub(crate) type SourceRange = (String, u32, u32);
 
-/// One line of an event file. Functions and setups are identified by numbers that are local to the
-/// reporting process.
+/// One line of an event file. Functions and fixtures are identified by numbers that are local to
+/// the reporting process.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Event {
@@ -43,7 +60,9 @@ pub(crate) enum Event {
         span: SourceRange,
         is_initializer: bool,
     },
-    Setup {
+    /// The coverage of a fixture, which tests refer to by its number.
+    #[serde(rename = "setup")]
+    Fixture {
         number: u32,
         name: String,
         trace: Trace,
@@ -128,7 +147,9 @@ pub(crate) struct TestStart {
 pub(crate) struct TestEnd {
     pub(crate) outcome: Outcome,
     pub(crate) failure: Option<ReportedFailure>,
-    pub(crate) setups: Vec<u32>,
+    /// The numbers of the fixtures that ran for this test.
+    #[serde(rename = "setups")]
+    pub(crate) fixtures: Vec<u32>,
     /// The test's duration without the time spent waiting for a core. Only a timed run reports it.
     #[serde(default)]
     pub(crate) nanoseconds: Option<u64>,

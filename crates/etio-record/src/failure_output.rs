@@ -29,12 +29,12 @@ static SUMMARY: LazyLock<RegexSet> = LazyLock::new(|| {
     ])
     .expect("the patterns are valid")
 });
-/// Matches the line that make prints for any failed step, whatever the cause.
-static FAILED_STEP: LazyLock<Regex> = LazyLock::new(|| {
+/// Matches the line that make prints for any failed recipe, whatever the cause.
+static FAILED_RECIPE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^g?make(\[\d+\])?: \*\*\* \[.*\] error \d+$").expect("the pattern is valid")
 });
 /// Matches a build tool's progress lines, where a file name may contain a word such as "error".
-static BUILD_STEP: LazyLock<Regex> = LazyLock::new(|| {
+static BUILD_PROGRESS: LazyLock<Regex> = LazyLock::new(|| {
     let compiler = r"^\S*(cc|c\+\+|g\+\+|clang|clang\+\+)(-[\d.]+)? (.* )?-\w|^(ar|ranlib) ";
     Regex::new(&format!(r"{compiler}|^\[[ \d%/]+\] (building|built|compiling|linking) "))
         .expect("the pattern is valid")
@@ -70,7 +70,7 @@ impl OutputLine<'_> {
     }
 
     fn is_routine(&self) -> bool {
-        self.is_summary() || self.is_announcement() || BUILD_STEP.is_match(&self.lowercase)
+        self.is_summary() || self.is_announcement() || BUILD_PROGRESS.is_match(&self.lowercase)
     }
 
     fn mentions_failure(&self) -> bool {
@@ -88,7 +88,7 @@ pub(crate) fn failure_message(output: &str) -> String {
     if !failure_lines.iter().all(|line| BANNER.is_match(&line.lowercase)) {
         failure_lines.retain(|line| !BANNER.is_match(&line.lowercase));
     }
-    let is_specific = |line: &&OutputLine| !FAILED_STEP.is_match(&line.lowercase);
+    let is_specific = |line: &&OutputLine| !FAILED_RECIPE.is_match(&line.lowercase);
     let quoted = if failure_lines.iter().any(is_specific) {
         failure_lines
     } else {

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use etio_sandbox::{Observed, Role};
+use etio_sandbox::{FileRole, Observed};
 
 use crate::checkout::Checkout;
 use crate::roles::role_of;
@@ -41,7 +41,10 @@ impl FilesWritten {
         let mut roles = HashMap::new();
         let leftovers = checkout.workspace.leftovers()?;
         for shown in &leftovers {
-            if !matches!(inherited_role(shown, checkout, &mut roles), Role::State | Role::Cache) {
+            if !matches!(
+                inherited_role(shown, checkout, &mut roles),
+                FileRole::State | FileRole::Cache
+            ) {
                 continue;
             }
             let Ok(inner) = shown.strip_prefix(checkout.root()) else {
@@ -83,12 +86,12 @@ impl FilesUsed {
         used
     }
 
-    fn add_unversioned(&mut self, path: &Path, role: Role, checkout: &Checkout) {
+    fn add_unversioned(&mut self, path: &Path, role: FileRole, checkout: &Checkout) {
         match role {
-            Role::Packages { .. } | Role::LockFile => {}
-            Role::Bytecode { .. } => {
+            FileRole::Packages { .. } | FileRole::LockFile => {}
+            FileRole::Bytecode { .. } => {
                 let source = match role_of(&checkout.root().join(path), &checkout.roots.view) {
-                    Role::Bytecode { source } => source,
+                    FileRole::Bytecode { source } => source,
                     _ => None,
                 };
                 let source = source.as_ref().and_then(|it| it.strip_prefix(checkout.root()).ok());
@@ -96,19 +99,20 @@ impl FilesUsed {
                     Some(source) if checkout.roots.versioned.join(source).exists() => {
                         self.versioned.insert(source.to_owned());
                     }
-                    Some(source) => self.add_unversioned(source, Role::State, checkout),
+                    Some(source) => self.add_unversioned(source, FileRole::State, checkout),
                     None => {}
                 }
             }
-            Role::State if is_in_tagged_cache(path, checkout) => {}
-            Role::State if checkout.is_supplied(path) && is_in_users_tree(path, checkout) => {
+            FileRole::State if is_in_tagged_cache(path, checkout) => {}
+            FileRole::State if checkout.is_supplied(path) && is_in_users_tree(path, checkout) => {
                 self.ignored.insert(path.to_owned());
             }
             // The run wrote this file itself, from inputs that are already counted.
-            Role::State if checkout.has_built(path) => {}
-            Role::State | Role::Cache | Role::BuildOutput { .. } | Role::BuildDir(_) => {
-                self.is_complete = false
-            }
+            FileRole::State if checkout.has_built(path) => {}
+            FileRole::State
+            | FileRole::Cache
+            | FileRole::BuildOutput { .. }
+            | FileRole::BuildDir(_) => self.is_complete = false,
         }
     }
 }
@@ -127,10 +131,15 @@ fn is_in_users_tree(path: &Path, checkout: &Checkout) -> bool {
 fn inherited_role<'p>(
     path: &'p Path,
     checkout: &Checkout,
-    known: &mut HashMap<&'p Path, Role>,
-) -> Role {
+    known: &mut HashMap<&'p Path, FileRole>,
+) -> FileRole {
     let ancestors = Vec::from_iter(path.ancestors().take_while(|&it| it != checkout.root()));
     let role =
         |path| known.entry(path).or_insert_with(|| role_of(path, &checkout.roots.view)).clone();
-    ancestors.into_iter().rev().map(role).find(|role| *role != Role::State).unwrap_or(Role::State)
+    ancestors
+        .into_iter()
+        .rev()
+        .map(role)
+        .find(|role| *role != FileRole::State)
+        .unwrap_or(FileRole::State)
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use etio_sandbox::{Role, View};
+use etio_sandbox::{FileRole, View};
 
 use crate::registry::Registry;
 
@@ -23,7 +23,10 @@ impl<'a> Generated<'a> {
     pub fn includes(&mut self, file: &Path) -> bool {
         let registry = self.registry;
         let is_generated = |path: &Path| {
-            !matches!(registry.role_of(path, &View::default()), Role::State | Role::LockFile)
+            !matches!(
+                registry.role_of(path, &View::default()),
+                FileRole::State | FileRole::LockFile
+            )
         };
         let mut dirs = file.ancestors().skip(1).take_while(|&dir| dir != self.root);
         let is_in_generated_dir = dirs.any(|dir| {

@@ -25,12 +25,21 @@
 //! `Session` asks every `Runtime` for a `Probe`, which injects itself into the command. The
 //! processes append `Event`s to files, and an `Aggregator` turns these into the recording.
 //!
+//! A *token* is the id of one execution of a test. A *fixture* is code that runs on behalf of
+//! several tests; events and stored runs call it a `setup`. A *step* is one entry in the detailed
+//! trace of a single test.
+//!
 //! # Where to add a test runner
 //!
 //! - For another runner of a supported language, add an adapter to `runtimes/LANGUAGE/probe/`, and
-//!   add its name to `runners` in `runtimes/LANGUAGE/info.rs`.
+//!   load it from the probe's entry point. For Node, require it in `preload.cjs`; the header of
+//!   `session.cjs` has the adapter's contract. In `runtimes/LANGUAGE/info.rs`, add the runner's
+//!   program to `program_kind`, and its name to `runners`, which is only used in messages. For
+//!   Node, also add a `Runner` to the end-to-end tests in
+//!   `crates/etio/tests/etio/runtimes/node.rs`.
 //! - For a new language, add a directory to `runtimes/` that implements the trait in `runtime.rs`,
-//!   and list it in `runtimes/mod.rs`.
+//!   and list it in `RUNTIMES` in `runtimes/mod.rs`, where earlier entries take precedence.
+//!   `events.rs` has the protocol that its probe must speak.
 //! - A runner that writes TAP or JUnit XML already works without coverage, through
 //!   `runtimes/reports/`.
 //!

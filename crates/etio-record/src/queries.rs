@@ -52,13 +52,13 @@ impl TestCommand {
     }
 
     /// The commands that build a checkout, if the test command does not build and etio knows how.
-    pub fn build_steps(&self, earlier: &Recording, checkout: &Checkout) -> Vec<Vec<OsString>> {
-        runtimes().flat_map(|runtime| runtime.build_steps(earlier, checkout)).collect()
+    pub fn build_commands(&self, earlier: &Recording, checkout: &Checkout) -> Vec<Vec<OsString>> {
+        runtimes().flat_map(|runtime| runtime.build_commands(earlier, checkout)).collect()
     }
 
     /// The command that downloads a revision's dependencies, if the test command's tool has one.
-    pub fn download_step(&self, earlier: &Recording) -> Option<Vec<OsString>> {
-        runtimes().find_map(|runtime| runtime.download_step(&self.argv, earlier))
+    pub fn download_command(&self, earlier: &Recording) -> Option<Vec<OsString>> {
+        runtimes().find_map(|runtime| runtime.download_command(&self.argv, earlier))
     }
 
     /// The package manager of the runner's runtime, or else of any runtime whose packages the

@@ -54,7 +54,7 @@ impl TestCommand {
             Some(report) => self.record_from_report(report, None, 0, watcher)?,
             None => self.run(None, &[], watcher)?,
         };
-        self.complete(recording)
+        self.finish_recording(recording)
     }
 
     /// Adds a warning or fails if the recording has no runner or no coverage. `build_problem` says
@@ -87,7 +87,7 @@ impl TestCommand {
     ) -> Result<Recording, RecordError> {
         let report = self.report.as_ref().expect("only a report calls for further attempts");
         let rerun = Rerun::new(earlier, &[], checkout, self.timeout);
-        self.complete(self.record_from_report(report, Some(rerun), number, watcher)?)
+        self.finish_recording(self.record_from_report(report, Some(rerun), number, watcher)?)
     }
 
     /// Completes a recording that a crash cut short, by running the remaining tests in a checkout
@@ -151,7 +151,10 @@ impl TestCommand {
     }
 
     /// Adds what the probes do not report, such as tool versions and source texts.
-    pub(crate) fn complete(&self, mut recording: Recording) -> Result<Recording, RecordError> {
+    pub(crate) fn finish_recording(
+        &self,
+        mut recording: Recording,
+    ) -> Result<Recording, RecordError> {
         let is_undecided =
             recording.has_no_runner() && recording.runs.tests[0].outcome == Outcome::Skipped;
         if recording.runs.tests.is_empty() || is_undecided {
@@ -161,7 +164,7 @@ impl TestCommand {
             self.guess_test_files(&mut recording.runs.files);
         }
         versions::add_system_version(&mut recording);
-        runtimes().for_each(|runtime| runtime.complete(self, &mut recording));
+        runtimes().for_each(|runtime| runtime.finish_recording(self, &mut recording));
         let Recording { runs, ended, .. } = &mut recording;
         if runs.failing().next().is_some() {
             embed_sources(runs, &self.roots());

@@ -9,7 +9,7 @@ use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use etio_sandbox::{Role, View};
+use etio_sandbox::{FileRole, View};
 use etio_syntax::Node;
 
 use crate::runtime_info::RuntimeInfo;
@@ -42,7 +42,7 @@ impl Registry {
     }
 
     /// Classifies an unversioned file or directory by the marker files that each tool leaves.
-    pub(crate) fn role_of(self, path: &Path, view: &View) -> Role {
+    pub(crate) fn role_of(self, path: &Path, view: &View) -> FileRole {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         if let Some(role) = self.infos().find_map(|info| (info.role_of)(path, &name, view)) {
             return role;
@@ -50,11 +50,11 @@ impl Registry {
         match view.locate(path) {
             Some(stored) if stored.is_dir() => self.role_of_dir(path, view),
             Some(stored) => self.role_of_file(&name, &stored),
-            None => Role::State,
+            None => FileRole::State,
         }
     }
 
-    fn role_of_dir(self, dir: &Path, view: &View) -> Role {
+    fn role_of_dir(self, dir: &Path, view: &View) -> FileRole {
         // The probes that etio compiles into its cache count as packages too.
         let is_etio_cache = || {
             let cache = etio_process::cache_dir().and_then(|it| it.canonicalize().ok());
@@ -72,13 +72,13 @@ impl Registry {
             || self.has_package_mark(dir, view)
             || dir.ends_with("etio") && is_etio_cache()
         {
-            return Role::Packages { is_relocatable: false };
+            return FileRole::Packages { is_relocatable: false };
         }
         let layout = self.infos().find_map(|info| (info.build_layout)(dir, view));
-        layout.map_or(Role::State, Role::BuildDir)
+        layout.map_or(FileRole::State, FileRole::BuildDir)
     }
 
-    fn role_of_file(self, name: &str, stored: &Path) -> Role {
+    fn role_of_file(self, name: &str, stored: &Path) -> FileRole {
         // An unversioned source file was generated, and must stay with what was compiled from it.
         let is_build_output = || {
             self.has_extension(name.as_ref(), |info| info.built_extensions)
@@ -86,16 +86,16 @@ impl Registry {
                 || is_compiled_program(stored)
         };
         if LOCK_FILE_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)) {
-            Role::LockFile
+            FileRole::LockFile
         } else if is_build_output() {
-            Role::BuildOutput { is_relocatable: true }
+            FileRole::BuildOutput { is_relocatable: true }
         } else {
-            Role::State
+            FileRole::State
         }
     }
 
     fn has_package_mark(self, dir: &Path, view: &View) -> bool {
-        self.all(|info| info.package_marks).any(|name| view.exists(&dir.join(name)))
+        self.all(|info| info.package_marker_files).any(|name| view.exists(&dir.join(name)))
     }
 
     /// Whether the directory holds installed packages, a cache, or the downloads of a build.

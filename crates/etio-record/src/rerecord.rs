@@ -63,7 +63,7 @@ impl TestCommand {
         {
             failure.message.clone_from(&first.message);
         }
-        self.complete(second)
+        self.finish_recording(second)
     }
 
     /// Why the recording of the instrumented build cannot replace the user's own, or `None` if it
@@ -100,7 +100,7 @@ impl TestCommand {
         let mut second = self.run(Some(rerun), &[], watcher)?;
         // A coverage threshold that cannot be switched off fails this run for no reason.
         second.ended.status = earlier.ended.status;
-        self.complete(second)
+        self.finish_recording(second)
     }
 }
 

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use etio_sandbox::{Role, View};
+use etio_sandbox::{FileRole, View};
 
 use crate::generated::Generated;
 use crate::runtimes::registry;
 
 /// Tells what an unversioned file or directory is for. This is an [`etio_sandbox::Classifier`].
-pub fn role_of(path: &Path, view: &View) -> Role {
+pub fn role_of(path: &Path, view: &View) -> FileRole {
     registry().role_of(path, view)
 }
 
@@ -60,22 +60,22 @@ mod tests {
             let dir = project.path().join(name);
             let layout =
                 registry().infos().find_map(|it| (it.build_layout)(&dir, &View::default()));
-            Role::BuildDir(layout.unwrap())
+            FileRole::BuildDir(layout.unwrap())
         };
         let source = Some(project.path().join("src/a.py"));
         for (path, role) in [
             ("target", build_dir("target")),
-            ("target/test-classes/copied.txt", Role::BuildOutput { is_relocatable: true }),
-            ("target/test-classes/written.txt", Role::State),
-            ("build", Role::State),
+            ("target/test-classes/copied.txt", FileRole::BuildOutput { is_relocatable: true }),
+            ("target/test-classes/written.txt", FileRole::State),
+            ("build", FileRole::State),
             ("out", build_dir("out")),
-            ("env", Role::Packages { is_relocatable: false }),
-            ("web/node_modules", Role::Packages { is_relocatable: true }),
-            (".cache", Role::State),
-            ("src/a.o", Role::BuildOutput { is_relocatable: true }),
-            ("uv.lock", Role::LockFile),
-            ("src/__pycache__/a.cpython-312.pyc", Role::Bytecode { source }),
-            ("src/__pycache__/a.b.cpython-312.pyc", Role::Bytecode { source: None }),
+            ("env", FileRole::Packages { is_relocatable: false }),
+            ("web/node_modules", FileRole::Packages { is_relocatable: true }),
+            (".cache", FileRole::State),
+            ("src/a.o", FileRole::BuildOutput { is_relocatable: true }),
+            ("uv.lock", FileRole::LockFile),
+            ("src/__pycache__/a.cpython-312.pyc", FileRole::Bytecode { source }),
+            ("src/__pycache__/a.b.cpython-312.pyc", FileRole::Bytecode { source: None }),
         ] {
             assert_eq!(role_of(&project.path().join(path), &View::default()), role, "{path}");
         }

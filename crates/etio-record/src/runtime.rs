@@ -39,8 +39,8 @@ pub(crate) trait Runtime: Sync {
         Ok(None)
     }
 
-    /// Adds what no probe reports to the recording of the user's own run.
-    fn complete(&self, _: &TestCommand, _: &mut Recording) {}
+    /// Called after the user's own run, to add to its recording whatever no probe reports.
+    fn finish_recording(&self, _: &TestCommand, _: &mut Recording) {}
 
     /// For a native test, returns a directory and a run of the test program that executes only this
     /// test.
@@ -53,11 +53,11 @@ pub(crate) trait Runtime: Sync {
     }
 
     /// The commands that build a checkout, if the test command does not build.
-    fn build_steps(&self, _earlier: &Recording, _: &Checkout) -> Vec<Vec<OsString>> {
+    fn build_commands(&self, _earlier: &Recording, _: &Checkout) -> Vec<Vec<OsString>> {
         Vec::new()
     }
 
-    /// Whether the [build steps](Self::build_steps) track all inputs of each output.
+    /// Whether the [build commands](Self::build_commands) track all inputs of each output.
     fn has_exact_build(&self, _earlier: &Recording) -> bool {
         false
     }
@@ -86,7 +86,7 @@ pub(crate) trait Runtime: Sync {
     }
 
     /// The command that downloads a revision's dependencies. It must not run any tests.
-    fn download_step(&self, _argv: &[OsString], _earlier: &Recording) -> Option<Vec<OsString>> {
+    fn download_command(&self, _argv: &[OsString], _earlier: &Recording) -> Option<Vec<OsString>> {
         None
     }
 

@@ -3,7 +3,7 @@
 use std::fmt::{self, Debug};
 use std::path::Path;
 
-use etio_sandbox::{BuildLayout, Role, View};
+use etio_sandbox::{BuildLayout, FileRole, View};
 use etio_syntax::Node;
 
 use crate::runtime_state::RuntimeState;
@@ -15,7 +15,7 @@ pub(crate) struct RuntimeInfo {
     /// The probe sends this name in `runner_began`, and as the key of events that only this runtime
     /// handles.
     pub(crate) name: &'static str,
-    /// The test runners that the probe supports, as they are named in messages.
+    /// The names of the supported test runners. They are only used in messages, and enable nothing.
     pub(crate) runners: &'static [&'static str],
     /// Whether the probe can run mutants.
     pub(crate) supports_mutation: bool,
@@ -42,7 +42,7 @@ pub(crate) struct RuntimeInfo {
     /// The path suffixes of directories that hold installed packages.
     pub(crate) package_dirs: &'static [&'static str],
     /// A directory that contains one of these marker files holds packages, whatever its name.
-    pub(crate) package_marks: &'static [&'static str],
+    pub(crate) package_marker_files: &'static [&'static str],
     /// The names of other directories that hold third-party code within a project.
     pub(crate) library_dirs: &'static [&'static str],
     /// Regular expressions for the errors of code that does not build or load.
@@ -63,7 +63,7 @@ pub(crate) struct RuntimeInfo {
     /// Classifies a program by its file name. It returns `None` for a program of another runtime.
     pub(crate) program_kind: fn(name: &str) -> Option<ProgramKind>,
     /// Classifies an unversioned file or directory. `name` is the last component of `path`.
-    pub(crate) role_of: fn(path: &Path, name: &str, view: &View) -> Option<Role>,
+    pub(crate) role_of: fn(path: &Path, name: &str, view: &View) -> Option<FileRole>,
     /// Recognises a directory in which one of the runtime's tools builds. A name that is missing
     /// from the layout only makes builds slower, but a file that tests write must not be listed as
     /// output.
@@ -96,7 +96,7 @@ impl RuntimeInfo {
             build_files: &[],
             registration_files: &[],
             package_dirs: &[],
-            package_marks: &[],
+            package_marker_files: &[],
             library_dirs: &[],
             load_errors: &[],
             missing_names: &[],
@@ -134,7 +134,9 @@ pub(crate) struct BuildAdvice {
     /// The advice applies only if the file contains this text.
     pub(crate) text: &'static str,
     pub(crate) command: &'static str,
-    /// If several pieces of advice apply to one directory, the lowest rank wins.
+    /// If several pieces of advice apply to one directory, the lowest rank wins. Ranks are compared
+    /// across runtimes, and run from 0 (`mvn install`) over 1 (Python extensions), 2 (`make`) and 3
+    /// (`pip install`) to 4 (CMake, `npm run build`).
     pub(crate) rank: u8,
     /// Whether the build must run in the outermost of the nested directories that have the file.
     pub(crate) is_nested: bool,

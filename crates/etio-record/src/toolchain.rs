@@ -5,7 +5,7 @@ use std::path::Path;
 use include_dir::{Dir, DirEntry};
 
 pub use etio_process::toolchain::ToolchainError;
-pub(crate) use etio_process::toolchain::{built, digest, run};
+pub(crate) use etio_process::toolchain::{build_cached, digest, run};
 
 /// A file of a probe: its path within the embedded directory, and its content.
 pub(crate) type ProbeFile = (&'static str, &'static [u8]);

@@ -1,13 +1,13 @@
-//! The absolute paths within the arguments of a command and the values of its variables.
+//! Finds and replaces absolute paths inside command arguments and environment variables.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-/// What may stand before or after a path within one argument.
+/// The characters that may precede or follow a path within one argument.
 const SEPARATORS: &[u8] = b":=;,!()'\" \n";
 
-/// The text, with each path replaced for which `replace` gives another.
+/// Replaces each absolute path in the text for which `replace` returns a new path.
 pub(crate) fn replace_paths(
     text: &OsStr,
     mut replace: impl FnMut(&Path) -> Option<PathBuf>,
@@ -36,7 +36,8 @@ pub(crate) fn paths_in(text: &OsStr) -> Vec<PathBuf> {
     paths
 }
 
-/// Up to the first separator, unless a file shows that the separator is part of its name.
+/// The length of the text up to its first separator. A separator is skipped if it is part of the
+/// name of an existing file, as the space in `/my app` is.
 fn length_of_piece(text: &[u8]) -> usize {
     let is_end = |&end: &usize| text.get(end).is_none_or(|byte| SEPARATORS.contains(byte));
     let mut ends = (0..=text.len()).filter(is_end);

@@ -11,9 +11,9 @@ use crate::{Launch, Policy, Project, View, WorkingCopy};
 
 /// The mechanism of one tier.
 pub(crate) trait Backend: Debug + Send + Sync {
-    /// Prepares a command that sees the real machine, and may change `copy` besides what the options
-    /// allow. The command may be replaced by one that wraps it, so its standard streams are set
-    /// afterwards.
+    /// Confines a command that sees the host's files. It may write to `copy`, and to the paths that
+    /// the options allow. The command may be replaced by a wrapper, so the caller must set its
+    /// standard streams afterwards.
     fn confine(
         &self,
         command: &mut Command,
@@ -21,7 +21,8 @@ pub(crate) trait Backend: Debug + Send + Sync {
         options: LaunchOptions,
     ) -> io::Result<Launch>;
 
-    /// `None` if this tier cannot show a tree at the project's own path, and so needs a copy.
+    /// Creates a store that shows the tree at the project's own path. Returns `None` if this tier
+    /// cannot do that, and therefore needs a copy.
     fn store_in_place(&self, _: &Project, _: &Policy) -> io::Result<Option<Box<dyn Store>>> {
         Ok(None)
     }
@@ -41,7 +42,7 @@ pub(crate) trait Store: Send + Sync {
     fn confine(&self, command: &mut Command, options: LaunchOptions) -> io::Result<Launch>;
 }
 
-/// A temporary directory of the machine, and the private one that commands get in its place.
+/// A temporary directory of the host, and the private directory that replaces it for commands.
 pub(crate) struct TemporaryDir {
     pub(crate) real: PathBuf,
     /// Where commands see the private one.

@@ -1,8 +1,8 @@
-//! Tells a build tool's files from those that tests wrote among them.
+//! Distinguishes a build tool's files from those that tests wrote into its directory.
 //!
-//! A name can show that a file is the tool's, but never that it is not: a build may generate any
-//! file. Time shows that, since a tool writes its objects or its records last. A file that came
-//! after all of those is no part of the build.
+//! A file's name can prove that it belongs to the tool. It cannot prove the opposite, because a
+//! build may generate any file. Timestamps can: a tool writes its objects or records last, so a
+//! file that is newer than all of them is not part of the build.
 
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use crate::files::{entries, rebased};
-use crate::{BuildLayout, Classifier, Role, View};
+use crate::{BuildLayout, Classifier, FileRole, View};
 
 pub(crate) struct BuildDir<'a> {
-    /// Where its files are stored, and where `view` has them.
+    /// Where the directory is stored. `shown` is its path in `view`.
     pub(crate) stored: &'a Path,
     pub(crate) shown: &'a Path,
     pub(crate) layout: &'a BuildLayout,
@@ -21,7 +21,7 @@ pub(crate) struct BuildDir<'a> {
     pub(crate) view: &'a View,
 }
 
-/// All paths are the stored ones.
+/// The classified files of a build directory, by their stored paths.
 #[derive(Default)]
 pub(crate) struct Contents {
     output: Vec<PathBuf>,
@@ -46,9 +46,11 @@ impl BuildDir<'_> {
             }
             let Ok(metadata) = stored.symlink_metadata() else { continue };
             match (self.classify)(&rebased(&stored, self.stored, self.shown), self.view) {
-                Role::Bytecode { .. } => contents.disposable.push(stored),
+                FileRole::Bytecode { .. } => contents.disposable.push(stored),
                 _ if self.layout.is_disposable(name) => contents.disposable.push(stored),
-                Role::BuildOutput { .. } | Role::Packages { .. } => contents.output.push(stored),
+                FileRole::BuildOutput { .. } | FileRole::Packages { .. } => {
+                    contents.output.push(stored)
+                }
                 _ => {
                     let outputs_before = contents.output.len();
                     if metadata.is_dir() {
@@ -64,7 +66,7 @@ impl BuildDir<'_> {
 }
 
 impl Contents {
-    /// When the build tool last wrote there. It looks at every file of the build.
+    /// The time of the build tool's last write. This reads the metadata of every output file.
     pub(crate) fn end_of_build(&self) -> SystemTime {
         let mut pending = self.output.clone();
         let mut end = SystemTime::UNIX_EPOCH;
@@ -79,7 +81,8 @@ impl Contents {
     }
 }
 
-/// Where the file system does not tell, a file counts as old, and so as a possible part of the build.
+/// A file's creation time. If the file system has none, the file counts as old, and therefore as
+/// possibly part of the build.
 pub(crate) fn created(metadata: &Metadata) -> SystemTime {
     metadata.created().unwrap_or(SystemTime::UNIX_EPOCH)
 }

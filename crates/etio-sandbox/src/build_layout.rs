@@ -1,14 +1,15 @@
-//! The names by which a build tool's own files are known.
+//! The name patterns that identify a build tool's own files.
 
 use std::ffi::OsStr;
 
 use wildmatch::WildMatch;
 
-/// What a build tool keeps in its directory, at any depth. A name may have `*` in it, and that of a
-/// directory stands for all within.
+/// The files that a build tool keeps in its directory, at any depth. A pattern may contain `*`. A
+/// pattern that matches a directory covers everything inside it.
 #[derive(Debug, PartialEq, Eq)]
 pub struct BuildLayout {
-    /// Its output and its records, besides what counts as build output or packages anywhere.
+    /// The tool's output and records, in addition to files that the [`crate::Classifier`]
+    /// recognises as build output or packages.
     pub output: &'static [&'static str],
     /// Logs, reports and temporary files, on which no later build depends.
     pub disposable: &'static [&'static str],

@@ -1,4 +1,5 @@
-//! Which changes of one trial the next one sees: build output, and what a set-up installed.
+//! Decides which changes of one trial the next trial sees: build output, and whatever a setup
+//! command installed.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, Metadata};
@@ -7,10 +8,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::build_dir::{BuildDir, Contents, changed, created};
-use crate::files::{self, Stamp, entries, rebased};
-use crate::{BuildLayout, Classifier, Role, View};
+use crate::files::{self, FileStamp, entries, rebased};
+use crate::{BuildLayout, Classifier, FileRole, View};
 
-/// A directory that takes the writes of confined commands.
+/// A directory that receives the writes of confined commands.
 pub(crate) struct Changes<'a> {
     /// Where the files are stored.
     pub(crate) stored: &'a Path,
@@ -21,17 +22,18 @@ pub(crate) struct Changes<'a> {
     pub(crate) root: &'a Path,
     pub(crate) tree: &'a Path,
     pub(crate) classify: Classifier,
-    /// Whether the sandbox itself put a file there, and it is still right.
-    pub(crate) is_pristine: &'a dyn Fn(&Path, &Metadata) -> bool,
+    /// Whether the sandbox itself placed this file, and the file is still up to date.
+    pub(crate) is_placed_by_sandbox: &'a dyn Fn(&Path, &Metadata) -> bool,
 }
 
-/// What set-ups made, by the paths where it is stored.
+/// The files and directories that setup commands created, by their stored paths.
 #[derive(Default)]
 pub(crate) struct Installed {
-    files: HashMap<PathBuf, Stamp>,
-    /// With their inodes.
+    files: HashMap<PathBuf, FileStamp>,
+    /// Each directory with its inode number.
     dirs: HashMap<PathBuf, u64>,
-    /// For each build directory, those of the files that only their writer marks as build output.
+    /// For each build directory, the files that count as build output only because a setup command
+    /// wrote them.
     built: HashMap<PathBuf, Vec<PathBuf>>,
 }
 
@@ -41,7 +43,7 @@ impl Installed {
             if metadata.is_dir() {
                 self.dirs.insert(stored.clone(), metadata.ino());
             } else {
-                self.files.insert(stored.clone(), Stamp::of(&metadata));
+                self.files.insert(stored.clone(), FileStamp::of(&metadata));
             }
             self.built.entry(dir.to_owned()).or_default().push(stored);
         }
@@ -51,48 +53,55 @@ impl Installed {
         if metadata.is_dir() {
             self.dirs.get(stored) == Some(&metadata.ino())
         } else if files::is_whiteout(metadata) {
-            // All of them are links to one inode, whose time changes with each.
+            // All whiteouts are hard links to one inode, whose time changes with each new link.
             self.files.contains_key(stored)
         } else {
-            self.files.get(stored) == Some(&Stamp::of(metadata))
+            self.files.get(stored) == Some(&FileStamp::of(metadata))
         }
     }
 }
 
-/// What a walk over the changes found.
+/// What a reset must remove.
 #[derive(Default)]
 struct CleanupPlan {
     discarded: Vec<PathBuf>,
-    /// The innermost first. They go if they are left empty.
+    /// Directories to remove if they end up empty, innermost first.
     dirs: Vec<PathBuf>,
     /// All files that a command wrote or deleted, by their paths in the view.
     changed: HashSet<PathBuf>,
-    /// Each stored file with the path of its source in the view.
+    /// Each stored bytecode file, with the path of its source in the view.
     bytecode: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Changes<'_> {
-    /// The file of the tree under test that a stored file stands in front of.
+    /// The metadata of the file at this path in the tree under test, if the tree has one.
     fn versioned(&self, shown: &Path) -> Option<Metadata> {
         self.tree.join(shown.strip_prefix(self.root).ok()?).symlink_metadata().ok()
     }
 
     /// The project may itself lie in a build directory, which then must not be kept whole.
-    fn role(&self, shown: &Path) -> Role {
-        if self.root.starts_with(shown) { Role::State } else { (self.classify)(shown, self.view) }
+    fn role(&self, shown: &Path) -> FileRole {
+        if self.root.starts_with(shown) {
+            FileRole::State
+        } else {
+            (self.classify)(shown, self.view)
+        }
     }
 
-    /// Without what the sandbox itself put there.
+    /// Classifies a build directory's files, leaving out those that the sandbox itself placed.
     fn contents(&self, stored: &Path, layout: &BuildLayout) -> Contents {
         let shown = &rebased(stored, self.stored, self.shown);
         let &Self { classify, view, .. } = self;
         let mut contents = BuildDir { stored, shown, layout, classify, view }.contents();
-        contents.unknown.retain(|(stored, metadata)| !(self.is_pristine)(stored, metadata));
+        contents
+            .unknown
+            .retain(|(stored, metadata)| !(self.is_placed_by_sandbox)(stored, metadata));
         contents
     }
 
-    /// Notes what is there now as the work of a set-up. In the project only packages and build
-    /// directories count, since anything else may have been made of files that the next revision lacks.
+    /// Records the current changes as the work of a setup command. Inside the project, only
+    /// packages and build directories are recorded, because any other file may have been generated
+    /// from sources that the next revision lacks.
     pub(crate) fn install(&self, installed: &mut Installed) {
         let mut pending = Vec::from_iter(entries(self.stored).into_iter().map(|it| (it, false)));
         while let Some((stored, is_in_packages)) = pending.pop() {
@@ -100,31 +109,32 @@ impl Changes<'_> {
             let shown = rebased(&stored, self.stored, self.shown);
             let is_versioned = self.versioned(&shown).is_some();
             let has_role = metadata.is_dir() && !is_in_packages && !is_versioned;
-            let role = if has_role { self.role(&shown) } else { Role::State };
-            let is_in_packages = matches!(role, Role::Packages { .. })
-                || is_in_packages && !Role::is_cache(&shown, self.classify, self.view);
-            let counts = !is_versioned && (is_in_packages || !shown.starts_with(self.root));
-            if let Role::BuildDir(layout) = role {
+            let role = if has_role { self.role(&shown) } else { FileRole::State };
+            let is_in_packages = matches!(role, FileRole::Packages { .. })
+                || is_in_packages && !FileRole::is_cache(&shown, self.classify, self.view);
+            let is_kept = !is_versioned && (is_in_packages || !shown.starts_with(self.root));
+            if let FileRole::BuildDir(layout) = role {
                 installed.add_build(&stored, self.contents(&stored, layout));
             } else if metadata.is_dir() {
                 if !role.is_build() {
                     pending.extend(entries(&stored).into_iter().map(|it| (it, is_in_packages)));
                 }
-                installed.dirs.extend(counts.then_some((stored, metadata.ino())));
-            } else if counts && !(self.is_pristine)(&stored, &metadata) {
-                installed.files.insert(stored, Stamp::of(&metadata));
+                installed.dirs.extend(is_kept.then_some((stored, metadata.ino())));
+            } else if is_kept && !(self.is_placed_by_sandbox)(&stored, &metadata) {
+                installed.files.insert(stored, FileStamp::of(&metadata));
             }
         }
     }
 
-    /// The files that commands wrote and that do not carry over, as they see them.
+    /// The shown paths of the files that commands wrote and that do not carry over.
     pub(crate) fn leftovers(&self, installed: &Installed) -> io::Result<Vec<PathBuf>> {
         let mut plan = CleanupPlan::default();
         self.plan_cleanup(self.stored, false, installed, &mut plan)?;
         Ok(plan.changed.into_iter().collect())
     }
 
-    /// Removes all that does not carry over. It gives the files of the tree that had been changed.
+    /// Removes everything that does not carry over. Returns the files of the tree that commands had
+    /// changed.
     pub(crate) fn discard(&self, installed: &Installed) -> io::Result<Vec<PathBuf>> {
         // Nothing is removed during the walk, since a role may depend on the files nearby.
         let mut plan = CleanupPlan::default();
@@ -143,7 +153,8 @@ impl Changes<'_> {
         Ok(changed.map(|shown| rebased(shown, self.root, self.tree)).collect())
     }
 
-    /// In a directory of packages, a file that looks like build output is part of a package.
+    /// Adds the entries of `dir` to the plan. Inside a package directory, a file that looks like
+    /// build output is part of a package.
     fn plan_cleanup(
         &self,
         dir: &Path,
@@ -153,7 +164,7 @@ impl Changes<'_> {
     ) -> io::Result<()> {
         for stored in entries(dir) {
             let metadata = stored.symlink_metadata()?;
-            if !metadata.is_dir() && (self.is_pristine)(&stored, &metadata) {
+            if !metadata.is_dir() && (self.is_placed_by_sandbox)(&stored, &metadata) {
                 continue;
             }
             let shown = rebased(&stored, self.stored, self.shown);
@@ -163,10 +174,10 @@ impl Changes<'_> {
             let may_be_built =
                 metadata.is_dir() || shown.starts_with(self.root) && !files::is_whiteout(&metadata);
             let has_role = may_be_built && !is_in_packages && versioned.is_none();
-            let role = if has_role { self.role(&shown) } else { Role::State };
+            let role = if has_role { self.role(&shown) } else { FileRole::State };
             match role {
-                Role::BuildOutput { .. } => continue,
-                Role::BuildDir(layout) if metadata.is_dir() => {
+                FileRole::BuildOutput { .. } => continue,
+                FileRole::BuildDir(layout) if metadata.is_dir() => {
                     self.plan_build_cleanup(&stored, layout, installed, plan)?;
                     continue;
                 }
@@ -175,16 +186,16 @@ impl Changes<'_> {
             let replaces_original = versioned.is_some_and(|it| !it.is_dir()) || is_opaque(&stored);
             if metadata.is_dir() && (is_installed || !replaces_original) {
                 files::unlock(&stored, &metadata)?;
-                let is_in_packages = is_in_packages || matches!(role, Role::Packages { .. });
+                let is_in_packages = is_in_packages || matches!(role, FileRole::Packages { .. });
                 self.plan_cleanup(&stored, is_in_packages, installed, plan)?;
                 plan.dirs.extend((!is_installed).then_some(stored));
                 continue;
             }
             match role {
-                Role::Bytecode { source: Some(source) } if !metadata.is_dir() => {
+                FileRole::Bytecode { source: Some(source) } if !metadata.is_dir() => {
                     plan.bytecode.push((stored, source));
                 }
-                Role::State | Role::Packages { .. } if is_installed => {}
+                FileRole::State | FileRole::Packages { .. } if is_installed => {}
                 _ => plan.discarded.push(stored),
             }
             plan.changed.insert(shown);
@@ -192,9 +203,10 @@ impl Changes<'_> {
         Ok(())
     }
 
-    /// Keeps the tool's own files and what a separate build step wrote, and discards the rest. If the
-    /// build may need any of the rest, its records would go on calling that up to date. Then all
-    /// changes to the directory go, and the next build starts as the first one did.
+    /// Keeps the tool's own files and the output of a separate build command, and discards the
+    /// rest. If the build may depend on a discarded file, the tool's records would wrongly call it
+    /// up to date. In that case all changes to the directory are discarded, and the next build
+    /// starts as the first one did.
     fn plan_build_cleanup(
         &self,
         dir: &Path,
@@ -231,7 +243,8 @@ impl Changes<'_> {
     }
 }
 
-/// How an overlay marks a directory that was deleted and made anew, so that the original does not show.
+/// Whether an overlay has marked this directory as deleted and recreated, which hides the
+/// original's contents.
 fn is_opaque(dir: &Path) -> bool {
     let mut value = [0];
     rustix::fs::lgetxattr(dir, "user.overlay.opaque", &mut value).is_ok() && value == *b"y"

@@ -1,13 +1,13 @@
-//! The clock that files get their times from. It ticks every few milliseconds, and lags behind the
-//! system's own.
+//! The clock for file timestamps. It ticks every few milliseconds, and lags behind the system
+//! clock.
 
 use std::time::{Duration, SystemTime};
 use std::{fs, io, thread};
 
 use etio_process::ScratchDir;
 
-/// Waits for a time that is later than that of any file written so far. No file written from now on
-/// gets an earlier one.
+/// Waits for the next tick, and returns its time. Every file written so far has an earlier
+/// timestamp, and no file written from now on does.
 pub fn next_file_time() -> io::Result<SystemTime> {
     let dir = ScratchDir::new()?;
     let now = || {

@@ -1,4 +1,4 @@
-//! Operations on files that never follow a link in the last component.
+//! File operations that never follow a symbolic link in the last component of a path.
 
 use std::collections::BTreeSet;
 use std::fs::{self, Metadata, Permissions};
@@ -8,25 +8,26 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::Access;
 
-/// Their entries are devices or the kernel's own state, and cannot be copied.
+/// Directories whose entries are devices or kernel state, and cannot be copied.
 pub(crate) const KERNEL_DIRS: [&str; 3] = ["/dev", "/proc", "/sys"];
 const MAX_LINKS: usize = 40;
 
-/// Changes whenever a file's content or mode does, and when it is replaced.
+/// A fingerprint that changes when a file's content or mode changes, or when the file is replaced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Stamp {
+pub(crate) struct FileStamp {
     inode: u64,
     size: u64,
     changed: (i64, i64),
 }
 
-impl Stamp {
+impl FileStamp {
     pub(crate) fn of(metadata: &Metadata) -> Self {
         let changed = (metadata.ctime(), metadata.ctime_nsec());
         Self { inode: metadata.ino(), size: metadata.len(), changed }
     }
 
-    /// An overlay gives a file another inode, and leaves its times.
+    /// Compares only the change times, because an overlay gives a file another inode but keeps its
+    /// times.
     pub(crate) fn has_same_time_as(self, other: Self) -> bool {
         self.changed == other.changed
     }
@@ -48,12 +49,12 @@ pub(crate) fn is_writable(path: &Path) -> bool {
     rustix::fs::access(path, Access::WRITE_OK).is_ok()
 }
 
-/// How an overlay marks a file as deleted.
+/// Whether this is a whiteout, which is how an overlay marks a file as deleted.
 pub(crate) fn is_whiteout(metadata: &Metadata) -> bool {
     metadata.file_type().is_char_device() && metadata.rdev() == 0
 }
 
-/// The paths in a directory, in order. One that cannot be read has none.
+/// The sorted paths in a directory. The list is empty if the directory cannot be read.
 pub(crate) fn entries(dir: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(dir).into_iter().flatten().flatten();
     let mut paths = Vec::from_iter(entries.map(|entry| entry.path()));
@@ -61,7 +62,7 @@ pub(crate) fn entries(dir: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// The regular files. It follows no link.
+/// All regular files below a directory, without following links.
 pub(crate) fn all_below(dir: &Path) -> Vec<PathBuf> {
     let mut pending = entries(dir);
     let mut files = Vec::new();
@@ -75,7 +76,7 @@ pub(crate) fn all_below(dir: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// Where `path` lies in a tree at `new`, given that it lies in the tree at `old`.
+/// Replaces the prefix `old` of `path` with `new`.
 pub(crate) fn rebased(path: &Path, old: &Path, new: &Path) -> PathBuf {
     let inner = path.strip_prefix(old).unwrap_or(path);
     new.components().chain(inner.components()).collect()
@@ -89,7 +90,7 @@ pub(crate) fn unlock(dir: &Path, metadata: &Metadata) -> io::Result<()> {
     fs::set_permissions(dir, Permissions::from_mode(metadata.mode() | 0o700))
 }
 
-/// Removes a file or a whole directory. It is no error if there is none.
+/// Removes a file or a whole directory. A missing path is not an error.
 pub(crate) fn remove(path: &Path) -> io::Result<()> {
     let Ok(metadata) = path.symlink_metadata() else { return Ok(()) };
     if !metadata.is_dir() {
@@ -134,8 +135,8 @@ pub(crate) fn copy_as_new(from: &Path, to: &Path) -> io::Result<()> {
     copy.set_permissions(source.metadata()?.permissions())
 }
 
-/// An absolute path without dots and links, where `read_link` tells what is a link. Unlike with
-/// `canonicalize`, the path need not exist. `None` if the links go round in a circle.
+/// Resolves `.`, `..` and symbolic links in an absolute path, using `read_link` to read links.
+/// Unlike with `canonicalize`, the path need not exist. Returns `None` if the links form a loop.
 pub(crate) fn resolve(
     path: &Path,
     follows_last_link: bool,
@@ -165,8 +166,8 @@ pub(crate) fn resolve(
     Some(resolved)
 }
 
-/// Whether one of the paths is this one, or lies within it.
-pub(crate) fn leads_to_any(path: &Path, paths: &BTreeSet<PathBuf>) -> bool {
+/// Whether `path` is one of `paths`, or a directory that contains one of them.
+pub(crate) fn is_ancestor_of_any(path: &Path, paths: &BTreeSet<PathBuf>) -> bool {
     paths.range(path.to_owned()..).next().is_some_and(|next| next.starts_with(path))
 }
 

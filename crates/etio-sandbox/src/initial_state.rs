@@ -1,4 +1,4 @@
-//! The real files as each trial finds them.
+//! The host's files as each trial finds them.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -8,31 +8,33 @@ use std::time::SystemTime;
 
 use etio_process::ScratchDir;
 
-use crate::files::{self, leads_to_any, rebased};
+use crate::files::{self, is_ancestor_of_any, rebased};
 use crate::visible_files::VisibleFiles;
-use crate::{Classifier, Role, View};
+use crate::{Classifier, FileRole, View};
 
-/// Which of the real files a trial sees. All paths are absolute.
+/// Which host files a trial sees, and in which version. All paths are absolute.
 #[derive(Clone, Debug)]
 pub struct InitialState {
     pub(crate) classify: Classifier,
     pub(crate) visible: Arc<VisibleFiles>,
     pub(crate) inputs: BTreeSet<PathBuf>,
-    /// The files in build directories that it changed after its build had ended.
+    /// The files in build directories that the first run changed after its build had ended.
     pub(crate) changed_by_tests: BTreeSet<PathBuf>,
-    /// What it changed or deleted in the project, as it was before.
+    /// Earlier copies of the project files that the first run changed or deleted.
     pub(crate) restored: Arc<ScratchDir>,
-    /// When the user's command ran, by the clock that files get their times from.
+    /// The start and end of the first run, by the clock for file timestamps.
     pub(crate) first_run: Range<SystemTime>,
 }
 
 impl InitialState {
-    /// Whether a trial gets this file of the project from the user's tree.
+    /// Whether a trial gets this project file from the working tree, and not from the tree under
+    /// test.
     pub fn supplies(&self, path: &Path) -> bool {
         self.visible.supplies(&self.visible.root.join(path))
     }
 
-    /// The project's unversioned files that the user's command left as they were, but for packages and build directories.
+    /// The project's unversioned files that the first run did not change, except for packages and
+    /// build directories.
     pub fn inputs(&self) -> &BTreeSet<PathBuf> {
         &self.inputs
     }
@@ -41,13 +43,13 @@ impl InitialState {
         self.restored.path()
     }
 
-    /// Whether a real file was there before the user's command ran.
+    /// Whether a host file existed before the first run.
     pub(crate) fn predates_first_run(&self, path: &Path) -> bool {
-        let born = path.symlink_metadata().and_then(|it| it.created().or(it.modified()));
-        born.is_ok_and(|born| born < self.first_run.start)
+        let created = path.symlink_metadata().and_then(|it| it.created().or(it.modified()));
+        created.is_ok_and(|created| created < self.first_run.start)
     }
 
-    /// The same state without these real files.
+    /// A copy of this state in which these host files are hidden too.
     pub fn hiding(&self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
         let mut state = self.clone();
         let visible = Arc::make_mut(&mut state.visible);
@@ -56,7 +58,8 @@ impl InitialState {
         state
     }
 
-    /// Whether a trial gets this file as the user's command left it, for lack of an earlier copy.
+    /// Whether the first run changed this file, and trials see the changed version because there is
+    /// no earlier copy.
     pub(crate) fn is_changed_by_first_run(&self, path: &Path) -> bool {
         let file = path.symlink_metadata().ok().filter(|it| it.is_file());
         let is_in_project = path.starts_with(&self.visible.root);
@@ -65,17 +68,19 @@ impl InitialState {
             && self.visible.shows(path)
             && !(is_in_project && files::exists(&rebased(path, top, self.restored())))
             && (self.changed_by_tests.contains(path)
-                || Role::inherited(path, top, self.classify, &View::default()) == Role::State)
+                || FileRole::inherited(path, top, self.classify, &View::default())
+                    == FileRole::State)
     }
 
-    /// If the user's command created this file, the outermost directory that it created for it, or else
-    /// the file. A directory that is hidden only in part holds something to keep.
+    /// If the first run created this file, returns the path to hide: the outermost new directory
+    /// that contains the file, or else the file itself. A directory that is already partly hidden
+    /// is never returned, because its other contents must stay visible.
     pub(crate) fn created_by_first_run<'a>(&self, path: &'a Path) -> Option<&'a Path> {
         let is_new = |path: &&Path| {
-            let born = path.symlink_metadata().and_then(|it| it.created());
-            born.is_ok_and(|born| self.first_run.contains(&born))
+            let created = path.symlink_metadata().and_then(|it| it.created());
+            created.is_ok_and(|created| self.first_run.contains(&created))
                 && !self.visible.supplied.contains(*path)
-                && !leads_to_any(path, &self.visible.hidden)
+                && !is_ancestor_of_any(path, &self.visible.hidden)
         };
         path.ancestors().take_while(is_new).last()
     }

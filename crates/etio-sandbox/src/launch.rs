@@ -9,7 +9,7 @@ use etio_process::{Child, ScratchDir, Usage};
 
 use crate::Observed;
 
-/// How a backend follows a command that it has confined.
+/// A backend's handle on a command that it has confined.
 pub(crate) trait Monitor: Send + Sync {
     /// Sets up a child that was just spawned.
     fn adopt(&self, child: Child) -> Child {
@@ -31,7 +31,8 @@ pub(crate) trait Monitor: Send + Sync {
     }
 }
 
-/// It must be kept while the command runs. Dropping it ends the command.
+/// A handle on one confined command. Keep it while the command runs, because dropping it kills the
+/// command.
 pub struct Launch {
     monitor: Option<Box<dyn Monitor>>,
     dirs: Vec<ScratchDir>,
@@ -53,7 +54,8 @@ impl Launch {
         self
     }
 
-    /// As [`Child::spawn`]. The child takes process ids as the command itself sees them.
+    /// Like [`Child::spawn`], but the returned child accepts process ids as the command sees them
+    /// in its namespace.
     pub fn spawn(&self, command: Command) -> io::Result<Child> {
         let child = Child::spawn(command)?;
         Ok(match &self.monitor {
@@ -62,7 +64,7 @@ impl Launch {
         })
     }
 
-    /// For the child that this launch has just spawned.
+    /// Starts timing the child that this launch has just spawned.
     pub fn start_clock(&self, child: &Child) -> io::Result<NetClock> {
         self.monitor.as_ref().map_or(Ok(NetClock::wall()), |monitor| monitor.start_clock(child))
     }
@@ -72,7 +74,7 @@ impl Launch {
         self.monitor.as_ref().map(|monitor| monitor.observed()).unwrap_or_default()
     }
 
-    /// Ends what still runs.
+    /// Kills the command's remaining processes, and returns all observations.
     pub fn finish(mut self) -> Observed {
         self.stop();
         self.observed()
@@ -91,7 +93,7 @@ impl Drop for Launch {
     }
 }
 
-/// Measures what a command would take if it never had to wait for a core.
+/// Measures how long a command would take if it never had to wait for a CPU core.
 pub struct NetClock(Box<dyn FnOnce(Usage) -> Duration + Send>);
 
 impl NetClock {
@@ -99,12 +101,14 @@ impl NetClock {
         Self(Box::new(finish))
     }
 
-    /// For a system that does not show whether a thread sleeps or waits for a core.
+    /// A plain wall clock, for systems that do not show whether a thread sleeps or waits for a
+    /// core.
     pub(crate) fn wall() -> Self {
         Self::new(|usage| usage.wall)
     }
 
-    /// To be called once the launch is finished. `usage` is that of its child.
+    /// Returns the measured time. Call it after the launch has finished, with the `usage` of its
+    /// child.
     pub fn finish(self, usage: Usage) -> Duration {
         self.0(usage)
     }

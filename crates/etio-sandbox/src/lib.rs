@@ -1,12 +1,23 @@
-//! Runs a command on a given tree so that nothing outside changes. It knows no runtime.
+//! Runs a command on a given source tree, and keeps it from changing anything else. The crate knows
+//! nothing about languages or test runners.
 //!
-//! [`Sandbox::detect`] finds the best [`Tier`] that the machine allows. A [`Baseline`] notes the
-//! user's files before their own command runs, and becomes the [`InitialState`] of every trial. A
-//! [`Workspace`] shows a tree over that state, and confines the commands that run on it. Each
-//! [`Launch`] tells what was refused.
+//! [`Sandbox::detect`] finds the best [`Tier`] that the machine allows. A [`FileSnapshot`] records
+//! the user's files before their test command first runs, and then becomes the [`InitialState`] of
+//! every trial. A [`Workspace`] shows a tree on top of that state, and confines the commands that
+//! run on it. Each [`Launch`] reports what the sandbox refused. Each tier is a `Backend`, and the
+//! code for one operating system is in `linux/` and `macos.rs`.
 //!
-//! A trial is all that runs on one tree between two resets of a workspace: a build, and the tests.
-//! Each tier is a `Backend`. What depends on the operating system is in `linux/` and `macos.rs`.
+//! # Terms
+//!
+//! - The *host* is the machine as it is outside the sandbox, and *host files* are its files.
+//! - The *first run* is the user's own test command, which etio runs once without a sandbox.
+//! - A *trial* is everything that runs on one tree between two resets of a workspace, usually a
+//!   build and the tests.
+//! - A *setup command* installs or builds something that later trials keep.
+//! - The *view* is the file system as a confined command sees it. A file has a *shown* path in the
+//!   view, and a *stored* path at which etio can read it.
+//!
+//! # Limits and example
 //!
 //! The sandbox guards against accidents, such as an old revision that empties a database. It is not
 //! built to hold a program that was written to escape.
@@ -28,13 +39,13 @@
 
 mod arguments;
 mod backend;
-mod baseline;
 mod build_dir;
 mod build_layout;
 mod carry_over;
 mod clock;
 mod copy;
 mod copy_store;
+mod file_role;
 mod files;
 mod initial_state;
 mod launch;
@@ -45,19 +56,19 @@ mod macos;
 mod observed;
 mod policy;
 mod project;
-mod role;
 mod sandbox;
 mod seatbelt;
+mod snapshot;
 mod state_dirs;
 mod tier;
 mod view;
 mod visible_files;
 mod workspace;
 
-pub use baseline::Baseline;
 pub use build_layout::BuildLayout;
 pub use clock::next_file_time;
 pub use copy::WorkingCopy;
+pub use file_role::{Classifier, FileRole};
 pub use initial_state::InitialState;
 pub use launch::{Launch, NetClock};
 #[cfg(target_os = "linux")]
@@ -67,8 +78,8 @@ use macos as platform;
 pub use observed::{Observed, Refusal};
 pub use policy::{Access, Network, Policy};
 pub use project::Project;
-pub use role::{Classifier, Role};
 pub use sandbox::{Sandbox, Unavailable};
+pub use snapshot::FileSnapshot;
 pub use tier::Tier;
 pub use view::View;
 pub use workspace::Workspace;

@@ -1,5 +1,5 @@
-//! What is particular to macOS. Its sandbox is in [`crate::seatbelt`], which compiles everywhere so
-//! that it can be tested on Linux.
+//! The code that is specific to macOS. The sandbox itself is in [`crate::seatbelt`], which compiles
+//! everywhere so that it can be tested on Linux.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -26,8 +26,8 @@ pub(crate) fn unconfined_launch() -> Launch {
     Launch::unconfined()
 }
 
-/// A walk of the user's files enters no external or remote disk, and no directory of the home for
-/// which macOS would ask the user's permission.
+/// The directories that the snapshot must not enter: external and remote disks, and those in the
+/// home directory for which macOS would ask the user's permission.
 pub(crate) fn dirs_to_avoid() -> io::Result<BTreeSet<PathBuf>> {
     let home = env::home_dir().and_then(|home| home.canonicalize().ok());
     let protected = home.into_iter().flat_map(|home| PROTECTED_DIRS.map(|dir| home.join(dir)));

@@ -1,4 +1,4 @@
-//! What the sandbox saw a command try.
+//! What a command did or tried to do in the sandbox.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -11,14 +11,16 @@ const MAX_NAMED: usize = 4;
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
     pub refusals: BTreeSet<Refusal>,
-    /// The programs that were started, by their real paths as the command saw them.
+    /// The programs that were started, by their paths in the view with all links resolved.
     pub programs: BTreeSet<PathBuf>,
-    /// The files that were opened with what they held.
+    /// The files that were opened without being truncated, so that the command could read their
+    /// content.
     pub opened_files: BTreeSet<PathBuf>,
-    /// The real files and directories that the user's own run had created, and that a command of a
-    /// workspace found all the same. The initial state should hide them.
+    /// Host files and directories that the first run created, and that were not hidden from the
+    /// command. The caller should hide them with [`crate::InitialState::hiding`].
     pub new_files: BTreeSet<PathBuf>,
-    /// The entries of temporary directories that were looked for, if that was to be noted.
+    /// The entries of temporary directories that the command looked up, if
+    /// [`crate::Access::notes_lookups`] was set.
     pub(crate) lookups: BTreeSet<PathBuf>,
 }
 
@@ -29,11 +31,12 @@ pub enum Refusal {
     Network(String),
     /// A change to this file, or a new file in this directory.
     Write(PathBuf),
-    /// A file of the user's own tree, which the command reached for from a copy.
+    /// A read of a file in the working tree by a command that runs in a copy.
     Read(PathBuf),
-    /// A copy of this file, which is too large. The command saw a link in its place.
+    /// This file was too large to copy, so the command saw a symbolic link in its place.
     Copy(PathBuf),
-    /// This file as it was before the user's own run changed it. There is no copy of that.
+    /// The command needed this file as it was before the first run changed it, but no such copy
+    /// exists.
     EarlierState(PathBuf),
     /// A signal to a process outside, or a change to its limits.
     Process,
@@ -44,7 +47,7 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    /// Whole sentences on what was refused, and on how to allow it. The first begins in lower case.
+    /// Sentences that say what was refused and how to allow it. The first begins in lower case.
     pub fn explain<'a>(refusals: impl IntoIterator<Item = &'a Self>) -> Option<String> {
         let refusals = Vec::from_iter(refusals);
         let is_missing = |refusal: &&Self| matches!(refusal, Self::EarlierState(_));

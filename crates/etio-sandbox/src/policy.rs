@@ -1,4 +1,4 @@
-//! What a sandboxed command may do: by the user's flags, and by the needs of one launch.
+//! What a sandboxed command may do, according to the user's flags and the needs of one launch.
 
 use std::path::{Path, PathBuf};
 
@@ -7,19 +7,20 @@ use crate::Tier;
 /// What the user allows.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
-    /// The first tier to try. [`Tier::Unconfined`] is only ever taken if it is named here.
+    /// The first tier to try. [`Tier::Unconfined`] is used only if it is named here.
     pub tier: Tier,
     pub allows_network: bool,
-    /// Files and directories that commands may really change. They are absolute and free of links.
+    /// Host files and directories that commands may change. The paths are absolute and contain no
+    /// links.
     pub writable: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Network {
-    /// Only what the command itself starts can be reached.
+    /// The command can reach only the servers that it starts itself.
     #[default]
     Closed,
-    /// Any address can be asked for a download. No Unix socket of the host can be reached.
+    /// The command may download from any address, but cannot reach the host's Unix sockets.
     Downloads,
     Open,
 }
@@ -27,12 +28,14 @@ pub enum Network {
 /// What one command needs.
 #[derive(Clone, Copy, Default)]
 pub struct Access<'a> {
-    /// The directories that the command can really change.
+    /// Host directories that the command may change.
     pub shared: &'a [&'a Path],
     pub network: Network,
-    /// Whether to note what the command looks for in temporary directories, which slows it a little.
+    /// Whether to record the paths that the command looks up in temporary directories. This slows
+    /// it a little.
     pub notes_lookups: bool,
-    /// Whether not to note the files that the command only reads. Noting delays each of them.
+    /// Whether to skip recording the files that the command only reads, which makes each read
+    /// faster.
     pub ignores_reads: bool,
 }
 
@@ -40,7 +43,7 @@ pub struct Access<'a> {
 pub(crate) struct LaunchOptions {
     /// The directories that belong to this command alone, so that any socket in them is its own.
     pub(crate) shared: Vec<PathBuf>,
-    /// What the user lets commands really change.
+    /// The host paths that the user lets commands change.
     pub(crate) writable: Vec<PathBuf>,
     pub(crate) network: Network,
     /// Whether to note the files that are only read.
@@ -50,7 +53,7 @@ pub(crate) struct LaunchOptions {
 }
 
 impl Policy {
-    /// The options note nothing but refusals and the programs that are started.
+    /// The options for one launch. They record only refusals and the programs that are started.
     pub(crate) fn launch_options(&self, access: Access) -> LaunchOptions {
         LaunchOptions {
             shared: access.shared.iter().map(|&dir| dir.to_owned()).collect(),

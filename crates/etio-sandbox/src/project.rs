@@ -6,14 +6,15 @@ use std::sync::Arc;
 
 use crate::InitialState;
 
-/// All paths are absolute.
+/// The inputs of a workspace. All paths are absolute.
 #[derive(Clone, Debug)]
 pub struct Project {
     pub state: Arc<InitialState>,
-    /// The directory with the files under test. Commands never change it. The caller may change it,
-    /// and then resets the workspace.
+    /// The directory with the files under test. Commands never change it. If the caller changes it,
+    /// the caller must then reset the workspace.
     pub tree: PathBuf,
-    /// Directories that commands must be able to read at their real paths, even within the project.
+    /// Directories that commands must be able to read at their host paths, even if they are inside
+    /// the project.
     pub borrowed: Vec<PathBuf>,
     /// The arguments of the commands, and any other text that names paths which they need.
     pub arguments: Vec<OsString>,

@@ -57,7 +57,7 @@ impl Sandbox {
         Self::first_working(tiers, policy.clone(), Vec::new())
     }
 
-    /// The next tier, for a project that this one cannot hold for the given reason.
+    /// Falls back to the next tier, because this one cannot hold the project for the given reason.
     pub(crate) fn next_best(&self, reason: &io::Error) -> Result<Self, Unavailable> {
         let position = platform::TIERS.iter().position(|&tier| tier == self.tier);
         let tiers = position.map_or(&[][..], |position| &platform::TIERS[position + 1..]);
@@ -84,13 +84,13 @@ impl Sandbox {
         self.tier
     }
 
-    /// Why a better tier is not used, if one was tried.
-    pub fn obstacle(&self) -> Option<&str> {
+    /// Why the sandbox fell back to a weaker tier. `None` if the first tier that was tried works.
+    pub fn fallback_reason(&self) -> Option<&str> {
         self.rejected.first().map(|rejected| rejected.reason.as_str())
     }
 
-    /// For a command that needs no workspace: it sees the machine as it is, and can change only the
-    /// `shared` directories.
+    /// Confines a command that needs no workspace. It sees the host's files, and can change only
+    /// the `shared` directories.
     pub fn confine(&self, command: &mut Command, shared: &[&Path]) -> io::Result<Launch> {
         let options = self.policy.launch_options(Access { shared, ..Access::default() });
         self.backend.confine(command, None, options)

@@ -14,13 +14,13 @@ const IN_HOME: [&str; 6] = [
 const VARIABLES: [&str; 4] =
     ["XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"];
 
-/// Those that exist, without symbolic links.
+/// The state directories that exist, with symbolic links resolved.
 pub(crate) fn state_dirs() -> impl Iterator<Item = PathBuf> {
     let in_home = env::home_dir().into_iter().flat_map(|home| IN_HOME.map(|dir| home.join(dir)));
     in_home.filter_map(|dir| dir.canonicalize().ok()).chain(named_state_dirs())
 }
 
-/// Only those that the user has named in a variable.
+/// The state directories that the XDG environment variables name.
 pub(crate) fn named_state_dirs() -> impl Iterator<Item = PathBuf> {
     VARIABLES.into_iter().filter_map(|name| PathBuf::from(env::var_os(name)?).canonicalize().ok())
 }

@@ -9,10 +9,11 @@ use std::sync::Arc;
 use crate::files::{self, rebased};
 use crate::visible_files::VisibleFiles;
 
-/// The default is the machine as it is.
+/// A stack of layers for each replaced directory. The default view has none, and shows the host's
+/// files.
 #[derive(Clone, Debug, Default)]
 pub struct View {
-    /// A directory sorts before those within it.
+    /// Sorted by path, so that a directory comes before its subdirectories.
     stacks: Arc<[Stack]>,
     visible: Option<Arc<VisibleFiles>>,
 }
@@ -21,9 +22,9 @@ pub struct View {
 #[derive(Clone, Debug)]
 pub(crate) struct Stack {
     pub(crate) path: PathBuf,
-    /// The topmost first.
+    /// The directories that are layered over `path`, topmost first.
     pub(crate) layers: Vec<PathBuf>,
-    /// Whether the real directory lies beneath them.
+    /// Whether the host directory lies beneath them.
     pub(crate) shows_original: bool,
 }
 
@@ -33,14 +34,14 @@ impl View {
         Self { stacks: stacks.into(), visible: Some(visible) }
     }
 
-    /// An absolute path without dots and links. It need not exist.
+    /// Resolves `.`, `..` and symbolic links in an absolute path, which need not exist.
     pub fn resolve(&self, path: &Path) -> PathBuf {
         let read_link = |path: &Path| fs::read_link(self.entry(path)?).ok();
         files::resolve(path, true, read_link).unwrap_or_else(|| path.to_owned())
     }
 
-    /// Where the file at this absolute path is stored, if there is one. For a directory it is the
-    /// place of the files that were written there last.
+    /// The stored path of the file at this absolute path, if the file exists. For a directory, this
+    /// is its path in the topmost layer that has it.
     pub fn locate(&self, path: &Path) -> Option<PathBuf> {
         if self.stacks.is_empty() {
             return path.exists().then(|| path.to_owned());
@@ -52,7 +53,8 @@ impl View {
         self.locate(path).is_some()
     }
 
-    /// False within a directory that stands in for the real one.
+    /// Whether host files can show through at this path. They cannot in a directory that replaces
+    /// the host's completely, such as a private `/tmp`.
     pub(crate) fn has_original_beneath(&self, path: &Path) -> bool {
         self.stacks.iter().rfind(|it| path.starts_with(&it.path)).is_none_or(|it| it.shows_original)
     }
@@ -80,7 +82,8 @@ impl View {
         entries
     }
 
-    /// As [`Self::locate`], for a path whose directories are no links. It does not follow the last.
+    /// Like [`Self::locate`], but follows no links. The path's parent directories must not be
+    /// links.
     pub(crate) fn entry(&self, path: &Path) -> Option<PathBuf> {
         let stack = self.stacks.iter().rfind(|stack| path.starts_with(&stack.path));
         if let Some(stack) = stack {

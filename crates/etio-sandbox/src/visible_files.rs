@@ -1,19 +1,19 @@
-//! Which real files show through where the tree under test has none.
+//! Decides which host files are visible where the tree under test has no file.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::files::leads_to_any;
+use crate::files::is_ancestor_of_any;
 
 /// All paths are absolute.
 #[derive(Clone, Debug)]
 pub(crate) struct VisibleFiles {
     /// The project's root.
     pub(crate) root: PathBuf,
-    /// The files and directories of the project that come from the user's tree. All else there comes
-    /// from the tree under test.
+    /// The project's files and directories that come from the working tree. Everything else in the
+    /// project comes from the tree under test.
     pub(crate) supplied: BTreeSet<PathBuf>,
-    /// What the user's own run created.
+    /// The files and directories that the first run created.
     pub(crate) hidden: BTreeSet<PathBuf>,
 }
 
@@ -26,11 +26,12 @@ impl VisibleFiles {
         path.ancestors().any(|dir| self.hidden.contains(dir))
     }
 
-    /// Whether the real file at this path shows where no layer has one.
+    /// Whether the host file at this path is visible if no layer covers it. Inside the project,
+    /// only supplied paths and their parent directories are.
     pub(crate) fn shows(&self, path: &Path) -> bool {
         if !path.starts_with(&self.root) {
             return !self.hides(path);
         }
-        self.supplies(path) || leads_to_any(path, &self.supplied)
+        self.supplies(path) || is_ancestor_of_any(path, &self.supplied)
     }
 }

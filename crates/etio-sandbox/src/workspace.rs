@@ -43,9 +43,9 @@ impl Workspace {
         self.sandbox.tier
     }
 
-    /// Why a better tier is not used, if one was tried.
-    pub fn obstacle(&self) -> Option<&str> {
-        self.sandbox.obstacle()
+    /// Why the sandbox fell back to a weaker tier. `None` if the first tier that was tried works.
+    pub fn fallback_reason(&self) -> Option<&str> {
+        self.sandbox.fallback_reason()
     }
 
     /// The copy at another path, in the tiers that have one.
@@ -53,7 +53,7 @@ impl Workspace {
         self.store.working_copy()
     }
 
-    /// Where commands find what the user has at this absolute path.
+    /// Maps an absolute host path to the path at which commands find that file.
     pub fn path_of(&self, original: &Path) -> PathBuf {
         self.store.path_of(original)
     }
@@ -62,24 +62,27 @@ impl Workspace {
         self.store.view()
     }
 
-    /// To be called before the tree changes. Afterwards, an edit of a file that the next tree lacks
-    /// could not be told from a file that a build has generated.
+    /// Must be called before the tree changes. Afterwards, an edited file that the next tree lacks
+    /// would look like a file that a build generated.
     pub fn end_trial(&mut self) -> io::Result<()> {
         self.store.end_trial()
     }
 
-    /// Begins a trial on the tree as it is now. Only build output and what set-ups made stay.
+    /// Begins a trial on the current tree. Only build output and the work of setup commands are
+    /// kept.
     pub fn reset(&mut self) -> io::Result<()> {
         self.store.reset()
     }
 
-    /// Takes the changes since the last reset for those of a set-up, so that later trials get its
-    /// packages, what it wrote to build directories, and all that it installed outside the project.
+    /// Treats the changes since the last reset as the work of a setup command. Later trials then
+    /// keep its packages, its writes to build directories, and everything it installed outside the
+    /// project.
     pub fn keep_changes(&mut self) {
         self.store.keep_changes();
     }
 
-    /// A name for a file that commands see, which is the same in all workspaces of a project.
+    /// Maps a shown path to the corresponding host path, which is the same for all workspaces of a
+    /// project.
     pub fn original_of(&self, shown: &Path) -> PathBuf {
         let temporary = self.store.temporary_dirs().into_iter().map(|it| (it.shown, it.real));
         let mut dirs = temporary.chain([(self.path_of(Path::new("/")), "/".into())]);
@@ -101,8 +104,8 @@ impl Workspace {
         self.store.command(argv[0].as_ref(), &args, dir)
     }
 
-    /// One launch must end before the next begins. Set the command's standard streams afterwards,
-    /// since it may be replaced by one that wraps it.
+    /// Confines a command. One launch must end before the next begins. Set the command's standard
+    /// streams afterwards, because the command may be replaced by a wrapper.
     pub fn confine(&self, command: &mut Command, access: Access) -> io::Result<Launch> {
         let mut options = self.sandbox.policy.launch_options(access);
         options.notes_reads = !access.ignores_reads;
@@ -112,8 +115,9 @@ impl Workspace {
         self.store.confine(command, options)
     }
 
-    /// The real temporary files that a command of this trial looked for, and did not make for itself.
-    /// They are its inputs, and a workspace shows them if its project borrows them.
+    /// The host's temporary files that a command of this trial looked for and did not create
+    /// itself. They are inputs of the command, and become visible if they are added to
+    /// [`Project::borrowed`].
     pub fn missing_inputs(&self, observed: &Observed) -> Vec<PathBuf> {
         let dirs = self.store.temporary_dirs();
         let input = |shown: &PathBuf| {
@@ -124,8 +128,8 @@ impl Workspace {
         observed.lookups.iter().filter_map(input).collect()
     }
 
-    /// Ends a launch. Where the command used a file as the user's own run had left it, the trial did
-    /// not start from the initial state, which counts as a refusal.
+    /// Ends a launch. If the command opened a file that the first run had changed, the trial did
+    /// not start from the initial state, and this is reported as a refusal.
     pub fn finish(&self, launch: Launch) -> Observed {
         let mut observed = launch.finish();
         let view = self.view();

@@ -26,9 +26,17 @@
 //! 1. Add its tree-sitter grammar to this crate's `Cargo.toml`.
 //! 2. Write `src/language/tables/NAME.table`, which maps the grammar's nodes to [`Kind`]s and
 //!    [`Role`]s. `common.table` in that directory explains the notation and has the defaults.
-//! 3. Add an entry to `LANGUAGES` in `src/language/mod.rs`, and raise the array's length.
-//! 4. Translate the sample `tests/syntax/samples/stock.*` into the language. List it in
-//!    `tests/syntax/main.rs`, and raise the count of samples in `src/parse/mutation_test.rs`.
+//!    Give the table at least one `@fragment` line, so that snippets of code can be parsed.
+//! 3. Add an entry to `LANGUAGES` in `src/language/mod.rs`, and raise the array's length. The entry
+//!    also names the grammar's highlight query, which its crate usually exports.
+//! 4. Translate the sample `tests/syntax/samples/stock.*` into the language, and list it in
+//!    `tests/syntax/main.rs`. Raise the count of samples in `src/parse/mutation_test.rs`. The tests
+//!    in `tests/syntax/languages.rs` need these parts of the sample:
+//!    - a heading comment with "on the shelves", outside any function;
+//!    - a function `take` with a parameter `wanted`, and a call with an argument;
+//!    - in `take`, a comment with "Nothing", directly above the file's first `if`, which returns 0
+//!      if `name == null || wanted < 0`;
+//!    - in `take`, the file's first compound assignment, a `-=` to a variable.
 //!
 //! The parser and the diff need no change, because they know a language only through its table.
 

@@ -7,7 +7,7 @@ use std::thread;
 use etio_core::Watcher;
 use etio_git::{GitError, Scratch, WorkTree};
 use etio_record::{Checkout, Generated, RecordError, Recording, TestCommand, role_of};
-use etio_sandbox::{Baseline, Tier};
+use etio_sandbox::{FileSnapshot, Tier};
 
 use crate::error::{Result, WhyError};
 use crate::events::Stage;
@@ -45,8 +45,8 @@ pub(crate) fn first_run(
         let mut generated = Generated::within(tree.root());
         let is_own = |path: &Path| options.own_files.iter().any(|own| path.starts_with(own));
         let scratch = Scratch::of(&tree, |path| is_own(path) || generated.includes(path))?;
-        let baseline = Baseline::capture(tree.root(), &scratch.unversioned()?, role_of)?;
-        Ok((scratch, baseline))
+        let snapshot = FileSnapshot::capture(tree.root(), &scratch.unversioned()?, role_of)?;
+        Ok((scratch, snapshot))
     });
     let record =
         || monitor.launch_all(Stage::Record, None, |watcher| command.record_as_built(watcher));
@@ -61,8 +61,8 @@ pub(crate) fn first_run(
         Err(RecordError::Unfinished(recording)) => *recording,
         recording => recording?,
     };
-    let mut workspace = before.and_then(|(scratch, baseline)| {
-        let initial_state = baseline.settle(&scratch.unversioned()?)?;
+    let mut workspace = before.and_then(|(scratch, snapshot)| {
+        let initial_state = snapshot.settle(&scratch.unversioned()?)?;
         let mut policy = options.sandbox.clone();
         // A container daemon runs outside the namespaces, and would mount the user's real
         // directory.

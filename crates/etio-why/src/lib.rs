@@ -24,8 +24,14 @@
 //!    JSON schema. If it needs an explanation, add a [`Note`] in `answer/notes.rs`.
 //! 2. Make a stage in `investigation` record the facts that it rests on in `evidence.rs`.
 //! 3. Return it from `investigation/verdict.rs`, the pure function that maps evidence to a verdict.
-//! 4. Fill in its details in `explain/mod.rs`, and write its sentences in `etio-report`.
-//! 5. Add a scenario to `xtask/histories`, and score it in `investigation/simulation`.
+//!    `explain/diagnosis.rs` sets the verdict if no experiment ran, and `slowdown/investigation.rs`
+//!    sets that of a slowdown.
+//! 4. Add fields for its details to [`Cause`], and fill them in `explain/mod.rs`.
+//! 5. Fix the matches that no longer compile: the methods of [`Verdict`], `Note::commits`, and the
+//!    sentences in `etio-report`. The compiler does not catch tests for one particular verdict, so
+//!    also search both crates for `== Verdict::`, and check `why/progress.rs` in `etio-report`.
+//! 6. Add it to the list of verdicts in `why/tests.rs` of `etio-report`. Add a scenario to
+//!    `xtask/histories`, and score it in `investigation/simulation`.
 //!
 //! # Terms
 //!

@@ -202,8 +202,12 @@ pub(crate) fn analyse_recording(
         answer.warnings.append(&mut recording.runs.warnings);
     }
     answer.sandbox = workspace.as_ref().and_then(TestWorkspace::tier);
-    answer.warnings.extend(workspace.as_ref().and_then(TestWorkspace::obstacle).map(|obstacle| {
-        format!("experiments ran in a copy at another path, and not in namespaces: {obstacle}")
+    answer
+        .warnings
+        .extend(workspace.as_ref().and_then(TestWorkspace::fallback_reason).map(|fallback_reason| {
+        format!(
+            "experiments ran in a copy at another path, and not in namespaces: {fallback_reason}"
+        )
     }));
     if !drafts.is_empty() {
         let suite = Suite::new(command, &recording, options, monitor);

@@ -10,7 +10,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use clap::Args;
 use etio_core::Unwatched;
-use etio_sandbox::{Access, Baseline, Policy, Project, Sandbox, Tier, Workspace};
+use etio_sandbox::{Access, FileSnapshot, Policy, Project, Sandbox, Tier, Workspace};
 
 use crate::run::{median, printed};
 
@@ -80,7 +80,7 @@ fn create_project(root: &Path, files: usize) -> Result<()> {
 fn open(root: &Path, tier: Tier) -> Result<Workspace> {
     let ignored = [PathBuf::from("node_modules")];
     let state =
-        Arc::new(Baseline::capture(root, &ignored, etio_record::role_of)?.settle(&ignored)?);
+        Arc::new(FileSnapshot::capture(root, &ignored, etio_record::role_of)?.settle(&ignored)?);
     let project =
         Project { state, tree: root.with_file_name("tree"), borrowed: vec![], arguments: vec![] };
     let mut workspace =

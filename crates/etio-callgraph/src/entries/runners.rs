@@ -33,24 +33,26 @@ impl Program {
         let (on_method, on_class) = self.annotations(method);
         let is_framework =
             |name: &&String| TEST_PACKAGES.iter().any(|package| name.starts_with(package));
-        let simple = |name: &String| name.rsplit('/').next().unwrap_or_default().to_owned();
-        let annotation_names = Vec::from_iter(on_method.iter().filter(is_framework).map(simple));
-        let own = &self.methods[method];
-        let is_open = own.access.contains(Access::PUBLIC) && own.is_virtual();
-        let is_old = own.is_virtual()
-            && *own.descriptor == *"()V"
-            && self.extends(own.owner, JUNIT3_TEST_CASE);
+        let simple_name = |name: &String| name.rsplit('/').next().unwrap_or_default().to_owned();
+        let annotation_names =
+            Vec::from_iter(on_method.iter().filter(is_framework).map(simple_name));
+        let declaration = &self.methods[method];
+        let is_public_instance_method =
+            declaration.access.contains(Access::PUBLIC) && declaration.is_virtual();
+        let is_junit3_method = declaration.is_virtual()
+            && *declaration.descriptor == *"()V"
+            && self.extends(declaration.owner, JUNIT3_TEST_CASE);
         if annotation_names
             .iter()
             .any(|annotation| ["Before", "After"].iter().any(|it| annotation.starts_with(it)))
-            || is_old && ["setUp", "tearDown"].contains(&&*own.name)
+            || is_junit3_method && ["setUp", "tearDown"].contains(&&*declaration.name)
         {
             Some(Entry::Fixture)
         } else if annotation_names
             .iter()
             .any(|annotation| annotation.contains("Test") || annotation == "Theory")
-            || is_old && own.name.starts_with("test")
-            || is_open
+            || is_junit3_method && declaration.name.starts_with("test")
+            || is_public_instance_method
                 && annotation_names.is_empty()
                 && on_class.iter().any(|it| it == "org/testng/annotations/Test")
         {
@@ -63,11 +65,11 @@ impl Program {
     /// Whether a method may supply arguments to tests. `@MethodSource` need not name its method, so
     /// every method of the class that could be the source counts.
     fn feeds_tests(&self, method: MethodId) -> bool {
-        let own = &self.methods[method];
-        let declared = self.types[own.owner].file.iter().flat_map(|file| &file.methods);
-        own.is_static()
-            && own.descriptor.starts_with("()")
-            && !own.descriptor.ends_with('V')
+        let declaration = &self.methods[method];
+        let declared = self.types[declaration.owner].file.iter().flat_map(|file| &file.methods);
+        declaration.is_static()
+            && declaration.descriptor.starts_with("()")
+            && !declaration.descriptor.ends_with('V')
             && declared.flat_map(|it| &it.annotations).any(|it| it.ends_with("/MethodSource"))
     }
 
@@ -88,14 +90,18 @@ impl Program {
     /// The methods that a text in an annotation names: a class as `Lp/C;`, or a method as
     /// `p.C#name`.
     fn named_by(&self, text: &str) -> Vec<MethodId> {
-        let own = |name: &str| self.known(name).filter(|it| self.application.contains(it));
+        let application_class =
+            |name: &str| self.known(name).filter(|it| self.application.contains(it));
         if let Some((class, rest)) = text.split_once('#') {
-            let methods =
-                own(&class.replace('.', "/")).into_iter().flat_map(|it| &self.types[it].methods);
+            let methods = application_class(&class.replace('.', "/"))
+                .into_iter()
+                .flat_map(|it| &self.types[it].methods);
             let is_same = |it: &MethodId| rest.split('(').next() == Some(&*self.methods[*it].name);
             return methods.copied().filter(is_same).collect();
         }
-        let Some(class) = descriptor::class_of(text).and_then(own) else { return Vec::new() };
+        let Some(class) = descriptor::class_of(text).and_then(application_class) else {
+            return Vec::new();
+        };
         let is_junit = |it: &TypeId| self.types[*it].name.starts_with(JUNIT);
         if !self.types[class].ancestors.iter().any(is_junit) {
             return Vec::new();

@@ -21,7 +21,7 @@ impl Program {
     /// `None` if the action does nothing to an object of this shape.
     pub(crate) fn accessor(&mut self, shape: ShapeId, action: Action) -> Option<MethodId> {
         let purpose = Purpose::Accessor(shape, action);
-        if let Some(&known) = self.written.get(&purpose) {
+        if let Some(&known) = self.generated_methods.get(&purpose) {
             return known;
         }
         let object = self.class(OBJECT);
@@ -30,7 +30,7 @@ impl Program {
         let mut builder = Builder::new(self, method);
         builder.generate(builder.program.shapes[shape], action);
         let method = Some(method).filter(|_| !builder.finish().statements.is_empty());
-        self.written.insert(purpose, method);
+        self.generated_methods.insert(purpose, method);
         method
     }
 }

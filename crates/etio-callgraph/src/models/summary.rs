@@ -180,15 +180,15 @@ impl Program {
     /// A method that makes a real container of this type, to hold its argument.
     pub(super) fn stand_in(&mut self, class: TypeId) -> Option<MethodId> {
         let model = table().stand_in(&self.types[class].name)?;
-        if !self.written.contains_key(&Purpose::StandIn(class)) {
+        if !self.generated_methods.contains_key(&Purpose::StandIn(class)) {
             self.load(class);
             let descriptor = format!("(L{OBJECT};)L{};", self.types[class].name);
             let method =
                 self.detached(class, "<stand-in>", &descriptor, Access::STATIC, Source::Written);
             self.methods[method].model = Some(model);
-            self.written.insert(Purpose::StandIn(class), Some(method));
+            self.generated_methods.insert(Purpose::StandIn(class), Some(method));
         }
-        self.written[&Purpose::StandIn(class)]
+        self.generated_methods[&Purpose::StandIn(class)]
     }
 
     /// Whether an opaque object of one class may turn out to be of the other.

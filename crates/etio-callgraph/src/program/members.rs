@@ -8,7 +8,7 @@ use super::{Field, Method, Origin, Program, Purpose, Source};
 use crate::ids::{FieldId, MethodId, TypeId};
 use crate::jvm_names::{INITIALIZER, METHOD_HANDLE};
 
-/// Their native methods take any arguments.
+/// The classes with signature-polymorphic methods, which accept any descriptor.
 const POLYMORPHIC: [&str; 2] = [METHOD_HANDLE, "java/lang/invoke/VarHandle"];
 
 impl Program {
@@ -29,7 +29,7 @@ impl Program {
         method
     }
 
-    /// A method that no search of its class will find.
+    /// Creates a method without adding it to its class, so that no lookup finds it.
     pub(crate) fn detached(
         &mut self,
         owner: TypeId,
@@ -68,7 +68,7 @@ impl Program {
         })
     }
 
-    /// Adds a private field to a generated class. `class` is `None` for a number.
+    /// Adds a private field to a generated class. `class` is `None` for a primitive type.
     pub(crate) fn declare_field(
         &mut self,
         owner: TypeId,
@@ -97,7 +97,7 @@ impl Program {
         found.unwrap_or_else(|| self.ghost_field(&format!("?{name}")))
     }
 
-    /// The fields of its instances that hold references.
+    /// The instance fields of a class that hold references, including inherited ones.
     pub(crate) fn reference_fields(&self, class: TypeId) -> Vec<FieldId> {
         let all = self.superclasses(class).flat_map(|class| &self.types[class].fields).copied();
         let holds = |field: &Field| field.class.is_some() && !field.access.contains(Access::STATIC);
@@ -153,17 +153,17 @@ impl Program {
         of: MethodId,
         change: impl FnOnce(&mut Method),
     ) -> MethodId {
-        if let Some(&Some(known)) = self.written.get(&purpose) {
+        if let Some(&Some(known)) = self.generated_methods.get(&purpose) {
             return known;
         }
         let mut copy = Method { body: None, ..self.methods[of].clone() };
         change(&mut copy);
         let copy = self.methods.push(copy);
-        self.written.insert(purpose, Some(copy));
+        self.generated_methods.insert(purpose, Some(copy));
         copy
     }
 
-    /// The types of its parameters and of its result, with `None` for numbers.
+    /// The types of a method's parameters and result, with `None` for a primitive type or `void`.
     pub(crate) fn signature(&mut self, method: MethodId) -> (Vec<Option<TypeId>>, Option<TypeId>) {
         let descriptor = Arc::clone(&self.methods[method].descriptor);
         let (parameters, result) =

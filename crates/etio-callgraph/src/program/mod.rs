@@ -51,7 +51,7 @@ pub(crate) struct Program {
     pub(crate) missing: BTreeSet<Arc<str>>,
     pub(crate) warnings: Vec<String>,
     /// The generated methods, by their purpose.
-    pub(crate) written: FxHashMap<Purpose, Option<MethodId>>,
+    pub(crate) generated_methods: FxHashMap<Purpose, Option<MethodId>>,
     /// The field that stands for all elements of an array.
     pub(crate) element: FieldId,
     /// The static ghost field with all objects that were passed to summarised methods, which may
@@ -146,7 +146,7 @@ impl Program {
             test_helpers: Vec::new(),
             missing: BTreeSet::new(),
             warnings: Vec::new(),
-            written: FxHashMap::default(),
+            generated_methods: FxHashMap::default(),
             element: FieldId::new(0),
             retained: FieldId::new(0),
             type_ids: FxHashMap::default(),

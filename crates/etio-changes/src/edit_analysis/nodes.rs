@@ -40,7 +40,7 @@ pub(crate) fn is_short_jump(statement: Node<'_>) -> bool {
     matches!(statement.kind(), Kind::Return | Kind::Break | Kind::Continue) && statement.size() <= 2
 }
 
-/// Whether two statements are the same but for the statements nested in them.
+/// Whether two statements are the same except for the statements nested in them.
 pub(crate) fn has_same_head<'t>(a: Node<'t>, b: Node<'t>) -> bool {
     let head = |statement: Node<'t>| {
         let parts =

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use etio_git::{NewFiles, WorkTree};
 use etio_record::role_of;
-use etio_sandbox::{Role, View};
+use etio_sandbox::{FileRole, View};
 use etio_secrets::{is_private_path, is_settings_path, is_source_or_config, is_table};
 
 /// The read permission bits for the group and for others.
@@ -166,7 +166,7 @@ impl PrivateFiles {
 fn is_tool_directory(dir: &Path) -> bool {
     dir.ends_with(".git")
         || dir.join("CACHEDIR.TAG").exists()
-        || matches!(role_of(dir, &View::default()), Role::Packages { .. })
+        || matches!(role_of(dir, &View::default()), FileRole::Packages { .. })
 }
 
 /// Lists a directory in sorted order. `dir` and the returned paths are relative to `root`.

@@ -1,4 +1,5 @@
-// VEX to plain statements. Its opcodes and layouts differ between versions, so they end here.
+// Converts VEX, Valgrind's intermediate code, to plain statements. VEX differs between versions of
+// Valgrind, so the Rust core never sees it.
 
 #include "shim.h"
 

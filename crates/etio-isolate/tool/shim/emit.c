@@ -1,4 +1,4 @@
-// Adds to a superblock what the core asked for.
+// Adds to a superblock the instrumentation that the Rust core asked for.
 
 #include "shim.h"
 #include "pub_tool_libcbase.h"
@@ -97,7 +97,7 @@ static IRExpr *skips(const Statement *it) {
     return is_skipped;
 }
 
-// A tail call has no next instruction to go on with, so it becomes a return.
+// A tail call has no next instruction to continue with, so skipping it means returning.
 static void skip_tail_call(const Statement *end) {
     IRExpr *is_skipped = skips(end), *top = get(REGISTER(RSP));
     IRExpr *caller = let(IRExpr_Load(Iend_LE, Ity_I64, top));

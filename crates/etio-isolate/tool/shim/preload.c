@@ -1,4 +1,5 @@
-// The library that Valgrind loads into the program. The tool needs nothing of Valgrind's own one.
+// The library that Valgrind preloads into the program. It replaces Valgrind's own, which the tool
+// does not need.
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,5 @@
-// Registers with Valgrind, passes its events on to the core, and lends the core its services.
+// Registers the tool with Valgrind, forwards Valgrind's events to the Rust core, and wraps the
+// Valgrind functions that the core needs.
 
 #include "shim.h"
 #include "pub_tool_aspacemgr.h"
@@ -126,7 +127,8 @@ static void introduce(void) {
 
 VG_DETERMINE_INTERFACE_VERSION(introduce)
 
-// Valgrind reads no debug information: that takes long, and 3.19 dies of LLVM's DWARF 5.
+// Keeps Valgrind from reading debug information, which is slow, and crashes version 3.19 on LLVM's
+// DWARF 5.
 ULong __wrap_vgPlain_di_notify_mmap(Addr address, Bool allows_own, Int file) { return 0; }
 
 void *shim_allocate(SizeT size) { return VG_(malloc)("etio", size); }

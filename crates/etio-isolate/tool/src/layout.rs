@@ -7,7 +7,7 @@ use crate::valgrind::file_at;
 
 pub(crate) struct Layout {
     modules: Vec<Module>,
-    /// All files whose code ran, planned or not.
+    /// All files whose code ran, including those that are not in the plan.
     pub(crate) files: Vec<Vec<u8>>,
 }
 
@@ -43,20 +43,22 @@ impl Layout {
             return Place::default();
         };
         let plan = &module.plan;
-        let within = offset.wrapping_add(module.plan.shift);
-        let bias = address.wrapping_sub(within);
+        let link_address = offset.wrapping_add(module.plan.offset_to_address);
+        let bias = address.wrapping_sub(link_address);
         let is_new = module.bias.replace(bias) != Some(bias);
         let globals = plan.globals.iter().take_while(|_| is_new);
         Place {
-            site: is_own(plan, within).then_some(site(plan, within)),
-            hook: plan.hooks.iter().find(|hook| hook.0 == within).map(|hook| hook.1),
+            site: is_own(plan, link_address).then_some(site(plan, link_address)),
+            hook: plan.hooks.iter().find(|hook| hook.0 == link_address).map(|hook| hook.1),
             new_globals: globals.map(|it| (site(plan, it.0), it.0 + bias, it.1 + bias)).collect(),
         }
     }
 
     pub(crate) fn is_own(&self, address: u64) -> bool {
-        let within = |module: &Module| Some(address.wrapping_sub(module.bias?));
-        self.modules.iter().any(|it| within(it).is_some_and(|within| is_own(&it.plan, within)))
+        let link_address = |module: &Module| Some(address.wrapping_sub(module.bias?));
+        self.modules
+            .iter()
+            .any(|it| link_address(it).is_some_and(|link_address| is_own(&it.plan, link_address)))
     }
 
     pub(crate) fn address_of(&self, site: Site) -> Option<u64> {
@@ -65,11 +67,11 @@ impl Layout {
     }
 }
 
-fn site(plan: &ModulePlan, within: u64) -> Site {
-    plan.id << OFFSET_BITS | within
+fn site(plan: &ModulePlan, link_address: u64) -> Site {
+    plan.id << OFFSET_BITS | link_address
 }
 
-fn is_own(plan: &ModulePlan, within: u64) -> bool {
-    let before = plan.own.partition_point(|range| range.0 <= within);
-    plan.own[..before].last().is_some_and(|range| within < range.1)
+fn is_own(plan: &ModulePlan, link_address: u64) -> bool {
+    let before = plan.own.partition_point(|range| range.0 <= link_address);
+    plan.own[..before].last().is_some_and(|range| link_address < range.1)
 }

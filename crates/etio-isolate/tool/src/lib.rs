@@ -1,8 +1,12 @@
-//! The core of etio's Valgrind tool. All that needs Valgrind's headers is in the C shim beside it.
+//! The core of etio's Valgrind tool. The code that needs Valgrind's headers is in the C shim, in
+//! `../shim`.
 //!
-//! The [`server`] forks a process for each [`run`]. A run is either [`plain`], in which case it may
-//! mutate one instruction, or under the [`watch`] of the detectors, with tokens that track where
-//! its values come from. This file has the functions that the shim calls.
+//! The [`server`] forks a process for each [`run`]. A [`plain`] run counts blocks, and may mutate
+//! one instruction. A run under [`watch`] checks instructions for anomalies, and uses taint
+//! tracking to find where values come from. This file has the functions that the shim calls.
+//!
+//! A *site* identifies an instruction across runs. A *step* is one executed instruction. Code is
+//! the user's *own* if it was compiled from their sources, and otherwise belongs to a *library*.
 
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 #![no_std]

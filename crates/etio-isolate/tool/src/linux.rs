@@ -1,4 +1,4 @@
-//! The tool's own system calls, which Valgrind and the program know nothing of.
+//! The tool's own system calls, which bypass Valgrind and are invisible to the program.
 
 use alloc::vec::Vec;
 use core::arch::asm;

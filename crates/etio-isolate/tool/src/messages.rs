@@ -1,12 +1,13 @@
 //! The messages between etio and its Valgrind tool, which are files in one directory.
 //!
-//! The tool reads a [`Plan`] once. For each run it reads an [`RunRequest`] and writes a [`Report`].
+//! The tool reads a [`Plan`] once. For each run it reads a [`RunRequest`] and writes a [`Report`].
 
 use alloc::vec::Vec;
 
 use crate::wire::{Wire, choices, records};
 
-/// An instruction: the id of its module, and below [`OFFSET_BITS`] its address in that file.
+/// Identifies an instruction. The lowest [`OFFSET_BITS`] bits are its address in its binary, and
+/// the higher bits are the id of that module.
 pub(crate) type Site = u64;
 pub(crate) const OFFSET_BITS: u32 = 40;
 
@@ -16,12 +17,14 @@ pub(crate) const MAX_SITES: usize = 1 << 20;
 /// The distance that each branch adds to a path in the slice. Each instruction adds 1.
 pub(crate) const BRANCH_COST: u64 = 1 << 12;
 
-/// The classes of memory that no correct program touches. Objects have the other classes.
+/// The classes of memory that no correct program accesses: the gap around a heap block, a return
+/// address, and a freed block. All higher classes are objects.
 pub(crate) const GAP: u64 = 1;
 pub(crate) const RETURN_ADDRESS: u64 = 2;
 pub(crate) const FREED: u64 = 3;
 
-/// The bits of a branch's way. A way is whether it was taken, and whether its operands were equal.
+/// The two bits of a *way*, which is the outcome of a branch: whether it was taken, and whether its
+/// operands were equal.
 pub(crate) const TAKEN: u64 = 1;
 pub(crate) const EQUAL: u64 = 2;
 
@@ -33,7 +36,7 @@ choices! {
         Detect,
     }
 
-    /// A function whose calls the tool must know of.
+    /// A library function that the tool intercepts.
     enum Hook {
         Malloc,
         Calloc,
@@ -57,21 +60,22 @@ choices! {
         TailCall,
     }
 
-    /// What about an instruction can be anomalous. The first four index [`Invariant::bits`].
+    /// The ways in which an instruction can be anomalous. The first four index [`Invariant::bits`].
     enum AnomalyKind {
         Value,
         ValueStep,
         Address,
         AddressStep,
-        /// It touched an object outside its access set.
+        /// The instruction accessed an object that it never accessed in passing runs.
         Object,
-        /// It ran off the end of an object, or touched what is no object.
+        /// The instruction ran past the end of an object, or accessed memory that belongs to no
+        /// object.
         InvalidAccess,
-        /// It freed a block that was used afterwards.
+        /// The call freed a block that was used afterwards.
         EarlyFree,
-        /// A branch went one way more often in a row.
+        /// A branch went the same way more often in a row than in any passing run.
         Streak,
-        /// A library stored more bytes in one call.
+        /// A library stored more bytes in one call than in any passing run.
         Volume,
         /// A branch went a new way, or met equal operands for the first time.
         Way,
@@ -98,11 +102,11 @@ choices! {
         Loop,
     }
 
-    /// What the token of each value records.
-    enum TokenKind {
+    /// What the taint of each value records.
+    enum TaintKind {
         Labels,
         LabelsThroughBranches,
-        /// Its whole history, as far as that fits.
+        /// The value's dependence graph, as far as it fits in memory.
         History,
     }
 }
@@ -121,9 +125,10 @@ records! {
     struct ModulePlan {
         path: Vec<u8>,
         id: u64,
-        /// The address of its code, less the offset of that code in the file.
-        shift: u64,
-        /// The user's code, in order. The rest is a library, which acts on behalf of its caller.
+        /// The number to add to a file offset to get the address of the code there.
+        offset_to_address: u64,
+        /// The sorted address ranges of the user's code. All other code is library code, which acts
+        /// on behalf of its caller.
         own: Vec<(u64, u64)>,
         globals: Vec<(u64, u64)>,
         hooks: Vec<(u64, Hook)>,
@@ -155,7 +160,7 @@ records! {
         /// The files for standard input, output and error.
         streams: Vec<Vec<u8>>,
         max_steps: u64,
-        /// Run this instead, outside Valgrind.
+        /// A command to execute instead, outside Valgrind.
         native: Option<Native>,
         mutation: Option<Mutation>,
         trace: Option<TraceRequest>,
@@ -182,7 +187,7 @@ records! {
         /// The file with the wrong output, and its first wrong byte where that is known.
         output: Vec<u8>,
         offset: Option<u64>,
-        token_kind: TokenKind,
+        taint_kind: TaintKind,
         labels: Vec<Label>,
     }
 
@@ -196,13 +201,14 @@ records! {
     struct Report {
         steps: u64,
         is_out_of_steps: bool,
-        /// CPU time, with all that the server had spent on starting and translating.
+        /// The CPU time, including the time that the server spent on starting and translating.
         milliseconds: u64,
         /// The step at which code last ran for the first time.
         last_discovery: u64,
-        /// Where it stopped, as a file and an offset, unless no code is there.
+        /// Where the program stopped, as a file and an offset. `None` if there is no code at that
+        /// address.
         stop: Option<(Vec<u8>, u64)>,
-        /// It stopped at an instruction that Valgrind does not know.
+        /// Whether the program stopped at an instruction that Valgrind cannot decode.
         is_undecoded: bool,
         /// A fatal signal that the program handled itself.
         caught: Option<u8>,
@@ -241,7 +247,7 @@ records! {
         anomalies: Vec<Anomaly>,
         /// The user's frames at the failure, innermost first.
         stack: Vec<Site>,
-        /// The failure is a panic, and no exit that the program chose.
+        /// Whether the failure is a Rust panic, as opposed to a deliberate exit.
         has_panicked: bool,
         /// The labels that reached the failure.
         labels: u64,
@@ -281,7 +287,7 @@ records! {
         executions: Vec<u64>,
         /// The nearest anomalous execution, and its distance.
         anomalous: Option<(u64, u64)>,
-        /// From there to the failure.
+        /// The instructions on the path from that execution to the failure.
         path: Vec<Site>,
     }
 }

@@ -35,18 +35,19 @@ impl Plain {
         }
         let next = self.blocks.len() % MAX_SITES;
         let size = block.size();
-        let (place, _) = *self.blocks.entry(block.site).or_insert((next, size));
-        block.counter = self.counter(place);
+        let (index, _) = *self.blocks.entry(block.site).or_insert((next, size));
+        block.counter = self.counter(index);
         if let Some(mutation) = self.mutation {
             patch(block, mutation);
         }
     }
 
-    fn counter(&self, place: usize) -> *mut BlockCounter {
-        self.counters.pointer().cast::<BlockCounter>().wrapping_add(place)
+    fn counter(&self, index: usize) -> *mut BlockCounter {
+        self.counters.pointer().cast::<BlockCounter>().wrapping_add(index)
     }
 
-    /// For a branch, whether to take it. For any other instruction, whether to skip it.
+    /// Counts an execution of the mutated instruction. For a branch, returns whether to take it.
+    /// For any other instruction, returns whether to skip it.
     pub(crate) fn mutate(&mut self, is_taken: bool, is_equal: bool) -> bool {
         self.executions += 1;
         let is_due = |it: &Mutation| (it.first..=it.last).contains(&self.executions);
@@ -67,9 +68,9 @@ impl Plain {
 
     pub(crate) fn counts(&self) -> Vec<BlockCount> {
         let mut counts = Vec::new();
-        for (&site, &(place, size)) in &self.blocks {
-            // SAFETY: each place is within the tallies, and no generated code is running.
-            let BlockCounter { executions, steps_left } = unsafe { *self.counter(place) };
+        for (&site, &(index, size)) in &self.blocks {
+            // SAFETY: each index is within `counters`, and no generated code is running.
+            let BlockCounter { executions, steps_left } = unsafe { *self.counter(index) };
             if executions > 0 {
                 let last_step = step_at(steps_left);
                 counts.push(BlockCount { site, size, executions, last_step });

@@ -81,8 +81,8 @@ fn end_descendants() {
     let list = format!("/proc/self/task/{}/children", linux::process_id());
     loop {
         let text = linux::read(list.as_bytes());
-        let words = str::from_utf8(&text).unwrap_or_default().split_whitespace();
-        let children: Vec<u64> = words.flat_map(str::parse).collect();
+        let ids = str::from_utf8(&text).unwrap_or_default().split_whitespace();
+        let children: Vec<u64> = ids.flat_map(str::parse).collect();
         if children.is_empty() {
             return;
         }

@@ -38,7 +38,7 @@ pub(crate) enum Patch {
 
 #[repr(C)]
 pub(crate) struct Statement {
-    /// Of an instruction, or of a jump's target where that is fixed.
+    /// The address of an instruction, or of a jump's target if that is constant.
     pub(crate) address: u64,
     result: Temporary,
     inputs: [Temporary; 5],
@@ -47,11 +47,12 @@ pub(crate) struct Statement {
     pub(crate) offset: u16,
     pub(crate) kind: Kind,
     pub(crate) is_integer: bool,
-    /// Where in `etio_kept` to leave the address and the value, unless 0.
+    /// The indices in `etio_kept` at which generated code saves the address and the value. With 0,
+    /// nothing is saved.
     pub(crate) keep_address: u8,
     pub(crate) keep_value: u8,
     pub(crate) patch: Patch,
-    /// The segment that starts after it, and the one that ends with it.
+    /// The segment that starts after this statement. `closes` is the segment that ends with it.
     pub(crate) opens: Option<&'static Segment>,
     pub(crate) closes: Option<&'static Segment>,
 }
@@ -103,7 +104,7 @@ impl Block {
         unsafe { core::slice::from_raw_parts_mut(self.statements, self.count as usize) }
     }
 
-    /// The bytes of its instructions.
+    /// The total size of the block's instructions, in bytes.
     pub(crate) fn size(&mut self) -> u64 {
         let instructions = self.statements().iter().filter(|it| it.kind == Kind::Instruction);
         instructions.map(|it| u64::from(it.size)).sum()

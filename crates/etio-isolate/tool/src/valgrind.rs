@@ -12,7 +12,7 @@ unsafe extern "C" {
     #[link_name = "shim_is_readable"]
     pub(crate) safe fn is_readable(address: u64, size: u64) -> bool;
     pub(crate) safe fn shim_set_result(result: u64);
-    /// Comes back into the core, to plan the block.
+    /// Translates a block. This calls back into `etio_plan`.
     pub(crate) safe fn shim_translate(address: u64);
     pub(crate) safe fn shim_discard(address: u64);
     pub(crate) safe fn shim_fork() -> i32;
@@ -60,9 +60,9 @@ unsafe impl Zeroed for u32 {}
 unsafe impl Zeroed for u64 {}
 // SAFETY: a null reference is `None`.
 unsafe impl<T> Zeroed for Option<&mut T> {}
-// SAFETY: it is its content.
+// SAFETY: `Global` is a transparent wrapper.
 unsafe impl<T: Zeroed> Zeroed for Global<T> {}
-// SAFETY: each item may be.
+// SAFETY: all zeros are valid for each item.
 unsafe impl<T: Zeroed, const N: usize> Zeroed for [T; N] {}
 
 /// Maps zeroed memory, which takes room only where it is written, and is never freed.

@@ -95,7 +95,7 @@ impl<A: Wire, B: Wire> Wire for (A, B) {
     }
 }
 
-/// Structs that travel field by field.
+/// Defines structs that are serialised field by field.
 macro_rules! records {
     ($($(#[$about:meta])* struct $name:ident { $($(#[$doc:meta])* $field:ident: $type:ty,)* })*) => {$(
         $(#[$about])*
@@ -115,7 +115,7 @@ macro_rules! records {
 }
 pub(crate) use records;
 
-/// Enums without fields, which travel as one byte.
+/// Defines enums without fields, which are serialised as one byte.
 macro_rules! choices {
     ($($(#[$about:meta])* enum $name:ident { $($(#[$doc:meta])* $choice:ident,)* })*) => {$(
         $(#[$about])*

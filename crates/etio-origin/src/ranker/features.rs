@@ -108,7 +108,7 @@ features! { BLAME_FEATURES, values, input;
     "fix-context-lines": input.scope.total(Role::Context as usize),
     "removing-hunks":
         input.own.evidence.removing_hunks.len() as f32 / input.scope.hunks.max(1) as f32,
-    "beside-changed": input.own.of(Role::Beside).changed,
+    "beside-changed": input.own.of(Role::TopLevelContext).changed,
     "enclosing-changed": input.own.of(Role::Enclosing).changed,
     "enclosing-wrote": input.own.of(Role::Enclosing).wrote,
     "related-changed": input.own.of(Role::Related).changed,

@@ -24,7 +24,7 @@ pub(super) enum Role {
     /// Near a hunk, in its function.
     Context,
     /// Near a hunk that is in no function.
-    Beside,
+    TopLevelContext,
     /// The line opens a block that contains a hunk.
     Enclosing,
     /// In the same function, and shares names with the hunk. An example is the line that sets the
@@ -113,7 +113,7 @@ impl FixedFile<'_> {
                         if outline.is_import(line) { IMPORT_WEIGHT } else { 1.0 } / distance as f32;
                     let target = self.add_target(
                         line,
-                        if is_inside { Role::Context } else { Role::Beside },
+                        if is_inside { Role::Context } else { Role::TopLevelContext },
                         weight,
                     );
                     target.hunk = target.hunk.or(hunk_index.filter(|_| distance == 1));

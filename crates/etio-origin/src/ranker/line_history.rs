@@ -38,7 +38,7 @@ impl BlameLimits {
                 (Moves::InCommit, 2, [500, 150])
             }
             Role::Displaced | Role::Context | Role::Enclosing => (Moves::InCommit, 2, [150, 80]),
-            Role::Beside => (Moves::InCommit, 1, [80, 40]),
+            Role::TopLevelContext => (Moves::InCommit, 1, [80, 40]),
             Role::Related => (Moves::InFile, 1, [120, 40]),
             Role::Mention | Role::Function => (Moves::InFile, 1, [80, 40]),
             Role::Auxiliary => (Moves::InFile, 1, [12, 12]),

@@ -21,7 +21,7 @@ pub(super) fn reasons(
         let (kind, which) = match role {
             Role::Removed => ("removed", "that the fix rewrites or removes"),
             Role::Displaced => ("displaced", "that the fix moves, or that hold no code"),
-            Role::Context | Role::Beside => ("context", "next to the fix"),
+            Role::Context | Role::TopLevelContext => ("context", "next to the fix"),
             Role::Enclosing => ("enclosing", "leading into the fixed block"),
             Role::Related => ("related", "on the same variables, in the fixed function"),
             Role::Auxiliary => ("side", "where the fix changes tests or documentation"),

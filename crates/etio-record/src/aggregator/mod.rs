@@ -64,7 +64,7 @@ pub(crate) struct Aggregator {
 #[derive(Default)]
 struct Process {
     functions: Numbering,
-    setups: FxHashMap<u32, u32>,
+    fixtures: FxHashMap<u32, u32>,
     /// The process id, which is known only for a test runner.
     pid: Option<i32>,
     test: Option<Running>,
@@ -260,11 +260,11 @@ impl Aggregator {
                     Function { is_initializer, ..Function::new(name, self.tables.span(span)) };
                 process.functions.0.insert(number, self.tables.function(function));
             }
-            Event::Setup { number, name, trace } if !trace.lines.is_empty() => {
+            Event::Fixture { number, name, trace } if !trace.lines.is_empty() => {
                 let setup = self.add_fixture(name, process.functions.trace(trace));
-                process.setups.insert(number, setup);
+                process.fixtures.insert(number, setup);
             }
-            Event::Setup { .. } => {}
+            Event::Fixture { .. } => {}
             Event::Loaded { loads } => {
                 for (function, trace) in loads {
                     if let Some(function) = process.functions.function(function) {
@@ -350,8 +350,12 @@ impl Aggregator {
             let time = self.metadata.net_times.entry(test.id.clone()).or_default();
             *time += Duration::from_nanos(nanoseconds);
         }
-        test.setups =
-            end.setups.iter().filter_map(|number| process.setups.get(number)).copied().collect();
+        test.setups = end
+            .fixtures
+            .iter()
+            .filter_map(|number| process.fixtures.get(number))
+            .copied()
+            .collect();
         test.setups.sort_unstable();
         test.trace = process.functions.trace(end.trace);
         if let Some(ReportedFailure { failure, libraries }) = end.failure {
@@ -524,5 +528,5 @@ fn end_after_crash(test: &Running, journal: Journal, ended: &Ended) -> TestEnd {
     let failure = Failure::crash(&message, Vec::from_iter(journal.last));
     let trace = Trace { lines: journal.lines, calls: Vec::new() };
     let failure = ReportedFailure { failure, libraries: Vec::new() };
-    TestEnd { outcome, failure: Some(failure), setups: Vec::new(), nanoseconds: None, trace }
+    TestEnd { outcome, failure: Some(failure), fixtures: Vec::new(), nanoseconds: None, trace }
 }

@@ -101,8 +101,9 @@ impl<'a> Shell<'a> {
         }
         let watcher =
             DeadlineWatcher { watcher: self.watcher, deadline: Instant::now() + TIME_LIMIT };
-        let step = self.checkout.run_step(command, &[self.dir], Network::Downloads, &watcher);
-        let error_output = match step {
+        let result =
+            self.checkout.run_preparation(command, &[self.dir], Network::Downloads, &watcher);
+        let error_output = match result {
             Ok((ended, _)) if ended.status.success() => {
                 return Ok(self.last_output());
             }

@@ -66,11 +66,12 @@ pub(crate) struct SavedChanges {
     discovered: Vec<RecurringEdit>,
     pub(crate) instances: Vec<Instance>,
     #[serde(default)]
-    like: Vec<Precedent>,
+    like: Vec<ExampleFix>,
 }
 
+/// A fix that was given with `--like`, and the pattern that was derived from it.
 #[derive(Deserialize)]
-struct Precedent {
+struct ExampleFix {
     name: String,
     pattern: String,
 }
@@ -173,7 +174,7 @@ pub(crate) fn changes(changes: &SavedChanges, page: &mut Page) {
     let row =
         |it: &&Instance| phrase![place(&it.file, it.line as u64), code(it.code()), &it.pattern];
     page.table(&["Place without the fix", "Code", "Pattern"], unfixed.iter().map(row));
-    for Precedent { name, pattern } in like {
+    for ExampleFix { name, pattern } in like {
         page.add(Block::Verbatim(format!("The pattern {name}"), pattern.clone()));
     }
     let totals = changes

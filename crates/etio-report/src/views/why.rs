@@ -4,7 +4,6 @@
 use etio_core::counted;
 use etio_why::{
     Answer, Cause, CommitSummary, Culprit, Hunk, RevisionResult, TestedRevision, TimingVerdict,
-    Verdict,
 };
 
 use super::{isolate, ranking};
@@ -93,7 +92,7 @@ fn verdict(cause: &Cause, page: &mut Page) {
     if cause.culprit.is_none() && cause.pin_command.is_none() {
         lines.extend(sentences::next_step(cause).map(next_step));
     }
-    let has_commit = matches!(cause.verdict, Verdict::Confirmed | Verdict::Uncommitted);
+    let has_commit = cause.verdict.has_culprit();
     let tone = if has_commit || packages::is_confirmed(cause) { Tone::Bad } else { Tone::Unsure };
     page.add(Block::Verdict(tone, sentences::headline(cause).into_line(), lines));
 }
@@ -260,7 +259,7 @@ fn history(cause: &Cause, page: &mut Page) {
         page.section("The revisions tried, from old to new");
         page.add(Block::Timeline(timeline(cause)));
     }
-    if cause.verdict == Verdict::Unconfirmed && !cause.commits.is_empty() {
+    if cause.verdict.needs_commit_ranking() && !cause.commits.is_empty() {
         page.section(sentences::LIKELIEST_COMMITS);
         let rows = cause.commits.iter().map(|it| {
             phrase![

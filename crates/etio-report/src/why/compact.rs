@@ -179,7 +179,7 @@ impl Limits {
         let suspects = cause.suspects.iter();
         let suspects = suspects.map(|it| self.site(&it.file, it.line, Some(&it.function)));
         let all_suspects = cause.suspects.len();
-        let commits = cause.commits.iter().filter(|_| cause.verdict == Verdict::Unconfirmed);
+        let commits = cause.commits.iter().filter(|_| cause.verdict.needs_commit_ranking());
         let commits = Vec::from_iter(commits.map(|it| self.text(&name(&it.summary))));
         let all_commits = commits.len();
         let step = sentences::next_step(cause);

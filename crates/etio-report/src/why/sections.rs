@@ -3,7 +3,7 @@
 use std::io;
 
 use etio_core::counted;
-use etio_why::{Cause, CommitSummary, Culprit, Instruction, UntestedCaller, Verdict};
+use etio_why::{Cause, CommitSummary, Culprit, Instruction, UntestedCaller};
 
 use super::clipping::{HEADLINE_WIDTH, SHOWN_TESTS, SUBJECT_WIDTH, clipped_place};
 use super::screen::{Layout, Omission, Section, Topic};
@@ -46,7 +46,7 @@ impl CauseText<'_> {
         sections.extend([self.notes(), self.suspect_packages(), self.needed_tests()]);
         sections.extend(cause.culprit.as_ref().map(untested_callers));
         sections.extend(cause.instructions.first().map(|it| self.instruction(it)));
-        sections.extend((cause.verdict == Verdict::Unconfirmed).then(|| self.likely_commits()));
+        sections.extend(cause.verdict.needs_commit_ranking().then(|| self.likely_commits()));
         // The command that pins a package is already shown beside the package.
         if cause.pin_command.is_none() {
             sections.extend(sentences::next_step(cause).map(next_step));

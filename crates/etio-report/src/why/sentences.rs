@@ -127,10 +127,19 @@ pub(crate) fn headline(cause: &Cause) -> Sentence<'_> {
             plain("The cause seems to be in the environment, not in a commit")
         }
         (Verdict::Flaky, ..) => plain("Flaky: the test both passes and fails on the same code"),
-        (_, _, Some(commit)) => {
-            with_commit("Unconfirmed: revisions before ", commit, " cannot run the test")
-        }
-        _ => plain("Unconfirmed: no commit was proved to be the cause"),
+        (
+            Verdict::Confirmed
+            | Verdict::Uncommitted
+            | Verdict::ChangedFailure
+            | Verdict::Unconfirmed,
+            _,
+            runs_since,
+        ) => match runs_since {
+            Some(commit) => {
+                with_commit("Unconfirmed: revisions before ", commit, " cannot run the test")
+            }
+            None => plain("Unconfirmed: no commit was proved to be the cause"),
+        },
     }
 }
 

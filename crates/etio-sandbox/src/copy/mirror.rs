@@ -1,8 +1,9 @@
-//! A directory that stands for the machine's root, with a copy of the project at its place.
+//! A directory that mirrors the host's root, with a copy of the project at the project's path.
 //!
-//! All else in it is a link to the real thing, so that `../data` and `$HOME/.config` can be read.
-//! On Linux, when a command is about to write through such a link, or to notice that it is one, the
-//! supervisor has it replaced: a file by a copy, and a directory by a directory of links.
+//! Everything else in the mirror is a symbolic link to the host's file, so that `../data` and
+//! `$HOME/.config` can be read. On Linux, the supervisor replaces such a link just before a command
+//! writes through it or could notice it. A file becomes a copy, and a directory becomes a directory
+//! of links.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::{self, Metadata};
@@ -16,10 +17,10 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 use super::placement::{Method, Placement};
 use crate::View;
 use crate::carry_over::{Changes, Installed};
-use crate::files::{self, KERNEL_DIRS, Stamp, leads_to_any, rebased};
+use crate::files::{self, FileStamp, KERNEL_DIRS, is_ancestor_of_any, rebased};
 use crate::view::Stack;
 
-/// Of the files that are copied only because a command looks at them.
+/// These three limits apply to files that are copied only because a command reads their metadata.
 const MAX_INSPECTED_FILE_BYTES: u64 = 256 << 20;
 const MAX_INSPECTED_PACKAGE_BYTES: u64 = 4 << 20;
 const MAX_INSPECTED_BYTES: u64 = 2 << 30;
@@ -32,25 +33,26 @@ impl SharedMirror {
         Self(Arc::new(Mutex::new(mirror)))
     }
 
-    /// A panic while it was held ends etio anyway.
+    /// Ignores poisoning, because a panic while the lock was held ends etio anyway.
     pub(crate) fn lock(&self) -> MutexGuard<'_, Mirror> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// Unless they are called stored, paths here are those of the real machine.
+/// All paths are host paths, unless their name says `stored`.
 pub(crate) struct Mirror {
     dir: PathBuf,
     pub(crate) placement: Placement,
     /// The files that the mirror is to show.
     source: View,
-    /// Files that get another content than the real one.
+    /// Files whose content in the mirror differs from the host's.
     replacements: HashMap<PathBuf, Vec<u8>>,
-    /// Each directory on the way to one of these must be a directory of the mirror's own.
+    /// Paths at which the mirror differs from the host. Their ancestors must be directories in the
+    /// mirror, and not links.
     differing: BTreeSet<PathBuf>,
     placed: HashMap<PathBuf, Placed>,
     installed: Installed,
-    /// What set-ups have deleted.
+    /// What setup commands have deleted.
     uninstalled: HashSet<PathBuf>,
     inspected_bytes: u64,
     /// The files for which a command has seen a link.
@@ -60,8 +62,8 @@ pub(crate) struct Mirror {
 /// What the mirror itself put at a path.
 #[derive(PartialEq, Eq)]
 enum Placed {
-    Link(Stamp),
-    Copy { stamp: Stamp, source: Stamp, is_versioned: bool },
+    Link(FileStamp),
+    Copy { stamp: FileStamp, source: FileStamp, is_versioned: bool },
     Dir { inode: u64 },
 }
 
@@ -107,17 +109,17 @@ impl Mirror {
         self.replacements.insert(path.to_owned(), content);
     }
 
-    fn is_pristine(&self, stored: &Path, metadata: &Metadata) -> bool {
+    fn is_placed_by_sandbox(&self, stored: &Path, metadata: &Metadata) -> bool {
         let path = rebased(stored, &self.dir, Path::new("/"));
         match self.placed.get(&path) {
             Some(Placed::Link(stamp)) => {
-                *stamp == Stamp::of(metadata)
+                *stamp == FileStamp::of(metadata)
                     && !self.placement.is_versioned(&path)
-                    && !leads_to_any(&path, &self.differing)
+                    && !is_ancestor_of_any(&path, &self.differing)
             }
             Some(Placed::Copy { stamp, source, .. }) => {
-                *stamp == Stamp::of(metadata)
-                    && Some(*source) == self.source.entry(&path).and_then(|it| Stamp::at(&it))
+                *stamp == FileStamp::of(metadata)
+                    && Some(*source) == self.source.entry(&path).and_then(|it| FileStamp::at(&it))
             }
             Some(Placed::Dir { inode }) => metadata.is_dir() && *inode == metadata.ino(),
             None => false,
@@ -132,7 +134,7 @@ impl Mirror {
             root: &self.stored(self.placement.root()),
             tree: &self.placement.project.tree,
             classify: self.placement.project.state.classify,
-            is_pristine: &|stored, metadata| self.is_pristine(stored, metadata),
+            is_placed_by_sandbox: &|stored, metadata| self.is_placed_by_sandbox(stored, metadata),
         })
     }
 
@@ -152,7 +154,7 @@ impl Mirror {
     }
 
     pub(super) fn reset(&mut self) -> io::Result<()> {
-        // A source of the last tree must not pass for one that a build has generated.
+        // A source file of the previous tree must not be mistaken for a generated file.
         for (path, placed) in &self.placed {
             if matches!(placed, Placed::Copy { is_versioned: true, .. })
                 && !self.placement.is_versioned(path)
@@ -166,7 +168,8 @@ impl Mirror {
         self.fill(Path::new("/"), &dir, Method::Link)
     }
 
-    /// Adds what a directory lacks. It never writes through a link, since it enters only real directories.
+    /// Adds the missing entries to a directory of the mirror. It never writes through a link,
+    /// because it does not descend into links.
     fn fill(&mut self, dir: &Path, stored_dir: &Path, inherited: Method) -> io::Result<()> {
         for path in self.source.entries(dir) {
             let stored = rebased(&path, dir, stored_dir);
@@ -184,13 +187,14 @@ impl Mirror {
             }
             let method = self.placement.method(&path, inherited);
             let must_open =
-                leads_to_any(&path, &self.differing) || self.placement.is_versioned(&path);
+                is_ancestor_of_any(&path, &self.differing) || self.placement.is_versioned(&path);
             match method {
                 _ if present.is_some() && !metadata.is_dir() => {}
                 Method::Omit => {}
                 Method::Link if present.is_none() && !must_open && !metadata.is_symlink() => {
                     symlink(&source, &stored)?;
-                    self.placed.insert(path, Placed::Link(Stamp::of(&stored.symlink_metadata()?)));
+                    self.placed
+                        .insert(path, Placed::Link(FileStamp::of(&stored.symlink_metadata()?)));
                 }
                 _ => self.place(&path, &source, &stored, method)?,
             }
@@ -198,7 +202,7 @@ impl Mirror {
         Ok(())
     }
 
-    /// A directory that a set-up put in place of another is whole as it is.
+    /// Whether a setup command replaced this directory, in which case nothing must be added to it.
     fn is_installed(&self, path: &Path, metadata: &Metadata) -> bool {
         let is_placed = self.placed.get(path) == Some(&Placed::Dir { inode: metadata.ino() });
         !is_placed
@@ -206,7 +210,7 @@ impl Mirror {
             && !self.placement.is_versioned(path)
     }
 
-    /// Makes a copy of `source` at `stored`. The entries of a directory get there by `method`.
+    /// Copies `source` to `stored`. `method` says how the entries of a directory are placed.
     fn place(
         &mut self,
         path: &Path,
@@ -230,25 +234,25 @@ impl Mirror {
             fs::write(stored, content)
                 .and_then(|()| fs::set_permissions(stored, metadata.permissions()))
         } else if self.placement.is_versioned(path) {
-            // It must look newer than a build that was made of another version.
+            // The file must look newer than any output that was built from another version of it.
             files::copy_as_new(source, stored)
         } else {
             files::copy(source, stored)
         };
         match copied {
             Ok(()) => {
-                let stamp = Stamp::of(&stored.symlink_metadata()?);
+                let stamp = FileStamp::of(&stored.symlink_metadata()?);
                 self.placed.insert(
                     path.to_owned(),
                     Placed::Copy {
                         stamp,
-                        source: Stamp::of(&metadata),
+                        source: FileStamp::of(&metadata),
                         is_versioned: self.placement.is_versioned(path),
                     },
                 );
                 Ok(())
             }
-            // A socket has no copy, and neither has a file that the user cannot read.
+            // A socket cannot be copied, and neither can a file that the user cannot read.
             Err(error)
                 if matches!(
                     error.kind(),
@@ -269,7 +273,7 @@ impl Mirror {
         Ok(if moves { self.stored(&target) } else { target })
     }
 
-    /// For a command that is about to list a directory.
+    /// Replaces the mirror's links in a directory that a command is about to list.
     pub(crate) fn replace_links_in(&mut self, stored: &Path) {
         if stored.starts_with(&self.dir) {
             let entries = fs::read_dir(stored).into_iter().flatten().flatten();
@@ -278,7 +282,8 @@ impl Mirror {
         }
     }
 
-    /// For a command that is about to look at this path without following it.
+    /// Replaces the mirror's link at this path, because a command is about to examine it without
+    /// following links.
     pub(crate) fn replace_link(&mut self, stored: &Path) {
         if !stored.starts_with(&self.dir) || !stored.is_symlink() {
             return;
@@ -289,7 +294,8 @@ impl Mirror {
         let Some(path) = self.replaceable(&stored) else { return };
         let size = path.metadata().ok().filter(Metadata::is_file).map_or(0, |file| file.len());
         if size > MAX_INSPECTED_PACKAGE_BYTES && self.placement.is_in_packages(&path) {
-            // Compilers look their own libraries up in this way, and work through links.
+            // Compilers examine their own large libraries like this, and work with links, so the
+            // link stays.
         } else if size > MAX_INSPECTED_FILE_BYTES
             || self.inspected_bytes + size > MAX_INSPECTED_BYTES
         {
@@ -300,19 +306,20 @@ impl Mirror {
         }
     }
 
-    /// The real path, if `stored` is one of the mirror's links and can give way to a copy.
+    /// The host path, if `stored` is one of the mirror's links and can be replaced by a copy.
     fn replaceable(&self, stored: &Path) -> Option<PathBuf> {
         let path = Path::new("/").join(stored.strip_prefix(&self.dir).ok()?);
         let Placed::Link(stamp) = self.placed.get(&path)? else { return None };
         let is_special =
             KERNEL_DIRS.iter().any(|it| path.starts_with(it)) || !(path.is_dir() || path.is_file());
-        (Stamp::at(stored) == Some(*stamp)
+        (FileStamp::at(stored) == Some(*stamp)
             && !is_special
             && !self.placement.is_really_writable(&path))
         .then_some(path)
     }
 
-    /// Does nothing unless `stored` is one of the mirror's links. If it fails, the write is refused.
+    /// Replaces one of the mirror's links with a copy, and does nothing for any other path. If
+    /// copying fails, the link stays and the command's write is refused.
     pub(crate) fn copy_up(&mut self, stored: &Path) {
         let Some(path) = self.replaceable(stored) else { return };
         // Other processes may be using the path, so it is replaced in one step.
@@ -324,7 +331,7 @@ impl Mirror {
             });
         // Renaming has changed the copy's time.
         if let (Some(Placed::Copy { stamp, .. }), Some(renamed)) =
-            (self.placed.get_mut(&path), Stamp::at(stored))
+            (self.placed.get_mut(&path), FileStamp::at(stored))
         {
             *stamp = renamed;
         }

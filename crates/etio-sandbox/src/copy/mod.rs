@@ -1,4 +1,5 @@
-//! A copy of the project at another path, for the tiers that cannot show a tree at its own.
+//! A copy of the project at another path, for the tiers that cannot show a tree at the project's
+//! own path.
 
 mod mirror;
 mod placement;

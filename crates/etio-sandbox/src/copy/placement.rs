@@ -1,10 +1,11 @@
-//! Whether the copy gets a real file as a copy, as a link, or not at all. Paths are the real ones.
+//! Decides whether a host file is copied into the mirror, linked or omitted. All paths are host
+//! paths.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use crate::files::{self, entries};
-use crate::{Project, Refusal, Role, View};
+use crate::{FileRole, Project, Refusal, View};
 
 /// An unversioned directory beyond either limit is linked, unless it holds packages.
 const MAX_COPIED_BYTES: u64 = 256 << 20;
@@ -12,7 +13,7 @@ const MAX_COPIED_FILES: usize = 10_000;
 
 pub(crate) struct Placement {
     pub(crate) project: Project,
-    /// What commands may really change, and so must stay a link.
+    /// The host paths that commands may change, which must therefore stay links.
     writable: BTreeSet<PathBuf>,
     /// Whether nothing can be written through a link, because no supervisor replaces it by a copy.
     has_fixed_links: bool,
@@ -23,7 +24,7 @@ pub(crate) struct Placement {
 pub(super) enum Method {
     Link,
     Copy,
-    /// A copy of all that is in it, whatever its role.
+    /// Copy everything inside, whatever its role.
     CopyWhole,
     Omit,
 }
@@ -38,18 +39,18 @@ impl Placement {
         &self.project.state.visible.root
     }
 
-    /// Whether what a set-up does to this path holds for later trials.
+    /// Whether a setup command's changes to this path carry over to later trials.
     pub(super) fn can_be_installed(&self, path: &Path) -> bool {
         !self.is_versioned(path) && (!path.starts_with(self.root()) || self.is_in_packages(path))
     }
 
     pub(super) fn is_in_packages(&self, path: &Path) -> bool {
         let top = if path.starts_with(self.root()) { self.root() } else { Path::new("/") };
-        let role = Role::inherited(path, top, self.project.state.classify, &View::default());
-        matches!(role, Role::Packages { .. })
+        let role = FileRole::inherited(path, top, self.project.state.classify, &View::default());
+        matches!(role, FileRole::Packages { .. })
     }
 
-    pub(crate) fn role(&self, path: &Path) -> Role {
+    pub(crate) fn role(&self, path: &Path) -> FileRole {
         (self.project.state.classify)(path, &View::default())
     }
 
@@ -57,15 +58,15 @@ impl Placement {
         self.project.borrowed.iter().any(|dir| path.starts_with(dir))
     }
 
-    /// Whether a program works just as well if this write is refused. Interpreters do without their
-    /// bytecode, and git does without renewing the time of a borrowed object.
+    /// Whether a program still works if this write is refused. Interpreters do not need to cache
+    /// bytecode, and git does not need to update the timestamp of a borrowed object.
     pub(crate) fn is_optional_write(&self, path: &Path, changes_only_metadata: bool) -> bool {
-        matches!(self.role(path), Role::Bytecode { .. })
+        matches!(self.role(path), FileRole::Bytecode { .. })
             || changes_only_metadata && self.is_borrowed(path)
     }
 
-    /// The real project has the sources and the build of the working tree, so a command must not
-    /// read those. Nor may it read a real file that the initial state hides.
+    /// The refusal for a read of this host file, if the read is forbidden. A command must not read
+    /// the working tree's sources or build output, nor a file that the initial state hides.
     pub(crate) fn refusal_to_read(&self, path: &Path) -> Option<Refusal> {
         let state = &self.project.state;
         let is_in_project = path.starts_with(self.root());
@@ -77,7 +78,7 @@ impl Placement {
         } else if !is_in_project {
             return Some(Refusal::EarlierState(path.to_owned()));
         }
-        let role = Role::inherited(path, self.root(), state.classify, &View::default());
+        let role = FileRole::inherited(path, self.root(), state.classify, &View::default());
         let is_supplied = state.supplies(path) && !role.is_build();
         (!is_supplied && !self.is_borrowed(path)).then(|| Refusal::Read(path.to_owned()))
     }
@@ -103,17 +104,20 @@ impl Placement {
             return inherited;
         }
         // A cache is of no use if it cannot be written, so the copy starts one of its own.
-        let is_cache = |role: Role| role.is_build() || matches!(role, Role::Bytecode { .. });
+        let is_cache =
+            |role: FileRole| role.is_build() || matches!(role, FileRole::Bytecode { .. });
         if self.has_fixed_links && inherited == Method::Link && is_cache(self.role(path)) {
             return Method::Omit;
         }
-        // A build directory next to the project is taken for a build of the project.
+        // A build directory next to the project is assumed to hold a build of the project.
         let is_near = path.starts_with(self.root()) || path.parent() == self.root().parent();
         match is_near.then(|| self.role(path)) {
-            Some(Role::BuildOutput { is_relocatable: false } | Role::BuildDir(_)) => Method::Omit,
+            Some(FileRole::BuildOutput { is_relocatable: false } | FileRole::BuildDir(_)) => {
+                Method::Omit
+            }
             _ if inherited == Method::Link => Method::Link,
-            Some(Role::Packages { is_relocatable: true }) => Method::CopyWhole,
-            Some(Role::Packages { is_relocatable: false }) => Method::Link,
+            Some(FileRole::Packages { is_relocatable: true }) => Method::CopyWhole,
+            Some(FileRole::Packages { is_relocatable: false }) => Method::Link,
             _ if self.project.state.visible.supplied.contains(path) && self.is_too_large(path) => {
                 Method::Link
             }
@@ -131,7 +135,7 @@ impl Placement {
                 if !metadata.is_dir() {
                     count += 1;
                     bytes += metadata.len();
-                } else if self.role(&path) == Role::State {
+                } else if self.role(&path) == FileRole::State {
                     pending.extend(entries(&path));
                 }
             }

@@ -1,4 +1,4 @@
-//! The copy as commands get it: with their paths, variables and temporary directory moved there.
+//! Runs commands in the copy, by redirecting the paths in their arguments and environment to it.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -17,10 +17,10 @@ use crate::{Project, Tier};
 
 pub struct WorkingCopy {
     mirror: SharedMirror,
-    /// Each real directory or program that commands must not use, with what takes its place.
+    /// Each host directory or program that commands must not use, with what takes its place.
     substitutes: Vec<(PathBuf, PathBuf)>,
     tier: Tier,
-    /// The entries of the real temporary directory that commands need.
+    /// The entries of the host temporary directory that commands need.
     temporary_inputs: Vec<PathBuf>,
     dir: ScratchDir,
 }
@@ -59,7 +59,7 @@ impl WorkingCopy {
         self.tier
     }
 
-    /// Holds all of the copy, with its private and temporary directories.
+    /// The directory that contains the mirror, the private directory and the temporary directory.
     pub(crate) fn dir(&self) -> &Path {
         self.dir.path()
     }
@@ -68,7 +68,7 @@ impl WorkingCopy {
         &self.mirror
     }
 
-    /// The place in the copy for an absolute path of the real machine.
+    /// Maps an absolute host path to its path in the copy.
     pub fn path_of(&self, original: &Path) -> PathBuf {
         rebased(original, Path::new("/"), &self.dir.path().join("root"))
     }
@@ -82,7 +82,7 @@ impl WorkingCopy {
         self.dir.path().join("tmp")
     }
 
-    /// From the next reset on, the copy has this content in place of a real file's.
+    /// From the next reset on, the copy has this content in place of a host file's.
     pub fn replace_file(&mut self, original: &Path, content: Vec<u8>) {
         self.mirror.lock().replace(original, content);
     }
@@ -92,19 +92,20 @@ impl WorkingCopy {
         self.substitutes.insert(0, (original.to_owned(), substitute.to_owned()));
     }
 
-    /// The text, with each path in it moved that has a substitute.
+    /// Replaces each path in the text that has a substitute.
     pub fn with_substitutes(&self, text: &OsStr) -> OsString {
         replace_paths(text, |path| self.substitute_for(path))
     }
 
     fn substitute_for(&self, path: &Path) -> Option<PathBuf> {
         let (original, substitute) = self.substitutes.iter().find(|it| path.starts_with(&it.0))?;
-        // By its bytes, so that a slash at the end stays.
+        // Compare bytes and not components, so that a trailing slash is kept.
         let rest = path.as_os_str().as_bytes().strip_prefix(original.as_os_str().as_bytes())?;
         Some(OsStr::from_bytes(&[substitute.as_os_str().as_bytes(), rest].concat()).into())
     }
 
-    /// Also moves the paths that a command may write to, such as a report's or the home directory's.
+    /// Redirects to the copy each path in the text that a command may write to, such as a report
+    /// file or the home directory.
     fn with_writable_paths(&self, text: &OsStr) -> OsString {
         replace_paths(text, |path| {
             let nearest = path.ancestors().take(2).find(|it| it.exists())?;
@@ -158,7 +159,7 @@ impl WorkingCopy {
     }
 }
 
-/// The real directories outside the project in which commands are likely to create files.
+/// The host directories outside the project in which commands are likely to create files.
 fn likely_written(project: &Project) -> Vec<PathBuf> {
     // An argument that names a new file, such as a report, needs its directory.
     let arguments = project.arguments.iter().flat_map(|argument| paths_in(argument));
@@ -168,7 +169,8 @@ fn likely_written(project: &Project) -> Vec<PathBuf> {
     dirs.chain(state_dirs()).collect()
 }
 
-/// An older revision may lack the working directory. If it cannot be made, starting the command says so.
+/// Creates the working directory, which an older revision may lack. Errors are ignored, because
+/// starting the command then reports one.
 fn make_dir(dir: &Path, top: &Path) {
     if !files::has_link_below(dir, top) {
         let _: io::Result<()> = fs::create_dir_all(dir);

@@ -46,7 +46,7 @@ impl Backend for Landlock {
     }
 }
 
-/// What only newer kernels can forbid is left to the supervisor on the others.
+/// Builds the Landlock rules. On older kernels, the supervisor enforces the rules that they lack.
 fn ruleset(writable: &[PathBuf]) -> Result<Option<OwnedFd>, RulesetError> {
     let writes = AccessFs::from_write(ABI::V3);
     let terminals = ["/dev/ptmx", "/dev/pts"];

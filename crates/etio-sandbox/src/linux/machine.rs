@@ -35,7 +35,8 @@ pub(crate) fn mount_points() -> io::Result<BTreeSet<PathBuf>> {
     Ok(lines.filter_map(|line| line.split(|&byte| byte == b' ').nth(4)).map(unescaped).collect())
 }
 
-/// The table writes white space and the backslash as in `\040`.
+/// Decodes a field of the mount table, which escapes white space and backslashes in octal, as in
+/// `\040`.
 fn unescaped(field: &[u8]) -> PathBuf {
     let mut pieces = field.split(|&byte| byte == b'\\');
     let mut path = pieces.next().unwrap_or_default().to_vec();

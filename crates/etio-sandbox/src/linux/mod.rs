@@ -1,4 +1,4 @@
-//! What is particular to Linux: the tiers that use namespaces and Landlock.
+//! The code that is specific to Linux: the tiers that use namespaces and Landlock.
 //!
 //! Both start their commands through [`launch`], and have them watched by the [`supervisor`].
 
@@ -27,7 +27,7 @@ pub(crate) const ADVICE: &str = "allow unprivileged user namespaces. On Ubuntu 2
     runners, run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; docs/sandbox.md has \
     the way for Docker";
 
-/// For one of [`TIERS`]. It fails unless that tier works on this machine.
+/// Starts the backend of one of [`TIERS`]. Fails if that tier does not work on this machine.
 pub(crate) fn start_backend(tier: Tier, policy: &Policy) -> io::Result<Arc<dyn Backend>> {
     if tier == Tier::Namespaces {
         Ok(Arc::new(Namespaces::start(policy)?))
@@ -36,7 +36,7 @@ pub(crate) fn start_backend(tier: Tier, policy: &Policy) -> io::Result<Arc<dyn B
     }
 }
 
-/// A walk of the user's files enters no mount, since a remote one may be slow or no longer answer.
+/// The snapshot enters no mount point, because a remote mount may be slow or hang.
 pub(crate) fn dirs_to_avoid() -> io::Result<BTreeSet<PathBuf>> {
     machine::mount_points()
 }

@@ -18,7 +18,7 @@ pub(crate) struct Rules {
 pub(crate) enum FileRules {
     /// The mounts of the command's namespace say what can be written.
     Mounts,
-    /// The command sees the real machine, and may change only what lies at or below these paths.
+    /// The command sees the host, and may change only what lies at or below these paths.
     Paths { writable: Vec<PathBuf>, mirror: Option<SharedMirror> },
 }
 

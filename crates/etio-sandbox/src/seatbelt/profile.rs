@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::ports::Port;
 use crate::policy::LaunchOptions;
 use crate::state_dirs::state_dirs;
-use crate::{Network, Role, WorkingCopy};
+use crate::{FileRole, Network, WorkingCopy};
 
 const ALWAYS_WRITABLE: [&str; 3] = [
     // Devices that store nothing, and terminals.
@@ -60,7 +60,7 @@ struct Profile<'a> {
 }
 
 impl Profile<'_> {
-    /// The real project has the sources and the build of the working tree, which a command must not
+    /// The host project has the sources and the build of the working tree, which a command must not
     /// use in place of the copy's. It may only read what the copy links to.
     fn hide_working_tree(&mut self, copy: &WorkingCopy, options: &LaunchOptions) {
         const READS: &str = "file-read-data process-exec";
@@ -81,7 +81,7 @@ impl Profile<'_> {
         if options.notes_reads {
             // A report on every read would overflow the log. These files matter most, since the
             // user's own run or build may have made them from the working tree.
-            let ignored = supplied().filter(|path| placement.role(path) == Role::State);
+            let ignored = supplied().filter(|path| placement.role(path) == FileRole::State);
             let copies = ignored.take(MAX_LISTED_PATHS).map(|path| copy.path_of(path));
             let state = state_dirs().filter(|dir| !files.root.starts_with(dir));
             self.report("file-read-data", copies.chain(state).map(subpath));

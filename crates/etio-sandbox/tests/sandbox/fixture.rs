@@ -10,8 +10,8 @@ use std::sync::Arc;
 use etio_core::Unwatched;
 use etio_process::{Ended, ScratchDir};
 use etio_sandbox::{
-    Access, Baseline, BuildLayout, Network, Observed, Policy, Project, Role, Sandbox, Tier, View,
-    Workspace,
+    Access, BuildLayout, FileRole, FileSnapshot, Network, Observed, Policy, Project, Sandbox, Tier,
+    View, Workspace,
 };
 
 const NOBODY: u32 = 65534;
@@ -46,21 +46,21 @@ pub(crate) fn under_each_tier(test: impl Fn(Tier)) {
 
 pub(crate) fn sandbox(policy: Policy) -> Sandbox {
     let sandbox = Sandbox::detect(policy.clone()).unwrap();
-    assert_eq!(sandbox.tier(), policy.tier, "{:?}", sandbox.obstacle());
+    assert_eq!(sandbox.tier(), policy.tier, "{:?}", sandbox.fallback_reason());
     sandbox
 }
 
-fn classify(path: &Path, _: &View) -> Role {
+fn classify(path: &Path, _: &View) -> FileRole {
     match (path.file_name().and_then(|it| it.to_str()), path.extension().and_then(|it| it.to_str()))
     {
-        (Some("build"), _) => Role::BuildOutput { is_relocatable: true },
+        (Some("build"), _) => FileRole::BuildOutput { is_relocatable: true },
         (Some("target"), _) => {
-            Role::BuildDir(&BuildLayout { output: &["*.o"], disposable: &["log"] })
+            FileRole::BuildDir(&BuildLayout { output: &["*.o"], disposable: &["log"] })
         }
-        (Some("packages"), _) => Role::Packages { is_relocatable: true },
-        (_, Some("c")) => Role::BuildOutput { is_relocatable: true },
-        (_, Some("pyc")) => Role::Bytecode { source: Some(path.with_extension("py")) },
-        _ => Role::State,
+        (Some("packages"), _) => FileRole::Packages { is_relocatable: true },
+        (_, Some("c")) => FileRole::BuildOutput { is_relocatable: true },
+        (_, Some("pyc")) => FileRole::Bytecode { source: Some(path.with_extension("py")) },
+        _ => FileRole::State,
     }
 }
 
@@ -93,9 +93,10 @@ impl Machine {
             let listed = self.run("ls -A project");
             Vec::from_iter(listed.lines().filter(|it| !it.contains("versioned")).map(PathBuf::from))
         };
-        let baseline = Baseline::capture(&self.path("project"), &unversioned(), classify).unwrap();
+        let snapshot =
+            FileSnapshot::capture(&self.path("project"), &unversioned(), classify).unwrap();
         self.run(&format!("cd project; {users_command}"));
-        let state = Arc::new(baseline.settle(&unversioned()).unwrap());
+        let state = Arc::new(snapshot.settle(&unversioned()).unwrap());
         let project =
             Project { state, tree: self.path("tree"), borrowed: Vec::new(), arguments: Vec::new() };
         let mut workspace = Workspace::open(&sandbox(policy.clone()), project).unwrap();

@@ -40,26 +40,27 @@ pub(crate) struct TokenContext<'a> {
 /// would take quadratic time.
 const MAX_SEARCHED_BYTES: usize = 2000;
 
+/// A condition of a clause. [`Self::parse`] shows how a table spells each one.
 #[derive(Clone, Debug)]
 enum Condition {
     First,
     Last,
     Trailing,
-    Only,
-    Round,
+    FirstOccurrence,
+    ParentStartsWithParenthesis,
     Called,
     Operand,
     Macro,
-    Around(&'static str),
-    AheadOf(&'static str),
-    Beside(&'static str),
-    After(&'static str),
-    Before(&'static str),
-    Behind(&'static str),
-    Under(&'static str),
-    Opens(&'static str),
-    As(&'static str),
-    Has(&'static str),
+    BracketNextTo(&'static str),
+    TextAfterParent(&'static str),
+    TextBeforeOrAfterParent(&'static str),
+    PreviousSiblingIs(&'static str),
+    NextSiblingIs(&'static str),
+    TextBeforeParent(&'static str),
+    GrandparentIs(&'static str),
+    ParentOpens(&'static str),
+    ParentFieldIs(&'static str),
+    ParentContains(&'static str),
 }
 
 impl Condition {
@@ -68,21 +69,21 @@ impl Condition {
             ("first", _) => Self::First,
             ("last", _) => Self::Last,
             ("trailing", _) => Self::Trailing,
-            ("only", _) => Self::Only,
-            ("round", _) => Self::Round,
+            ("only", _) => Self::FirstOccurrence,
+            ("round", _) => Self::ParentStartsWithParenthesis,
             ("called", _) => Self::Called,
             ("operand", _) => Self::Operand,
             ("macro", _) => Self::Macro,
-            ("around", names) => Self::Around(names),
-            ("ahead-of", text) => Self::AheadOf(text),
-            ("beside", text) => Self::Beside(text),
-            ("after", names) => Self::After(names),
-            ("before", names) => Self::Before(names),
-            ("behind", text) => Self::Behind(text),
-            ("under", names) => Self::Under(names),
-            ("opens", names) => Self::Opens(names),
-            ("as", names) => Self::As(names),
-            ("has", text) => Self::Has(text),
+            ("around", names) => Self::BracketNextTo(names),
+            ("ahead-of", text) => Self::TextAfterParent(text),
+            ("beside", text) => Self::TextBeforeOrAfterParent(text),
+            ("after", names) => Self::PreviousSiblingIs(names),
+            ("before", names) => Self::NextSiblingIs(names),
+            ("behind", text) => Self::TextBeforeParent(text),
+            ("under", names) => Self::GrandparentIs(names),
+            ("opens", names) => Self::ParentOpens(names),
+            ("as", names) => Self::ParentFieldIs(names),
+            ("has", text) => Self::ParentContains(text),
             _ => panic!("a table holds the unknown condition `{word}`"),
         }
     }
@@ -95,8 +96,8 @@ impl Condition {
             Self::Trailing => {
                 !context.follows_token && matches!(context.next, Some(")" | "]" | "}" | ">" | "|"))
             }
-            Self::Only => !context.is_repeated,
-            Self::Round => context.parent_text.starts_with('('),
+            Self::FirstOccurrence => !context.is_repeated,
+            Self::ParentStartsWithParenthesis => context.parent_text.starts_with('('),
             Self::Called => {
                 let ends_name = |it: char| it.is_alphanumeric() || "_!>".contains(it);
                 let before = context.text_before_parent;
@@ -110,18 +111,19 @@ impl Condition {
                     name.contains(char::is_uppercase) && !name.contains(char::is_lowercase)
                 })
             }
-            Self::Around(names) => is_among(names, context.previous.or(context.next)),
-            Self::AheadOf(text) => context.text_after_parent.trim_start().starts_with(text),
-            Self::Beside(text) => {
-                Self::Behind(text).holds(context) || Self::AheadOf(text).holds(context)
+            Self::BracketNextTo(names) => is_among(names, context.previous.or(context.next)),
+            Self::TextAfterParent(text) => context.text_after_parent.trim_start().starts_with(text),
+            Self::TextBeforeOrAfterParent(text) => {
+                Self::TextBeforeParent(text).holds(context)
+                    || Self::TextAfterParent(text).holds(context)
             }
-            Self::After(names) => is_among(names, context.previous),
-            Self::Before(names) => is_among(names, context.next),
-            Self::Behind(text) => context.text_before_parent.trim_end().ends_with(text),
-            Self::Under(names) => is_among(names, context.grandparent),
-            Self::Opens(names) => is_among(names, context.opened),
-            Self::As(names) => is_among(names, context.parent_field),
-            Self::Has(text) => {
+            Self::PreviousSiblingIs(names) => is_among(names, context.previous),
+            Self::NextSiblingIs(names) => is_among(names, context.next),
+            Self::TextBeforeParent(text) => context.text_before_parent.trim_end().ends_with(text),
+            Self::GrandparentIs(names) => is_among(names, context.grandparent),
+            Self::ParentOpens(names) => is_among(names, context.opened),
+            Self::ParentFieldIs(names) => is_among(names, context.parent_field),
+            Self::ParentContains(text) => {
                 context.parent_text.len() > MAX_SEARCHED_BYTES || context.parent_text.contains(text)
             }
         }

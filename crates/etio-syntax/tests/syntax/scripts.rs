@@ -121,7 +121,7 @@ proptest! {
         sample: Index,
         steps in prop::collection::vec((0..3, any::<Index>(), any::<Index>()), 1..5),
     ) {
-        let old = samples().nth(sample.index(12)).unwrap();
+        let old = samples().nth(sample.index(etio_syntax::Language::all().len())).unwrap();
         let mut lines: Vec<_> = old.source().split_inclusive('\n').collect();
         for (step, from, to) in steps {
             let from = from.index(lines.len());

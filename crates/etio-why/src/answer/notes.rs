@@ -257,7 +257,56 @@ impl Note {
             | Self::CannotRunAt { commit, .. }
             | Self::FailsEarlierAt { commit, .. }
             | Self::NoPassSeen(Doubt::Invalid { commit, .. }) => vec![*commit],
-            _ => Vec::new(),
+            Self::OnlyRanked
+            | Self::NoHistory(_)
+            | Self::NoSandbox(_)
+            | Self::TooManyCauses(_)
+            | Self::BrokeOff(_)
+            | Self::PassedOnRerun
+            | Self::NotReproduced(_)
+            | Self::Refused(_)
+            | Self::InstalledCopy(_)
+            | Self::BuildHint(_)
+            | Self::Seed { .. }
+            | Self::FailureRate { .. }
+            | Self::NeverFailsAgain { .. }
+            | Self::TooRareToSearch
+            | Self::NeverLessFlaky { .. }
+            | Self::OnlySlow
+            | Self::FailsOnlyWhenRecorded
+            | Self::UnsteadyElsewhere { .. }
+            | Self::CannotImportProject(_)
+            | Self::FailsAtGood { .. }
+            | Self::DoubtfulAtGood { .. }
+            | Self::UnheededLockFile { .. }
+            | Self::DependenciesOffered
+            | Self::NoPackageConfirmed(_)
+            | Self::OtherFailureWith { .. }
+            | Self::SkippedReleases { .. }
+            | Self::NoPassSeen(_)
+            | Self::NoPassSinceGood(_)
+            | Self::PassesOnOtherBranch { .. }
+            | Self::NoOlderCode
+            | Self::NoPassAnywhere { .. }
+            | Self::NoPassInSample { .. }
+            | Self::OlderSuspects
+            | Self::WholeMerge
+            | Self::OwnTests
+            | Self::LaterRevisionsLeftOut(_)
+            | Self::StubbedImports
+            | Self::Backported(_)
+            | Self::FixedByTheSameRevert { .. }
+            | Self::RevertConflicts
+            | Self::StoppedBeforeHunks
+            | Self::StoppedBeforePatch
+            | Self::NoDivergence(_)
+            | Self::PatchOnRequest
+            | Self::PatchBreaks { .. }
+            | Self::CanResume
+            | Self::Slowdown(_)
+            | Self::IsolationOffered
+            | Self::UnfitToIsolate
+            | Self::NothingIsolated(_) => Vec::new(),
         }
     }
 }

@@ -16,8 +16,9 @@ const MAX_RUNS: usize = 48;
 /// Of the packages that changed together, this many are each held at their installed version in
 /// turn.
 const MAX_HELD: usize = 8;
-/// This many further packages are searched for one that the failure also needs.
-const MAX_PARTNERS: usize = 24;
+/// At most this many other packages are searched for a co-cause: a second upgrade without which the
+/// test would not fail.
+const MAX_CO_CAUSES: usize = 24;
 
 /// A package whose version decides whether the test passes.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,9 +46,9 @@ pub(super) fn first_passing(
         (size < candidates.len()).then(|| candidates.len().min(size * BATCH_GROWTH))
     });
     let together = sizes.skip(1).map(|size| &candidates[..size]);
-    for some in candidates.chunks(1).take(MAX_ALONE).chain(together) {
-        if experiments.run(some)?.passes() {
-            return Ok(Some(some.to_vec()));
+    for batch in candidates.chunks(1).take(MAX_ALONE).chain(together) {
+        if experiments.run(batch)?.passes() {
+            return Ok(Some(batch.to_vec()));
         }
     }
     Ok(None)
@@ -59,7 +60,7 @@ pub(super) fn narrow(
     candidates: &[Replacement],
     experiments: &mut dyn PackageExperiments,
 ) -> Result<NarrowedPackages> {
-    let mut narrowed = narrow_beside(passing, &[], experiments)?;
+    let mut narrowed = narrow_while_holding(passing, &[], experiments)?;
     let [blamed] = &narrowed.blamed[..] else { return Ok(narrowed) };
 
     // If the same upgrade is harmless together with the other old versions, one of those matters
@@ -68,24 +69,24 @@ pub(super) fn narrow(
     let is_other = |replacement: &&Replacement| {
         !narrowed.passing.iter().any(|own| own.has_target_of(replacement))
     };
-    let others = Vec::from_iter(candidates.iter().filter(is_other).take(MAX_PARTNERS).cloned());
-    let mut find_partners = || {
+    let others = Vec::from_iter(candidates.iter().filter(is_other).take(MAX_CO_CAUSES).cloned());
+    let mut find_co_causes = || {
         if others.is_empty()
             || experiments.run(&[&others[..], &held].concat())?.outcome == BisectOutcome::Fails
         {
             return Ok(None);
         }
         // One of the old versions may keep the test from running, so also try them alone.
-        for some in [&others[..]].into_iter().chain(others.chunks(1).take(MAX_ALONE)) {
-            if passes_beside(some, &held, experiments)? {
-                return narrow_beside(some.to_vec(), &held, experiments).map(Some);
+        for batch in [&others[..]].into_iter().chain(others.chunks(1).take(MAX_ALONE)) {
+            if passes_while_holding(batch, &held, experiments)? {
+                return narrow_while_holding(batch.to_vec(), &held, experiments).map(Some);
             }
         }
         Ok(None)
     };
     // The confirmed package stays confirmed, even if this further search fails.
-    if let Ok(Some(partners)) = find_partners() {
-        narrowed.blamed.extend(partners.blamed);
+    if let Ok(Some(co_causes)) = find_co_causes() {
+        narrowed.blamed.extend(co_causes.blamed);
         narrowed.fail_only_together = true;
     }
     Ok(narrowed)
@@ -97,21 +98,26 @@ fn hold(replacement: &Replacement) -> Replacement {
     Replacement { to, is_forced: true, ..replacement.clone() }
 }
 
-fn passes_beside(
-    some: &[Replacement],
+/// Whether the test passes with the replacements in `batch`, while the `held` packages stay at
+/// their installed versions.
+fn passes_while_holding(
+    batch: &[Replacement],
     held: &[Replacement],
     experiments: &mut dyn PackageExperiments,
 ) -> Result<bool> {
-    let tried = experiments.run(&[some, held].concat())?;
+    let tried = experiments.run(&[batch, held].concat())?;
     Ok(tried.passes() && held.iter().all(|it| tried.has(it)))
 }
 
-fn narrow_beside(
+/// Minimizes `passing` and bisects the releases of each package that remains. The `held` packages
+/// stay at their installed versions in every run.
+fn narrow_while_holding(
     passing: Vec<Replacement>,
     held: &[Replacement],
     experiments: &mut dyn PackageExperiments,
 ) -> Result<NarrowedPackages> {
-    let fewest = etio_core::minimize(passing, MAX_RUNS, |it| passes_beside(it, held, experiments))?;
+    let fewest =
+        etio_core::minimize(passing, MAX_RUNS, |it| passes_while_holding(it, held, experiments))?;
     if !fewest.is_minimal {
         return Err(SearchError::Miss(NoPackageReason::Inconsistent));
     }
@@ -147,16 +153,17 @@ fn causes_among(
     held: &[Replacement],
     experiments: &mut dyn PackageExperiments,
 ) -> Result<(Vec<Replacement>, Vec<Vec<Replacement>>)> {
-    let mut moved = experiments.run(&[&fix, held].concat())?.replaced;
-    moved.retain(|it| it.from.is_some() || fix.iter().any(|own| own.has_target_of(it)));
-    moved.sort_by_key(|it| !fix.iter().any(|own| own.has_target_of(it)));
+    let mut changed_packages = experiments.run(&[&fix, held].concat())?.replaced;
+    changed_packages.retain(|it| it.from.is_some() || fix.iter().any(|own| own.has_target_of(it)));
+    changed_packages.sort_by_key(|it| !fix.iter().any(|own| own.has_target_of(it)));
     // The test passed although nothing was installed.
-    if moved.is_empty() {
+    if changed_packages.is_empty() {
         return Err(SearchError::Miss(NoPackageReason::Inconsistent));
     }
     let mut causes = Vec::new();
-    for candidate in moved.iter().take(MAX_HELD).filter(|_| moved.len() > 1) {
-        let mut others = Vec::from_iter(moved.iter().filter(|it| *it != candidate).cloned());
+    for candidate in changed_packages.iter().take(MAX_HELD).filter(|_| changed_packages.len() > 1) {
+        let mut others =
+            Vec::from_iter(changed_packages.iter().filter(|it| *it != candidate).cloned());
         others.extend(candidate.from.is_some().then(|| hold(candidate)));
         others.extend_from_slice(held);
         let tried = experiments.run(&others)?;
@@ -165,16 +172,16 @@ fn causes_among(
         }
     }
     if causes.is_empty() {
-        let is_in_step = fix.iter().all(|it| (&it.from, &it.to) == (&fix[0].from, &fix[0].to));
-        if !is_in_step {
+        let share_versions = fix.iter().all(|it| (&it.from, &it.to) == (&fix[0].from, &fix[0].to));
+        if !share_versions {
             let pins = fix.iter().map(|it| format!("{} {}", it.name, it.to));
             return Err(SearchError::Miss(NoPackageReason::OnlyAsAGroup(pins.collect())));
         }
         return Ok((fix.clone(), vec![fix]));
     }
     if causes.iter().any(|it| !fix.iter().any(|own| own.has_target_of(it))) {
-        let is_enough = passes_beside(&causes, held, experiments)?;
-        fix = if is_enough { causes.clone() } else { moved };
+        let is_enough = passes_while_holding(&causes, held, experiments)?;
+        fix = if is_enough { causes.clone() } else { changed_packages };
     }
     Ok((fix, causes.into_iter().map(|it| vec![it]).collect()))
 }

@@ -72,7 +72,7 @@ pub(super) fn bisect(
         let (bad, good) = match search.next() {
             NextStep::Try(index) => (index, index),
             NextStep::Settled(bad) => (bad, bad + 1),
-            NextStep::Among(indexes) => (indexes.start, indexes.end),
+            NextStep::OneOf(indexes) => (indexes.start, indexes.end),
             NextStep::NoPass => return Err(SearchError::Miss(NoPackageReason::Inconsistent)),
         };
         let index = if bad == good {

@@ -232,7 +232,7 @@ impl<'a> Worker<'a> {
         let may_lack_packages = !first.has_run() || recording.has_no_runner() && !first.is_pass();
         if may_lack_packages
             && report.refusals.iter().any(|refusal| matches!(refusal, Refusal::Network(_)))
-            && command.download_step(recording).is_some()
+            && command.download_command(recording).is_some()
             && self.needs_downloads.insert(tree)
         {
             report = self.attempt(request, tree)?.0;
@@ -402,7 +402,7 @@ impl<'a> Worker<'a> {
         let is_new_checkout = self.workspace.checkout().is_err();
         let checkout = self.workspace.begin_run(self.suite, is_working_tree)?;
         if self.needs_downloads.contains(&state.tree)
-            && let Some(step) = command.download_step(recording)
+            && let Some(step) = command.download_command(recording)
         {
             // If the download fails, the tests will report what is missing.
             match checkout.prepare(&step, Network::Downloads, watcher) {
@@ -415,7 +415,7 @@ impl<'a> Worker<'a> {
                 let argv = ["/bin/sh", "-c", setup].map(OsString::from);
                 ("the set-up", vec![argv.to_vec()], Network::Downloads)
             }
-            None => ("the build", command.build_steps(recording, checkout), Network::Closed),
+            None => ("the build", command.build_commands(recording, checkout), Network::Closed),
         };
         for step in steps {
             let (ended, step_observed) = checkout.prepare(&step, network, watcher)?;

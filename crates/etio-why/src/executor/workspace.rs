@@ -100,7 +100,7 @@ impl TestWorkspace {
     }
 
     /// Why this project could not use namespaces, although the machine supports them.
-    pub(crate) fn obstacle(&self) -> Option<&str> {
+    pub(crate) fn fallback_reason(&self) -> Option<&str> {
         let is_allowed = self.sandbox().is_ok_and(|sandbox| sandbox.tier() == Tier::Namespaces);
         self.tier.as_ref()?.1.as_deref().filter(|_| is_allowed)
     }
@@ -176,7 +176,7 @@ impl TestWorkspace {
                     .map_err(GitError::from)?
             }
         };
-        self.tier = Some((checkout.tier(), checkout.obstacle().map(str::to_owned)));
+        self.tier = Some((checkout.tier(), checkout.fallback_reason().map(str::to_owned)));
         let checkout = self.checkout.insert(checkout);
         checkout.reset(is_working_tree).map_err(GitError::from)?;
         Ok(checkout)

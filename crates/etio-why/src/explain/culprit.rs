@@ -129,9 +129,9 @@ fn add_hunks_and_patch<'a>(
     let has_budget = project.inputs.options.budget.is_some();
     // If a test file fails to load, its tests are unknown, so no partial revert can be shown to fix
     // them.
-    let only_loads =
+    let lacks_test_definition =
         task.group[0].definition.is_none() && !project.inputs.suite.recording.may_be_compiled();
-    let is_load_error = only_loads && !project.inputs.suite.recording.has_no_runner();
+    let is_load_error = lacks_test_definition && !project.inputs.suite.recording.has_no_runner();
     let may_refine = reproducer.rate.is_none() && !is_load_error;
     let mut needed = find_smallest_revert(
         confirmed,
@@ -209,8 +209,10 @@ fn add_hunks_and_patch<'a>(
     // Deleting a new test or example is not a fix.
     let deletes_tests =
         evidence.exposed_by.is_some_and(|it| it.commit == boundary.commit() && it.kind.only_adds);
-    let only_loads = only_loads && hunks.len() < history.diff(boundary)?.hunk_count();
-    if !deletes_tests && !only_loads {
+    // For such a test, a partial revert only shows that the file loads again.
+    let only_fixes_loading =
+        lacks_test_definition && hunks.len() < history.diff(boundary)?.hunk_count();
+    if !deletes_tests && !only_fixes_loading {
         match check_revert_patch(reverted, reproducer, project, experiments)? {
             Ok(patch) => {
                 culprit.patch = Some(patch);

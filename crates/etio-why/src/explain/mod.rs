@@ -77,9 +77,7 @@ pub(crate) fn build_diagnosis<'a>(
         let with_those_alike = [&task.group[..1], &alike].concat();
         match &evidence.finding {
             _ if matches!(evidence.packages, Some(PackageOutcome::Found(_))) => {}
-            Finding::Culprit(culprit)
-                if matches!(verdict, Verdict::Confirmed | Verdict::Uncommitted) =>
-            {
+            Finding::Culprit(culprit) if verdict.has_culprit() => {
                 cause.exposed_by = exposing_edit(culprit.exposed_by, history)?;
                 cause.confidence = evidence.rate.map(|_| options.confidence);
                 let subject = ConfirmedCulprit { evidence: culprit, reproducer, history, context };

@@ -13,17 +13,17 @@ const MAX_LISTED: usize = 20;
 /// The commits of a merged branch with a smaller share than this are weighted without parsing.
 const MIN_SHARE_TO_PARSE: f64 = 0.1;
 
-/// Lists the likeliest commits. If `open` is given, only those commits are ranked.
+/// Lists the likeliest commits. If `remaining` is given, only those commits are ranked.
 pub(crate) fn rank_by_suspiciousness(
     revisions: &Revisions,
     timeline: &Timeline,
     suspiciousness: &Suspiciousness,
-    open: Option<&[Id]>,
+    remaining: Option<&[Id]>,
 ) -> Result<Vec<RankedCommit>> {
     let mut ranked: Vec<_> =
         timeline.weights(suspiciousness, revisions.repository()).into_iter().enumerate().collect();
-    if let Some(open) = open.map(std::collections::HashSet::<&Id>::from_iter) {
-        ranked.retain(|&(candidate, _)| open.contains(&timeline.revision(candidate)));
+    if let Some(remaining) = remaining.map(std::collections::HashSet::<&Id>::from_iter) {
+        ranked.retain(|&(candidate, _)| remaining.contains(&timeline.revision(candidate)));
         let total: f64 = ranked.iter().map(|it| it.1).sum();
         ranked.iter_mut().for_each(|it| it.1 /= total);
     }
@@ -69,7 +69,10 @@ pub(crate) fn commit_shares(
     suspiciousness: &Suspiciousness,
 ) -> Result<Vec<(Commit, f64)>> {
     let repository = source.repository();
-    let deal = |timeline: &Timeline, suspiciousness: &Suspiciousness, share: f64, bounds: &[Id]| {
+    let distribute_share = |timeline: &Timeline,
+                            suspiciousness: &Suspiciousness,
+                            share: f64,
+                            bounds: &[Id]| {
         let weights = if share > MIN_SHARE_TO_PARSE {
             timeline.weights(suspiciousness, repository)
         } else {
@@ -78,7 +81,7 @@ pub(crate) fn commit_shares(
         let weights = weights.into_iter().enumerate();
         Vec::from_iter(weights.map(|(at, it)| (timeline.revision(at), it * share, bounds.to_vec())))
     };
-    let mut pending = deal(timeline, suspiciousness, 1.0, &[]);
+    let mut pending = distribute_share(timeline, suspiciousness, 1.0, &[]);
     let mut shares = Vec::new();
     while shares.len() < MAX_LISTED {
         pending.sort_by(|a, b| a.1.total_cmp(&b.1));
@@ -90,7 +93,7 @@ pub(crate) fn commit_shares(
             let branch =
                 Timeline::read(source, tip, &bounds, timeline.overlay, suspiciousness.watched())?;
             if branch.candidate_count() > 0 {
-                pending.extend(deal(&branch, &suspiciousness, share, &bounds));
+                pending.extend(distribute_share(&branch, &suspiciousness, share, &bounds));
                 continue;
             }
         }

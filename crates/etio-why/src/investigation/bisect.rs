@@ -147,7 +147,7 @@ pub(super) fn bisect<'a>(
             NextStep::Settled(step) => {
                 bisector.after_settling(*step..step + 1, required, experiments)?
             }
-            NextStep::Among(steps) => {
+            NextStep::OneOf(steps) => {
                 bisector.after_settling(steps.clone(), required, experiments)?
             }
         };

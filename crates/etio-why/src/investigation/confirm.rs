@@ -45,7 +45,7 @@ pub(super) fn confirm<'a>(
 ) -> Result<Finding> {
     let landed = *suspect.landed;
     if was_only_slow(landed.boundary, reproducer, experiments)? {
-        return Ok(Finding::OnlySlow);
+        return Ok(Finding::SlowNotHanging);
     }
     let mut culprit = CulpritEvidence {
         boundary: suspect.boundary(),

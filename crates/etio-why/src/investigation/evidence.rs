@@ -47,9 +47,10 @@ pub(crate) enum Finding {
         open: Option<Vec<Id>>,
     },
     Culprit(Box<CulpritEvidence>),
-    Among(Box<CulpritRange>),
+    /// The culprit is one of several commits, which runs could not tell apart.
+    OneOf(Box<CulpritRange>),
     /// A revision that seemed to hang passes when it gets the full time.
-    OnlySlow,
+    SlowNotHanging,
     /// The test passes in the working tree whenever its coverage is not recorded.
     OnlyWhenRecorded,
     /// The working tree passes without these ignored files. With them, the test fails since that
@@ -161,8 +162,9 @@ pub(crate) struct NoPass {
     pub(crate) had_full_time: bool,
     pub(crate) is_shallow: bool,
     pub(crate) good: Option<Id>,
-    /// The good revision passes, but is on a branch that left the mainline at this commit.
-    pub(crate) passes_beside: Option<Id>,
+    /// Set if the good revision passes but is not on the mainline: the commit at which its branch
+    /// left the mainline.
+    pub(crate) good_branch_fork: Option<Id>,
     pub(crate) own_commit: Option<OwnCommit>,
     /// Only computed if `own_commit` is old.
     pub(crate) points_to_package: bool,
@@ -233,7 +235,7 @@ impl Finding {
     pub(super) fn state_passing_with_other_tests(&self) -> Option<TreeState> {
         let all_sides = match self {
             Self::Culprit(culprit) => culprit.sides.as_slice(),
-            Self::Among(among) => among.sides.as_slice(),
+            Self::OneOf(range) => range.sides.as_slice(),
             _ => return None,
         };
         Some(
@@ -250,9 +252,9 @@ impl Finding {
     pub(super) fn is_refuted(&self, limits: &Limits) -> bool {
         let is_by_luck = |sides: &SideRuns| sides.pairs.is_some() && !sides.hold(limits.confidence);
         match self {
-            Self::OnlySlow => true,
+            Self::SlowNotHanging => true,
             Self::Culprit(culprit) => culprit.sides.iter().any(is_by_luck),
-            Self::Among(among) => among.sides.iter().any(is_by_luck),
+            Self::OneOf(range) => range.sides.iter().any(is_by_luck),
             _ => false,
         }
     }

@@ -108,8 +108,8 @@ fn search_history<'a>(
             let doubtful = Vec::from_iter(landed.current_failure_since.map(|it| it.before));
             Ok((SearchResult::Culprit(SuspectCommit { landed, inner }), doubtful))
         }
-        RegressionSearch::Among(among) => {
-            Ok((SearchResult::Other(Finding::Among(among)), Vec::new()))
+        RegressionSearch::OneOf(range) => {
+            Ok((SearchResult::Other(Finding::OneOf(range)), Vec::new()))
         }
         RegressionSearch::NoPass(_) if context.is_provisional => {
             Ok((SearchResult::Other(Finding::NoPass(Box::default())), Vec::new()))

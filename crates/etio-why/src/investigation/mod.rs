@@ -109,11 +109,11 @@ fn run_stages<'a>(
                 (context.on_suspect)(culprit.boundary().commit())?;
                 confirm::confirm(culprit, attempt, group, reproducer, context, experiments)?
             }
-            SearchResult::Other(Finding::Among(mut among)) => {
+            SearchResult::Other(Finding::OneOf(mut range)) => {
                 let sides =
-                    repeat_both_sides(among.ends, attempt, reproducer, context, experiments)?;
-                among.sides = Some(sides);
-                Finding::Among(among)
+                    repeat_both_sides(range.ends, attempt, reproducer, context, experiments)?;
+                range.sides = Some(sides);
+                Finding::OneOf(range)
             }
             SearchResult::Other(finding) => finding,
         };

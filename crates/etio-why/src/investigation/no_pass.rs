@@ -230,7 +230,7 @@ fn search_chain<'a>(
             let inner = bisect_merged_branches(landed.boundary, reproducer, context, experiments)?;
             SearchResult::Culprit(SuspectCommit { landed, inner })
         }
-        RegressionSearch::Among(among) => SearchResult::Other(Finding::Among(among)),
+        RegressionSearch::OneOf(range) => SearchResult::Other(Finding::OneOf(range)),
         RegressionSearch::NoPass(bisection) => {
             return Ok(ChainSearch::NoPass {
                 unknown: bisection.unknown_before(chain.steps.len() + 1),

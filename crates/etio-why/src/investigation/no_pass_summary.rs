@@ -56,7 +56,7 @@ pub(super) fn summarize_no_pass<'a>(
         let state = context.history.state(good, chain.overlay)?;
         let passes =
             experiments.outcome(state, reproducer, Stage::Bisect)? == BisectOutcome::Passes;
-        no_pass.passes_beside = passes.then_some(chain.oldest);
+        no_pass.good_branch_fork = passes.then_some(chain.oldest);
     }
     Ok(no_pass)
 }

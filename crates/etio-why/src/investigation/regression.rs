@@ -17,7 +17,7 @@ use crate::state::Boundary;
 
 pub(super) enum RegressionSearch {
     Single(Box<Regression>),
-    Among(Box<CulpritRange>),
+    OneOf(Box<CulpritRange>),
     NoPass(Bisection),
 }
 
@@ -52,7 +52,7 @@ pub(super) fn find_regression<'a>(
         let is_known = BTreeSet::from_iter(bisection.outcomes.keys().copied());
         let step = match &bisection.end {
             NextStep::Settled(step) => *step,
-            NextStep::Among(steps) => steps.start,
+            NextStep::OneOf(steps) => steps.start,
             NextStep::Try(_) | NextStep::NoPass => 0,
         };
         let found = match interpret(bisection, chain, reproducer, context, experiments)? {
@@ -93,7 +93,7 @@ fn interpret<'a>(
         NextStep::Settled(step) => (step, boundary_at(chain, step, context)?),
         // The revisions in between cannot run the test, but the hunks that break it can still be
         // found.
-        NextStep::Among(steps) => {
+        NextStep::OneOf(steps) => {
             let before = boundary_at(chain, steps.end - 1, context)?;
             let whole = Boundary { after: bisection.states[&steps.start], ..before };
             match attribution::attribute(whole, reproducer, context, experiments)? {
@@ -103,13 +103,13 @@ fn interpret<'a>(
                     let between = between.map_or(before.after, |(_, &state)| state);
                     let run = experiments.first_run(between, reproducer, Stage::Bisect)?;
                     let commits = steps.map(|step| chain.revision(step)).collect();
-                    let among = CulpritRange {
+                    let range = CulpritRange {
                         commits,
                         between: run.result().clone(),
                         ends: whole,
                         sides: None,
                     };
-                    return Ok(RegressionSearch::Among(Box::new(among)));
+                    return Ok(RegressionSearch::OneOf(Box::new(range)));
                 }
             }
         }

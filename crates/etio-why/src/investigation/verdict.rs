@@ -92,16 +92,16 @@ fn verdict_from_history(evidence: &Evidence, facts: &CommandFacts) -> Conclusion
             (Unconfirmed, vec![Note::SearchStopped { tried, open, suspect: None }])
         }
         (Finding::OnlyWhenRecorded, _) => (Unconfirmed, vec![Note::FailsOnlyWhenRecorded]),
-        (Finding::OnlySlow, _) => (Unconfirmed, vec![Note::OnlySlow]),
-        (Finding::Among(among), _)
-            if among.sides.as_ref().is_none_or(|it| !it.hold(facts.confidence)) =>
+        (Finding::SlowNotHanging, _) => (Unconfirmed, vec![Note::OnlySlow]),
+        (Finding::OneOf(range), _)
+            if range.sides.as_ref().is_none_or(|it| !it.hold(facts.confidence)) =>
         {
-            refuted(among.ends.commit(), evidence)
+            refuted(range.ends.commit(), evidence)
         }
-        (Finding::Among(among), _) => {
-            let commits = among.commits.clone();
-            let mut notes = vec![Note::OneOf { commits, between: among.between.summary() }];
-            notes.extend(matches!(among.between, TestResult::RanOtherCode(_)).then(build_hint));
+        (Finding::OneOf(range), _) => {
+            let commits = range.commits.clone();
+            let mut notes = vec![Note::OneOf { commits, between: range.between.summary() }];
+            notes.extend(matches!(range.between, TestResult::RanOtherCode(_)).then(build_hint));
             (Unconfirmed, notes)
         }
         (Finding::IgnoredFiles { files, since }, _) => {
@@ -224,7 +224,7 @@ fn verdict_for_no_pass(
     if evidence.rate.is_some() {
         return (Verdict::Flaky, vec![Note::NeverLessFlaky { tried }]);
     }
-    if let Some((good, fork)) = no_pass.good.zip(no_pass.passes_beside) {
+    if let Some((good, fork)) = no_pass.good.zip(no_pass.good_branch_fork) {
         return (Verdict::Unconfirmed, vec![Note::PassesOnOtherBranch { good, fork }]);
     }
     let changed_failure = no_pass.changed_failure.as_ref();

@@ -55,7 +55,7 @@ pub(crate) enum NextStep {
     Try(usize),
     Settled(usize),
     /// The culprit is one of these candidates. The revisions between them cannot run the test.
-    Among(Range<usize>),
+    OneOf(Range<usize>),
     NoPass,
 }
 
@@ -138,7 +138,7 @@ impl WeightedBisection {
                     revisions.extend(sides.filter(|side| !future.tried.contains(side)));
                     break;
                 }
-                NextStep::Among(_) | NextStep::NoPass => break,
+                NextStep::OneOf(_) | NextStep::NoPass => break,
             }
         }
         revisions
@@ -215,7 +215,7 @@ impl WeightedBisection {
         match heaviest(&mut at_an_edge).or_else(|| heaviest(&mut unrunnable)) {
             Some(gap) => NextStep::Try(self.split(gap)),
             None if failing + 1 == pass => NextStep::Settled(failing),
-            None => NextStep::Among(failing..pass),
+            None => NextStep::OneOf(failing..pass),
         }
     }
 
@@ -366,11 +366,11 @@ mod tests {
 
     #[test]
     fn revisions_that_cannot_run_leave_a_choice() {
-        assert_eq!(search("FFxxPP", weights(5, 2)).0, NextStep::Among(1..4));
+        assert_eq!(search("FFxxPP", weights(5, 2)).0, NextStep::OneOf(1..4));
         assert_eq!(search("FFxxFP", weights(5, 2)).0, NextStep::Settled(4));
         let history = format!("F{}P", "x".repeat(20_000));
         let (found, tries) = search(&history, weights(20_001, 0));
-        assert!(found == NextStep::Among(0..20_001) && tries < 60, "{found:?} in {tries}");
+        assert!(found == NextStep::OneOf(0..20_001) && tries < 60, "{found:?} in {tries}");
     }
 
     #[test]
@@ -387,7 +387,7 @@ mod tests {
         fn any_answer_is_true_of_the_history(history in "F[FFPOx]{0,25}", heavy in 0..25usize) {
             match search(&history, weights(history.len() - 1, heavy)).0 {
                 NextStep::Settled(culprit) => prop_assert!(["FP", "OP"].contains(&&history[culprit..][..2])),
-                NextStep::Among(some) => prop_assert!(history[..=some.end].ends_with("xP")),
+                NextStep::OneOf(some) => prop_assert!(history[..=some.end].ends_with("xP")),
                 _ => prop_assert!(!history.contains('P')),
             }
         }

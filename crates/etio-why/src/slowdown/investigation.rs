@@ -103,7 +103,7 @@ impl<'i, 'a> Investigation<'i, 'a> {
         }
         let timing = &mut self.timing;
         timing.unsure.extend(survey.open.into_iter().map(|it| it.name));
-        timing.unsure.extend(BTreeSet::from_iter(survey.unsteady));
+        timing.unsure.extend(BTreeSet::from_iter(survey.failed_tests));
         if !self.causes.is_empty() {
             timing.verdict = TimingVerdict::Slower;
         } else if outcome.is_ok() && timing.unsure.is_empty() && self.doubts.is_empty() {

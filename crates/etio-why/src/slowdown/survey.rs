@@ -43,8 +43,9 @@ impl<'a> Candidate<'a> {
         if self.pairs.is_empty() { 0.0 } else { typical(&self.pairs).extra_seconds() }
     }
 
-    /// Whether both sides of the pair take far longer than in the earlier rounds.
-    fn pays_for_others_in(&self, pair: TimePair, sign_test: SignTest) -> bool {
+    /// Whether both sides of the pair take far longer than in the earlier rounds. That suggests
+    /// that the test now loads fixtures or imports which other tests loaded for it before.
+    fn includes_shared_setup(&self, pair: TimePair, sign_test: SignTest) -> bool {
         if self.pairs.is_empty() {
             return false;
         }
@@ -60,7 +61,7 @@ pub(super) struct Survey<'a> {
     /// The candidates that have been neither cleared nor proposed.
     pub(super) open: Vec<Candidate<'a>>,
     /// The tests that failed in some run.
-    pub(super) unsteady: Vec<String>,
+    pub(super) failed_tests: Vec<String>,
     rounds: usize,
     all_tests: Vec<&'a TestRun>,
     /// Cleared tests keep running, because an open test would otherwise take on their shared
@@ -82,7 +83,7 @@ impl<'a> Survey<'a> {
             sign_test,
             all_tests: tests_of(open.iter().map(|it| &it.workload)),
             open,
-            unsteady: Vec::new(),
+            failed_tests: Vec::new(),
             rounds: 0,
             runs_all_tests: false,
             independent_runs: Vec::new(),
@@ -109,13 +110,13 @@ impl<'a> Survey<'a> {
                 false => tests_of(self.open.iter().map(|it| &it.workload)),
             };
             let runs = stopwatch.run_both(self.states, &tests, Stage::Time)?;
-            let pays_for_others = |candidate: &Candidate| {
+            let includes_shared_setup = |candidate: &Candidate| {
                 candidate
                     .workload
                     .times(&runs)
-                    .is_some_and(|pair| candidate.pays_for_others_in(pair, sign_test))
+                    .is_some_and(|pair| candidate.includes_shared_setup(pair, sign_test))
             };
-            if tests.len() < self.all_tests.len() && self.open.iter().any(pays_for_others) {
+            if tests.len() < self.all_tests.len() && self.open.iter().any(includes_shared_setup) {
                 self.runs_all_tests = true;
             } else {
                 self.add(&runs);
@@ -173,7 +174,7 @@ impl<'a> Survey<'a> {
             candidate.pairs.extend(candidate.workload.times(runs));
             let tests = &mut candidate.workload.tests;
             let failed = tests.extract_if(.., |test| !runs.iter().all(|run| run.passes(test)));
-            self.unsteady.extend(failed.map(|test| test.id.clone()));
+            self.failed_tests.extend(failed.map(|test| test.id.clone()));
         }
         self.open.retain(|it| !it.workload.tests.is_empty());
     }

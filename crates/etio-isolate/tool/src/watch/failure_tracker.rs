@@ -2,20 +2,20 @@
 
 use alloc::vec::Vec;
 
-use super::tokens::Token;
+use super::taint::Taint;
 use crate::messages::{FailureKind, Site};
 
 pub(super) struct FailureTracker {
     pub(super) failure_kind: Option<FailureKind>,
     pub(super) output: Vec<u8>,
     pub(super) offset: Option<u64>,
-    /// The step from which a hang is taken to be in its endless loop.
+    /// The step from which a hanging run is assumed to be in its endless loop.
     pub(super) loop_start_step: u64,
-    /// The least depth of calls in that stretch, which is the depth of the loop.
+    /// The smallest call depth since that step, which is the depth of the loop.
     pub(super) loop_depth: usize,
     /// Whether the point of failure is final, because nothing later can be nearer to it.
     pub(super) is_final: bool,
-    pub(super) token: Token,
+    pub(super) taint: Taint,
     pub(super) stack: Vec<Site>,
     pub(super) has_panicked: bool,
 }
@@ -29,7 +29,7 @@ impl FailureTracker {
             loop_start_step: u64::MAX,
             loop_depth: usize::MAX,
             is_final: false,
-            token: 0,
+            taint: 0,
             stack: Vec::new(),
             has_panicked: false,
         }

@@ -1,14 +1,15 @@
 //! The dependence graph of the latest executions, which gives the backward slice and the paths.
 //!
-//! A token is the number of a node. Old nodes are overwritten, so unlike labels this sees only the
-//! end of a long run.
+//! Here a taint is the number of a node. The nodes are in a ring buffer, so unlike labels this
+//! tracker sees only the end of a long run. A node's *age* is the number of nodes between it and
+//! the failure.
 
 use alloc::collections::BTreeMap;
 use alloc::vec;
 use alloc::vec::Vec;
 
-use super::probes::Probe;
-use super::tokens::{Event, Token, Tokens};
+use super::taint::{Event, Taint, TaintTracker};
+use super::watch_table::WatchedInstruction;
 use crate::messages::{BRANCH_COST, SliceEntry};
 use crate::valgrind::{Zeroed, zeroed};
 
@@ -20,8 +21,9 @@ const UNREACHED: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
 struct Node {
-    /// With [`ANOMALOUS`]. A node that only joins two others has none.
-    probe: u32,
+    /// The watch id, combined with the flag [`ANOMALOUS`]. It is 0 for a node that only joins two
+    /// others.
+    watch_id: u32,
     execution: u32,
     /// How many nodes back each parent is, or 0. An execution's second parent is its controlling
     /// branch.
@@ -33,10 +35,10 @@ unsafe impl Zeroed for Node {}
 
 pub(super) struct History {
     nodes: &'static mut [Node; NODES],
-    latest: Token,
+    latest: Taint,
 }
 
-/// The shortest way from a node to the failure.
+/// The shortest path from a node to the failure.
 #[derive(Clone, Copy)]
 struct Route {
     distance: u32,
@@ -51,18 +53,18 @@ struct Executions {
     anomalous: Option<(u32, u32)>,
 }
 
-impl Tokens for History {
+impl TaintTracker for History {
     const CHAIN_BRANCHES: bool = true;
 
     #[inline(always)]
-    fn join(&mut self, a: Token, b: Token) -> Token {
+    fn join(&mut self, a: Taint, b: Taint) -> Taint {
         if a == 0 || b == 0 || a == b { a | b } else { self.add(0, 0, [a, b]) }
     }
 
     #[inline(always)]
-    fn mark(&mut self, inputs: Token, control: Token, event: Event) -> Token {
-        let probe = event.probe | if event.alarm == 0 { 0 } else { ANOMALOUS };
-        self.add(probe, event.execution as u32, [inputs, control])
+    fn mark(&mut self, inputs: Taint, control: Taint, event: Event) -> Taint {
+        let watch_id = event.watch_id | if event.alarm == 0 { 0 } else { ANOMALOUS };
+        self.add(watch_id, event.execution as u32, [inputs, control])
     }
 }
 
@@ -72,12 +74,12 @@ impl History {
     }
 
     #[inline(always)]
-    fn add(&mut self, probe: u32, execution: u32, parents: [Token; 2]) -> Token {
+    fn add(&mut self, watch_id: u32, execution: u32, parents: [Taint; 2]) -> Taint {
         self.latest += 1;
         let back =
-            |it: Token| if it == 0 { 0 } else { (self.latest - it).min(NODES as u64) as u32 };
+            |it: Taint| if it == 0 { 0 } else { (self.latest - it).min(NODES as u64) as u32 };
         self.nodes[self.latest as usize % NODES] =
-            Node { probe, execution, parents: parents.map(back) };
+            Node { watch_id, execution, parents: parents.map(back) };
         self.latest
     }
 
@@ -85,9 +87,13 @@ impl History {
         self.latest > NODES as u64
     }
 
-    pub(super) fn slice(&self, failure: Token, probes: &[Probe]) -> Vec<SliceEntry> {
+    pub(super) fn slice(
+        &self,
+        failure: Taint,
+        watch_table: &[WatchedInstruction],
+    ) -> Vec<SliceEntry> {
         let node = |age: u32| self.nodes[(failure - u64::from(age)) as usize % NODES];
-        let site = |age: u32| probes[(node(age).probe & !ANOMALOUS) as usize].site;
+        let site = |age: u32| watch_table[(node(age).watch_id & !ANOMALOUS) as usize].site;
         let span = failure.saturating_sub(self.latest.saturating_sub(NODES as u64));
         let mut routes = vec![Route { distance: UNREACHED, next: UNREACHED }; span as usize];
         let mut found: BTreeMap<u32, Executions> = BTreeMap::new();
@@ -100,10 +106,14 @@ impl History {
             if distance == UNREACHED {
                 continue;
             }
-            let Node { probe, parents, .. } = node(age);
+            let Node { watch_id, parents, .. } = node(age);
             let mut costs = [0, 0];
-            if probe & !ANOMALOUS != 0 {
-                found.entry(probe & !ANOMALOUS).or_default().add(distance, age, probe >= ANOMALOUS);
+            if watch_id & !ANOMALOUS != 0 {
+                found.entry(watch_id & !ANOMALOUS).or_default().add(
+                    distance,
+                    age,
+                    watch_id >= ANOMALOUS,
+                );
                 if next != UNREACHED && site(next) == site(age) {
                     routes[age as usize].next = routes[next as usize].next;
                 }

@@ -1,27 +1,28 @@
-//! Runs segments: propagates the tokens, and passes each watched event to the detectors.
+//! Runs segments: propagates taint, and passes each execution of a watched instruction to the
+//! detectors.
 
 use super::detectors::Detectors;
 use super::failure_tracker::FailureTracker;
 use super::objects::Free;
-use super::probes::Alarm;
-use super::segment::{Base, End, Operation, OperationKind, Segment, kept};
+use super::segment::{Base, End, Operation, OperationKind, Segment, saved_operand};
 use super::shadow::{Shadow, is_on_stack};
 use super::slots::RAX;
+use super::taint::{Event, Taint, TaintTracker};
 use super::thread::{Allocation, Thread};
-use super::tokens::{Event, Token, Tokens};
+use super::watch_table::Alarm;
 use crate::messages::{EQUAL, FREED, Hook};
 use crate::steps::steps;
 
-/// At most this many bytes of a freed block get the token of the call that freed it.
+/// At most this many bytes of a freed block get the taint of the call that freed it.
 const MARKED_WHEN_FREED: u64 = 4096;
 
 pub(super) struct Machine {
     pub(super) thread: Thread,
     pub(super) detectors: Detectors,
-    pub(super) memory: Shadow<Token>,
+    pub(super) memory: Shadow<Taint>,
     pub(super) failure: FailureTracker,
-    /// The last jump whose target was computed, and the token of that target.
-    pub(super) last_jump: Option<(&'static Segment, Token)>,
+    /// The last jump whose target was computed, and the taint of that target.
+    pub(super) last_jump: Option<(&'static Segment, Taint)>,
     pub(super) activations: u64,
 }
 
@@ -30,244 +31,270 @@ impl Machine {
     /// operands are equal. For any other end, they are the stack pointer, and the first argument or
     /// the result.
     #[inline(always)]
-    pub(super) fn run<T: Tokens>(
+    pub(super) fn run<T: TaintTracker>(
         &mut self,
-        tokens: &mut T,
+        tracker: &mut T,
         segment: &'static Segment,
         first: u64,
         second: u64,
     ) {
         for operation in &segment.operations {
-            self.operate(tokens, operation);
+            self.run_operation(tracker, operation);
         }
-        let inputs = self.inputs(tokens, &segment.last);
-        let probe = segment.last.probe;
+        let inputs = self.inputs(tracker, &segment.last);
+        let watch_id = segment.last.watch_id;
         match segment.end {
             End::Nothing => {}
             End::LibraryBranch => self.thread.current.check = inputs,
             End::Branch => {
-                let alarm =
-                    self.detectors.branch(probe, first | (second * EQUAL), self.thread.current.id);
-                self.decide(tokens, inputs, probe, alarm);
+                let alarm = self.detectors.branch(
+                    watch_id,
+                    first | (second * EQUAL),
+                    self.thread.current.id,
+                );
+                self.mark_branch(tracker, inputs, watch_id, alarm);
             }
             End::Switch => {
                 self.last_jump = Some((segment, inputs));
                 // It may also be a tail call through a pointer.
-                self.call(tokens, inputs, probe, second);
-                self.thread.current.control = self.thread.current.call_token;
+                self.call(tracker, inputs, watch_id, second);
+                self.thread.current.control = self.thread.current.call_taint;
             }
-            End::TailCall => self.call(tokens, inputs, probe, second),
+            End::TailCall => self.call(tracker, inputs, watch_id, second),
             End::Call | End::LibraryCall => {
                 self.last_jump = Some((segment, inputs));
                 self.thread.unwind(first + 1, &mut self.detectors.objects);
                 let mut control = self.thread.current.control;
                 if segment.end == End::Call {
-                    self.call(tokens, inputs, probe, second);
-                    control = self.thread.current.call_token;
+                    self.call(tracker, inputs, watch_id, second);
+                    control = self.thread.current.call_taint;
                 }
                 self.activations += 1;
                 self.thread.enter(self.activations, first, control, &mut self.detectors.objects);
             }
             End::Return => {
                 self.last_jump = Some((segment, inputs));
-                self.leave(tokens, segment.site.is_none(), first, second);
+                self.leave(tracker, segment.site.is_none(), first, second);
             }
         }
     }
 
     #[inline(always)]
-    pub(super) fn inputs<T: Tokens>(&mut self, tokens: &mut T, operation: &Operation) -> Token {
+    pub(super) fn inputs<T: TaintTracker>(
+        &mut self,
+        tracker: &mut T,
+        operation: &Operation,
+    ) -> Taint {
         let [a, b] = operation.inputs;
-        tokens.join(*self.thread.token(a), *self.thread.token(b))
+        tracker.join(*self.thread.taint(a), *self.thread.taint(b))
     }
 
     #[inline(always)]
-    pub(super) fn operate<T: Tokens>(&mut self, tokens: &mut T, operation: &Operation) {
-        let inputs = self.inputs(tokens, operation);
-        let address = kept(operation.address);
+    pub(super) fn run_operation<T: TaintTracker>(
+        &mut self,
+        tracker: &mut T,
+        operation: &Operation,
+    ) {
+        let inputs = self.inputs(tracker, operation);
+        let address = saved_operand(operation.address);
         let size = operation.size;
         match operation.kind {
             OperationKind::Join => self.put::<T>(operation, inputs),
             OperationKind::Load => {
-                let token = self.load(tokens, inputs, address, size);
-                self.put::<T>(operation, token);
+                let taint = self.load(tracker, inputs, address, size);
+                self.put::<T>(operation, taint);
             }
             OperationKind::Store => self.store::<T>(address, size, inputs),
             OperationKind::WatchedJoin => {
-                let alarm = self.detectors.value(operation.probe, kept(operation.value));
-                let token = self.mark(tokens, inputs, operation, alarm);
-                self.put::<T>(operation, token);
+                let alarm =
+                    self.detectors.value(operation.watch_id, saved_operand(operation.value));
+                let taint = self.mark(tracker, inputs, operation, alarm);
+                self.put::<T>(operation, taint);
             }
             OperationKind::WatchedLoad => {
                 let alarm = self.watch_access(operation, address);
-                let loaded = self.load(tokens, inputs, address, size);
-                let token = self.mark(tokens, loaded, operation, alarm);
-                self.put::<T>(operation, token);
+                let loaded = self.load(tracker, inputs, address, size);
+                let taint = self.mark(tracker, loaded, operation, alarm);
+                self.put::<T>(operation, taint);
             }
             OperationKind::WatchedStore => {
                 let alarm = self.watch_access(operation, address);
-                let token = self.mark(tokens, inputs, operation, alarm);
-                self.store::<T>(address, size, token);
+                let taint = self.mark(tracker, inputs, operation, alarm);
+                self.store::<T>(address, size, taint);
             }
             OperationKind::LibraryLoad => {
-                let mut token = self.load(tokens, inputs, address, size);
+                let mut taint = self.load(tracker, inputs, address, size);
                 if self.thread.allocation.is_none() {
                     let alarm =
                         self.detectors.library_load(self.thread.current.call, address, size);
-                    token = self.blame_call(tokens, token, alarm);
+                    taint = self.blame_call(tracker, taint, alarm);
                 }
-                self.put::<T>(operation, token);
+                self.put::<T>(operation, taint);
             }
             OperationKind::LibraryStore => {
-                let token = self.library_store(tokens, inputs, address, size.into());
-                self.store::<T>(address, size, token);
+                let taint = self.library_store(tracker, inputs, address, size.into());
+                self.store::<T>(address, size, taint);
             }
         }
     }
 
     #[inline(always)]
-    fn put<T: Tokens>(&mut self, operation: &Operation, token: Token) {
-        if T::ARE_CARRIED {
-            *self.thread.token(operation.target) = token;
+    fn put<T: TaintTracker>(&mut self, operation: &Operation, taint: Taint) {
+        if T::PROPAGATES {
+            *self.thread.taint(operation.target) = taint;
         }
     }
 
     #[inline(always)]
-    pub(super) fn load<T: Tokens>(
+    pub(super) fn load<T: TaintTracker>(
         &mut self,
-        tokens: &mut T,
-        pointer: Token,
+        tracker: &mut T,
+        pointer: Taint,
         address: u64,
         size: u8,
-    ) -> Token {
-        if !T::ARE_CARRIED {
+    ) -> Taint {
+        if !T::PROPAGATES {
             return 0;
         }
-        // Neighbours mostly have the same token, which need not be joined again.
+        // Adjacent bytes usually have the same taint, which need not be joined again.
         let mut previous = 0;
-        let loaded = self.memory.fold(address, size, |all, token| {
+        let loaded = self.memory.fold(address, size, |all, taint| {
             let is_repeated =
-                T::CHAIN_BRANCHES && core::mem::replace(&mut previous, token) == token;
-            if is_repeated { all } else { tokens.join(all, token) }
+                T::CHAIN_BRANCHES && core::mem::replace(&mut previous, taint) == taint;
+            if is_repeated { all } else { tracker.join(all, taint) }
         });
-        tokens.join(loaded, pointer)
+        tracker.join(loaded, pointer)
     }
 
     #[inline(always)]
-    fn store<T: Tokens>(&mut self, address: u64, size: u8, token: Token) {
-        if T::ARE_CARRIED {
-            self.memory.set(address, size, token);
+    fn store<T: TaintTracker>(&mut self, address: u64, size: u8, taint: Taint) {
+        if T::PROPAGATES {
+            self.memory.set(address, size, taint);
         }
     }
 
     #[inline(always)]
     fn watch_access(&mut self, operation: &Operation, address: u64) -> Alarm {
-        let alarm = self.detectors.value(operation.probe, kept(operation.value));
+        let alarm = self.detectors.value(operation.watch_id, saved_operand(operation.value));
         match operation.base {
             Base::Fixed => alarm,
             Base::MaybeFrame if is_on_stack(address) => alarm,
-            _ => alarm | self.detectors.access(operation.probe, address),
+            _ => alarm | self.detectors.access(operation.watch_id, address),
         }
     }
 
     #[inline(always)]
-    pub(super) fn event(&mut self, probe: u32, alarm: Alarm) -> Event {
-        Event { probe, execution: self.detectors.probes.get(probe).executions, alarm }
+    pub(super) fn event(&mut self, watch_id: u32, alarm: Alarm) -> Event {
+        Event { watch_id, execution: self.detectors.watch_table.get(watch_id).executions, alarm }
     }
 
     #[inline(always)]
-    fn mark<T: Tokens>(
+    fn mark<T: TaintTracker>(
         &mut self,
-        tokens: &mut T,
-        inputs: Token,
+        tracker: &mut T,
+        inputs: Taint,
         operation: &Operation,
         alarm: Alarm,
-    ) -> Token {
+    ) -> Taint {
         let control = if operation.is_control_dependent { self.thread.current.control } else { 0 };
-        tokens.mark(inputs, control, self.event(operation.probe, alarm))
+        tracker.mark(inputs, control, self.event(operation.watch_id, alarm))
     }
 
     #[inline(always)]
-    pub(super) fn library_store<T: Tokens>(
+    pub(super) fn library_store<T: TaintTracker>(
         &mut self,
-        tokens: &mut T,
-        inputs: Token,
+        tracker: &mut T,
+        inputs: Taint,
         address: u64,
         size: u64,
-    ) -> Token {
-        let token = tokens.join(inputs, self.thread.current.call_token);
+    ) -> Taint {
+        let taint = tracker.join(inputs, self.thread.current.call_taint);
         if self.thread.allocation.is_some() {
-            return token;
+            return taint;
         }
         let alarm = self.detectors.library_store(self.thread.current.call, address, size);
-        self.blame_call(tokens, token, alarm)
+        self.blame_call(tracker, taint, alarm)
     }
 
     #[inline(always)]
-    pub(super) fn blame_call<T: Tokens>(
+    pub(super) fn blame_call<T: TaintTracker>(
         &mut self,
-        tokens: &mut T,
-        token: Token,
+        tracker: &mut T,
+        taint: Taint,
         alarm: Alarm,
-    ) -> Token {
+    ) -> Taint {
         if alarm == 0 {
-            token
+            taint
         } else {
-            tokens.mark(token, 0, self.event(self.thread.current.call, alarm))
+            tracker.mark(taint, 0, self.event(self.thread.current.call, alarm))
         }
     }
 
     #[inline(always)]
-    fn decide<T: Tokens>(&mut self, tokens: &mut T, inputs: Token, probe: u32, alarm: Alarm) {
+    fn mark_branch<T: TaintTracker>(
+        &mut self,
+        tracker: &mut T,
+        inputs: Taint,
+        watch_id: u32,
+        alarm: Alarm,
+    ) {
         let before = if T::CHAIN_BRANCHES { self.thread.current.control } else { 0 };
-        let token = tokens.mark(inputs, before, self.event(probe, alarm));
+        let taint = tracker.mark(inputs, before, self.event(watch_id, alarm));
         let current = &mut self.thread.current;
-        current.control = token;
-        current.check = token;
+        current.control = taint;
+        current.check = taint;
         current.is_own = true;
         if steps() >= self.failure.loop_start_step {
-            self.note_late_branch(tokens, probe, token);
+            self.note_late_branch(tracker, watch_id, taint);
         }
     }
 
     #[inline(always)]
-    fn call<T: Tokens>(&mut self, tokens: &mut T, inputs: Token, probe: u32, argument: u64) {
-        let it = self.detectors.probes.get(probe);
-        it.count();
-        it.counter = 0;
-        let alarm = it.standing_alarm;
-        let token = tokens.mark(inputs, self.thread.current.control, self.event(probe, alarm));
+    fn call<T: TaintTracker>(
+        &mut self,
+        tracker: &mut T,
+        inputs: Taint,
+        watch_id: u32,
+        argument: u64,
+    ) {
+        let watched = self.detectors.watch_table.get(watch_id);
+        watched.count();
+        watched.counter = 0;
+        let alarm = watched.standing_alarm;
+        let taint = tracker.mark(inputs, self.thread.current.control, self.event(watch_id, alarm));
         let current = &mut self.thread.current;
-        current.call = probe;
-        current.call_token = token;
+        current.call = watch_id;
+        current.call_taint = taint;
         current.argument = argument;
         current.is_own = true;
     }
 
     #[inline(always)]
-    fn leave<T: Tokens>(&mut self, tokens: &mut T, is_library: bool, top: u64, result: u64) {
+    fn leave<T: TaintTracker>(&mut self, tracker: &mut T, is_library: bool, top: u64, result: u64) {
         let callee = self.thread.current;
         if let Some(allocation) =
             self.thread.allocation.take_if(|it| self.thread.callers.len() <= it.depth)
         {
             self.allocated(allocation, result);
             // Otherwise each block would depend on all blocks that were allocated before it.
-            *self.thread.token(RAX) = 0;
+            *self.thread.taint(RAX) = 0;
         }
         self.thread.unwind(top, &mut self.detectors.objects);
         if T::CHAIN_BRANCHES && callee.is_own {
-            // What a callee decided not to do leaves no data behind, yet may be the cause.
-            self.thread.current.control = tokens.join(self.thread.current.control, callee.control);
+            // A callee's decision to skip something leaves no trace in the data, but may be the
+            // cause.
+            self.thread.current.control = tracker.join(self.thread.current.control, callee.control);
         }
         if is_library && self.thread.current.is_own {
-            *self.thread.token(RAX) = tokens.join(*self.thread.token(RAX), callee.call_token);
-            self.detectors.probes.get(callee.call).returns_argument &= result == callee.argument;
+            *self.thread.taint(RAX) = tracker.join(*self.thread.taint(RAX), callee.call_taint);
+            self.detectors.watch_table.get(callee.call).returns_argument &=
+                result == callee.argument;
         }
     }
 
-    pub(super) fn enter_allocator<T: Tokens>(
+    pub(super) fn enter_allocator<T: TaintTracker>(
         &mut self,
-        tokens: &mut T,
+        tracker: &mut T,
         hook: Hook,
         arguments: [u64; 3],
     ) {
@@ -282,9 +309,9 @@ impl Machine {
             let alarm =
                 self.detectors.unusual_access(self.thread.current.call, arguments[0], false);
             // The allocator's own check, if it has one, reads the block.
-            let token = self.load(tokens, 0, arguments[0], 16);
-            let token = self.blame_call(tokens, token, alarm);
-            self.memory.fill(arguments[0], 16, token);
+            let taint = self.load(tracker, 0, arguments[0], 16);
+            let taint = self.blame_call(tracker, taint, alarm);
+            self.memory.fill(arguments[0], 16, taint);
         }
     }
 
@@ -304,13 +331,13 @@ impl Machine {
         let is_released =
             hook == Hook::Free || (hook == Hook::Realloc && (block != 0 || size == 0));
         if is_released && first != 0 {
-            let Event { probe, execution, .. } = self.event(self.thread.current.call, 0);
-            let freed = self.detectors.objects.free(first, Free { probe, execution });
+            let Event { watch_id, execution, .. } = self.event(self.thread.current.call, 0);
+            let freed = self.detectors.objects.free(first, Free { watch_id, execution });
             if block != first {
                 self.memory.fill(
                     first,
                     freed.min(MARKED_WHEN_FREED),
-                    self.thread.current.call_token,
+                    self.thread.current.call_taint,
                 );
             }
         }
@@ -322,9 +349,9 @@ impl Machine {
         }
     }
 
-    /// The user's calls that are under way, innermost first.
+    /// The sites of the active calls in the user's code, innermost first.
     pub(super) fn own_calls(&self) -> impl Iterator<Item = u64> {
         let callers = self.thread.callers.iter().rev().filter(|it| it.is_own);
-        callers.map(|it| self.detectors.probes.all[it.call as usize].site)
+        callers.map(|it| self.detectors.watch_table.all[it.call as usize].site)
     }
 }

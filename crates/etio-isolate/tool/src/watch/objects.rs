@@ -1,4 +1,5 @@
-//! Which object each word of memory belongs to. Objects have names that are the same in every run.
+//! Maps each word of memory to the object that it belongs to. An object's *class* is a hash of its
+//! origin, and so is the same in every run.
 
 use alloc::vec::Vec;
 
@@ -18,7 +19,7 @@ const MAX_OBJECT_SIZE: u64 = 64 << 20;
 /// An execution of a call of `free`.
 #[derive(Clone, Copy)]
 pub(super) struct Free {
-    pub(super) probe: u32,
+    pub(super) watch_id: u32,
     pub(super) execution: u64,
 }
 
@@ -42,10 +43,11 @@ impl Objects {
         (self.names.get(address / WORD) % CLASSES).into()
     }
 
-    /// A global variable is named by its address in the file, and a block by who allocated it.
+    /// Assigns a class to an object. The `origin` of a global variable is its address in the file,
+    /// and that of a heap block is the calls that allocated it.
     pub(super) fn name(&mut self, origin: Site, start: u64, size: u64) {
         let hash = (origin.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32;
-        self.paint(
+        self.set_name(
             start,
             size.min(MAX_OBJECT_SIZE),
             FIRST_OBJECT + hash % (CLASSES - FIRST_OBJECT),
@@ -56,7 +58,7 @@ impl Objects {
         self.name(origin, start, size);
         for border in [start.wrapping_sub(WORD), start.wrapping_add(size).next_multiple_of(WORD)] {
             if !is_object(self.class_at(border)) {
-                self.paint(border, WORD, GAP as u32);
+                self.set_name(border, WORD, GAP as u32);
             }
         }
     }
@@ -74,11 +76,11 @@ impl Objects {
             None => self.frees.push(free),
         }
         self.freed += 1;
-        self.paint(start, size, number as u32 * CLASSES + FREED as u32);
+        self.set_name(start, size, number as u32 * CLASSES + FREED as u32);
         size
     }
 
-    pub(super) fn who_freed(&self, address: u64) -> Option<Free> {
+    pub(super) fn freed_by(&self, address: u64) -> Option<Free> {
         let name = self.names.get(address / WORD);
         self.frees
             .get((name / CLASSES) as usize)
@@ -92,10 +94,10 @@ impl Objects {
     }
 
     pub(super) fn forget(&mut self, start: u64, size: u64) {
-        self.paint(start, size, UNNAMED);
+        self.set_name(start, size, UNNAMED);
     }
 
-    fn paint(&mut self, start: u64, size: u64, name: u32) {
+    fn set_name(&mut self, start: u64, size: u64, name: u32) {
         self.names.fill(start / WORD, (start % WORD + size).div_ceil(WORD), name);
     }
 }

@@ -1,8 +1,8 @@
-//! Segments: straight-line code, reduced to its effect on tokens and the events for the detectors.
+//! Segments: straight-line code, reduced to its effect on taint and the events for the detectors.
 //!
 //! Generated code leaves its addresses and values in `etio_kept`, and calls the core once at the
 //! end of each segment. That keeps translation cheap, and one translation serves every kind of
-//! token.
+//! taint.
 
 use alloc::boxed::Box;
 
@@ -11,21 +11,21 @@ use crate::messages::Site;
 use crate::valgrind::Global;
 
 #[unsafe(export_name = "etio_kept")]
-static KEPT: Global<[u64; 256]> = Global::new([0; 256]);
+static SAVED: Global<[u64; 256]> = Global::new([0; 256]);
 
-/// The segment that has begun and not ended. After a fault it tells what was running.
+/// The segment that is running. After a fault, it shows where the program was.
 #[unsafe(export_name = "etio_open_segment")]
 pub(super) static OPEN: Global<Option<&'static Segment>> = Global::new(None);
 
-pub(super) fn kept(place: u8) -> u64 {
+pub(super) fn saved_operand(place: u8) -> u64 {
     // SAFETY: generated code is not running, and each `u8` is a valid index.
-    unsafe { (*KEPT.pointer())[usize::from(place)] }
+    unsafe { (*SAVED.pointer())[usize::from(place)] }
 }
 
 pub(crate) struct Segment {
     pub(super) operations: Box<[Operation]>,
     pub(super) end: End,
-    /// The inputs and the probe of the branch or the jump.
+    /// The inputs and the watch id of the final branch or jump.
     pub(super) last: Operation,
     pub(crate) steps: u32,
     /// The address of the block.
@@ -47,7 +47,7 @@ pub(super) struct Operation {
     pub(super) is_control_dependent: bool,
     /// The offset of its instruction from the start of the block.
     pub(super) offset: u16,
-    pub(super) probe: u32,
+    pub(super) watch_id: u32,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

@@ -37,7 +37,7 @@ impl<T: Zeroed + Copy + Default + PartialEq> Shadow<T> {
         let (page, within) = split(start);
         let Some(page) = &self.pages[page] else { return T::default() };
         let mut all = |values: &[T]| values.iter().fold(T::default(), |all, &it| join(all, it));
-        // Known lengths unroll.
+        // The common lengths are spelled out, so that the compiler unrolls their loops.
         match (count, page.get(within..within + 8)) {
             (1, _) => page[within],
             (4, Some(values)) => all(&values[..4]),

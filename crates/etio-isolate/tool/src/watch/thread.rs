@@ -1,25 +1,26 @@
-//! What is kept for each thread: the tokens of its registers, and its calls.
+//! What is kept for each thread: the taint of its registers, and its calls.
 
 use alloc::vec::Vec;
 
 use super::objects::Objects;
 use super::slots::Slot;
-use super::tokens::Token;
+use super::taint::Taint;
 use crate::messages::Hook;
 
 /// A function that is running.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Activation {
     pub(super) id: u64,
-    /// Where its return address lies.
+    /// The address at which its return address is stored.
     pub(super) frame: u64,
-    /// The token of the last branch or call of the user's code on the way here.
-    pub(super) control: Token,
-    /// The token of this function's own last branch.
-    pub(super) check: Token,
-    /// The user's call that a library is acting for, with its token and its first argument.
+    /// The taint of the last branch or call of the user's code on the way here.
+    pub(super) control: Taint,
+    /// The taint of this function's own last branch.
+    pub(super) check: Taint,
+    /// The watch id of the user's call on whose behalf library code runs. The next two fields are
+    /// that call's taint and first argument.
     pub(super) call: u32,
-    pub(super) call_token: Token,
+    pub(super) call_taint: Taint,
     pub(super) argument: u64,
     pub(super) is_own: bool,
 }
@@ -33,8 +34,8 @@ pub(super) struct Allocation {
 }
 
 pub(super) struct Thread {
-    /// There is an entry for every `Slot`, which spares a bounds check.
-    pub(super) slots: [Token; 256],
+    /// There is an entry for every possible `Slot`, which avoids a bounds check.
+    pub(super) slots: [Taint; 256],
     pub(super) current: Activation,
     pub(super) callers: Vec<Activation>,
     pub(super) allocation: Option<Allocation>,
@@ -47,18 +48,19 @@ impl Thread {
     }
 
     #[inline(always)]
-    pub(super) fn token(&mut self, slot: Slot) -> &mut Token {
+    pub(super) fn taint(&mut self, slot: Slot) -> &mut Taint {
         &mut self.slots[usize::from(slot)]
     }
 
     #[inline(always)]
-    pub(super) fn enter(&mut self, id: u64, frame: u64, control: Token, objects: &mut Objects) {
+    pub(super) fn enter(&mut self, id: u64, frame: u64, control: Taint, objects: &mut Objects) {
         self.callers.push(self.current);
         self.current = Activation { id, frame, control, check: 0, is_own: false, ..self.current };
         objects.set_return_address(frame, true);
     }
 
-    /// Ends the activations below the top of the stack. After `longjmp` or a throw those are several.
+    /// Ends the activations whose frames are below the stack pointer `top`. After `longjmp` or an
+    /// exception there can be several.
     #[inline(always)]
     pub(super) fn unwind(&mut self, top: u64, objects: &mut Objects) {
         while self.current.frame < top
@@ -69,7 +71,7 @@ impl Thread {
         }
     }
 
-    /// Innermost first.
+    /// The active functions, innermost first.
     pub(super) fn activations(&self) -> impl Iterator<Item = &Activation> {
         [&self.current].into_iter().chain(self.callers.iter().rev())
     }

@@ -91,10 +91,10 @@ impl Build {
 
     /// The build commands, as they would run in the user's tree. The `make` command is only a
     /// guess, so it is used only where the probe can tell whether the program was rebuilt.
-    pub(super) fn steps(&self, checkout: &Checkout, with_probe: bool) -> Vec<Vec<OsString>> {
+    pub(super) fn commands(&self, checkout: &Checkout, with_probe: bool) -> Vec<Vec<OsString>> {
         match self {
-            Self::Cmake(build) => build.steps(checkout, with_probe),
-            Self::Meson(build) => build.steps(checkout),
+            Self::Cmake(build) => build.commands(checkout, with_probe),
+            Self::Meson(build) => build.commands(checkout),
             Self::Make { dir, program } if with_probe => {
                 vec![vec!["make".into(), "-C".into(), dir.into(), program.into()]]
             }

@@ -58,7 +58,7 @@ impl CmakeBuild {
 
     /// The commands that configure and build a checkout. Every revision is configured, since CMake
     /// does not track all the files that it reads while configuring.
-    pub(super) fn steps(&self, checkout: &Checkout, with_probe: bool) -> Vec<Vec<OsString>> {
+    pub(super) fn commands(&self, checkout: &Checkout, with_probe: bool) -> Vec<Vec<OsString>> {
         let mut configure = self.configure.clone();
         if with_probe && let Ok(include) = compilers::cmake_include() {
             let include = include.to_string_lossy();
@@ -66,26 +66,27 @@ impl CmakeBuild {
         }
         // The network is closed, and the user's build already has the downloads.
         configure.push("-DFETCHCONTENT_UPDATES_DISCONNECTED:BOOL=ON".into());
-        let mut steps = Vec::new();
+        let mut commands = Vec::new();
         match self.defaults.names() {
             Some(names) => configure.extend(names.iter().flat_map(unset)),
             None if checkout.is_working_tree => {
-                let mut step = ["/bin/sh", "-c", FIND_DEFAULTS].map(OsString::from).to_vec();
-                step.push(self.dir.clone().into());
-                step.extend(configure.iter().cloned());
-                step.extend(self.defaults.options().flat_map(unset));
-                steps.push(step);
+                let mut command_line =
+                    ["/bin/sh", "-c", FIND_DEFAULTS].map(OsString::from).to_vec();
+                command_line.push(self.dir.clone().into());
+                command_line.extend(configure.iter().cloned());
+                command_line.extend(self.defaults.options().flat_map(unset));
+                commands.push(command_line);
             }
             None => {}
         }
         let mut build =
             vec!["cmake".into(), "--build".into(), self.dir.clone().into(), "-j".into(), jobs()];
         build.extend(self.configuration.iter().flat_map(|name| ["--config".into(), name.clone()]));
-        steps.extend([configure, build]);
-        steps
+        commands.extend([configure, build]);
+        commands
     }
 
-    /// Reads the default options after a run, in case its build steps have determined them.
+    /// Reads the default options after a run, in case its build commands have determined them.
     pub(super) fn learn_defaults(&self, checkout: &Checkout) {
         let file = checkout.locate_file(&self.dir.join("CMakeFiles/etio-defaults"));
         if let Some(cache) = file.and_then(|file| fs::read(file).ok()) {

@@ -30,7 +30,7 @@ pub(super) fn wrappers() -> Result<PathBuf, ToolchainError> {
         let quoted = shlex::try_quote(&compiler).unwrap_or_default();
         (name.as_str(), template.replace("@COMPILER@", &quoted))
     }));
-    toolchain::built("compilers", &scripts, |dir| {
+    toolchain::build_cached("compilers", &scripts, |dir| {
         for name in compilers.keys() {
             fs::set_permissions(dir.join(name), fs::Permissions::from_mode(0o755))?;
         }
@@ -43,7 +43,7 @@ pub(super) fn wrappers() -> Result<PathBuf, ToolchainError> {
 pub(super) fn cmake_include() -> Result<PathBuf, ToolchainError> {
     let text = with_flags(include_str!("probe/probe.cmake"))?;
     let name = "etio-probe.cmake";
-    Ok(toolchain::built("cmake", &[(name, text)], |_| Ok(()))?.join(name))
+    Ok(toolchain::build_cached("cmake", &[(name, text)], |_| Ok(()))?.join(name))
 }
 
 fn with_flags(template: &str) -> Result<String, ToolchainError> {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use etio_sandbox::{BuildLayout, Role, View};
+use etio_sandbox::{BuildLayout, FileRole, View};
 
 const CMAKE: BuildLayout = BuildLayout {
     output: &[
@@ -46,7 +46,7 @@ pub(super) fn layout_of(dir: &Path, view: &View) -> Option<&'static BuildLayout>
     if holds("CMakeCache.txt") { Some(&CMAKE) } else { holds("meson-private").then_some(&MESON) }
 }
 
-pub(super) fn role_of(path: &Path, name: &str, view: &View) -> Option<Role> {
+pub(super) fn role_of(path: &Path, name: &str, view: &View) -> Option<FileRole> {
     let is_tied_to_its_place = match name {
         ".ninja_deps" | ".ninja_log" | "CMakeCache.txt" | "CMakeFiles" | "CTestTestfile.cmake" => {
             true
@@ -54,5 +54,5 @@ pub(super) fn role_of(path: &Path, name: &str, view: &View) -> Option<Role> {
         "Makefile" | "build.ninja" => view.exists(&path.with_file_name("CMakeFiles")),
         _ => false,
     };
-    is_tied_to_its_place.then_some(Role::BuildOutput { is_relocatable: false })
+    is_tied_to_its_place.then_some(FileRole::BuildOutput { is_relocatable: false })
 }

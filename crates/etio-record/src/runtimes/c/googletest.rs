@@ -135,7 +135,7 @@ pub(super) fn select(argv: &mut Vec<OsString>, names: &BTreeSet<&str>) -> String
     Vec::from_iter(names.iter().copied()).join(":")
 }
 
-/// Like [`select`], but for all tests of the user's filter except these. Returns `None` in a
+/// Like [`select`], but selects all tests of the user's filter except these. Returns `None` in a
 /// sharded run, where a filter would move tests between shards.
 pub(super) fn skip(argv: &mut Vec<OsString>, names: &BTreeSet<&str>) -> Option<String> {
     if env::var_os("GTEST_TOTAL_SHARDS").is_some() {

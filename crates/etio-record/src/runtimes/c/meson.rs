@@ -50,7 +50,7 @@ impl MesonBuild {
 
     /// The commands that build a checkout. A copy of the project needs `meson setup` once, and
     /// later builds reconfigure by themselves.
-    pub(super) fn steps(&self, checkout: &Checkout) -> Vec<Vec<OsString>> {
+    pub(super) fn commands(&self, checkout: &Checkout) -> Vec<Vec<OsString>> {
         let is_configured = checkout.locate_file(&self.dir.join("build.ninja")).is_some();
         // Meson is slow to start, and would only call Ninja.
         let tool = if on_path("ninja").is_some() { &["ninja"][..] } else { &["meson", "compile"] };
@@ -61,18 +61,18 @@ impl MesonBuild {
         let stamp = self.dir.join("meson-private/etio-defaults");
         let known = checkout.locate_file(&stamp).and_then(|file| fs::read_to_string(file).ok());
         let defaults = digest_of_defaults(&checkout.roots.versioned.join(&self.source));
-        let mut steps = Vec::new();
+        let mut commands = Vec::new();
         if !is_configured || *known.as_ref().unwrap_or(&self.defaults) != defaults {
             // Meson keeps the first value of each option until the build is wiped.
             let wipe = is_configured.then(|| "--wipe".into());
-            steps.push(self.setup.iter().cloned().chain(wipe).collect());
+            commands.push(self.setup.iter().cloned().chain(wipe).collect());
             let write = ["/bin/sh", "-c", r#"printf %s "$1" >"$0""#].map(OsString::from);
-            steps.push([&write[..], &[stamp.into(), defaults.into()]].concat());
+            commands.push([&write[..], &[stamp.into(), defaults.into()]].concat());
         } else if checkout.roots.locate(checkout.workspace.path_of(&logs)).is_none() {
-            steps.push(vec!["mkdir".into(), logs.into()]);
+            commands.push(vec!["mkdir".into(), logs.into()]);
         }
-        steps.push(build);
-        steps
+        commands.push(build);
+        commands
     }
 }
 

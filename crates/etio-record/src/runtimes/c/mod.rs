@@ -49,7 +49,7 @@ impl Runtime for C {
         Ok(Some(Box::new(CProbe::default())))
     }
 
-    fn complete(&self, command: &TestCommand, recording: &mut Recording) {
+    fn finish_recording(&self, command: &TestCommand, recording: &mut Recording) {
         let is_other = |runtime: &&RuntimeInfo| **runtime != native::INFO;
         if recording.was_probed
             && !command.belongs_to(&cargo::info::INFO)
@@ -59,12 +59,12 @@ impl Runtime for C {
         }
     }
 
-    fn build_steps(&self, earlier: &Recording, checkout: &Checkout) -> Vec<Vec<OsString>> {
+    fn build_commands(&self, earlier: &Recording, checkout: &Checkout) -> Vec<Vec<OsString>> {
         let with_probe = earlier.metadata.has_probe_build;
         earlier
             .runtime_state
             .get::<Build>()
-            .map_or(Vec::new(), |build| build.steps(checkout, with_probe))
+            .map_or(Vec::new(), |build| build.commands(checkout, with_probe))
     }
 
     fn has_exact_build(&self, earlier: &Recording) -> bool {
@@ -90,7 +90,7 @@ impl Runtime for C {
         Selector::recorded(recording, test)?.launched.as_deref()
     }
 
-    fn download_step(&self, _: &[OsString], earlier: &Recording) -> Option<Vec<OsString>> {
+    fn download_command(&self, _: &[OsString], earlier: &Recording) -> Option<Vec<OsString>> {
         earlier.runtime_state.get::<Build>()?.configuration()
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use etio_sandbox::{Role, View};
+use etio_sandbox::{FileRole, View};
 use etio_syntax::{Kind, Node};
 
 use super::dirs;
@@ -19,7 +19,7 @@ pub(crate) static INFO: RuntimeInfo = RuntimeInfo {
     build_files: &["Cargo.toml"],
     registration_files: &["*.rs", "Cargo.toml"],
     package_dirs: &[".rustup"],
-    package_marks: &[".package-cache"],
+    package_marker_files: &[".package-cache"],
     load_errors: &[r"\berror(\[E\d+\]|: could not compile)"],
     offline_variables: &[("CARGO_NET_RETRY", "0")],
     samples: &[SampleProject {
@@ -41,8 +41,8 @@ fn program_kind(name: &str) -> Option<ProgramKind> {
     (name == "cargo").then_some(ProgramKind::BuildTool)
 }
 
-fn role_of(_: &Path, name: &str, _: &View) -> Option<Role> {
-    (name == ".rustc_info.json").then_some(Role::BuildOutput { is_relocatable: false })
+fn role_of(_: &Path, name: &str, _: &View) -> Option<FileRole> {
+    (name == ".rustc_info.json").then_some(FileRole::BuildOutput { is_relocatable: false })
 }
 
 pub(super) fn is_test_item(item: Node) -> bool {

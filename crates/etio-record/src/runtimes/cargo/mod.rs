@@ -70,7 +70,7 @@ impl Runtime for Cargo {
         Ok(Some(Box::new(CargoProbe { workspace, build })))
     }
 
-    fn complete(&self, command: &TestCommand, recording: &mut Recording) {
+    fn finish_recording(&self, command: &TestCommand, recording: &mut Recording) {
         if command.belongs_to(&INFO) {
             add_compiler_version(recording, "rustc", &command.dir);
             let crates = packages::Crates::of(command, recording);
@@ -78,7 +78,7 @@ impl Runtime for Cargo {
         }
     }
 
-    fn download_step(&self, argv: &[OsString], _: &Recording) -> Option<Vec<OsString>> {
+    fn download_command(&self, argv: &[OsString], _: &Recording) -> Option<Vec<OsString>> {
         (program_name(argv) == "cargo").then(|| cargo_command(argv, &["fetch"]))
     }
 

@@ -14,7 +14,7 @@ use super::catalog::SourceCatalog;
 use super::events::{BinaryEvent, Exited, GoEvent};
 use super::headers;
 use super::info::INFO;
-use super::names::{BUILD_STEP, dir_of};
+use super::names::{BUILD_PHASE, dir_of};
 use super::outcomes::OutcomeBuilder;
 use super::program::{LanguageVersions, UnfinishedPackages, named_go};
 use crate::aggregator::Aggregator;
@@ -135,8 +135,8 @@ impl Probe for GoProbe {
         for (prefix, message) in self.not_built {
             let trace = self.catalog.lines_named(&message, dir_of(&prefix), &mut aggregator.tables);
             let failure = Failure { kind: "build failed".to_owned(), message, stack: Vec::new() };
-            let step = TestRun::new(&format!("{prefix}{BUILD_STEP}"), Outcome::Failed);
-            all.push(TestRun { failure: Some(failure), trace, ..step });
+            let phase = TestRun::new(&format!("{prefix}{BUILD_PHASE}"), Outcome::Failed);
+            all.push(TestRun { failure: Some(failure), trace, ..phase });
         }
         if exit.status.success() {
             drop_retried_failures(&mut all);

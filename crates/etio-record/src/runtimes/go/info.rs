@@ -3,7 +3,7 @@
 use std::env;
 use std::path::Path;
 
-use etio_sandbox::{Role, View};
+use etio_sandbox::{FileRole, View};
 
 use crate::runtime_info::{ProgramKind, RuntimeInfo, SampleProject};
 use crate::steps::Stepping;
@@ -37,7 +37,7 @@ fn program_kind(name: &str) -> Option<ProgramKind> {
     matches!(name, "go" | "gotestsum").then_some(ProgramKind::BuildTool)
 }
 
-fn role_of(path: &Path, name: &str, _: &View) -> Option<Role> {
+fn role_of(path: &Path, name: &str, _: &View) -> Option<FileRole> {
     // A copy of the project has this directory below its own root, so only the path's end is
     // compared.
     let is_named_cache = || {
@@ -46,5 +46,5 @@ fn role_of(path: &Path, name: &str, _: &View) -> Option<Role> {
     };
     // Go's telemetry counters are written by each build, and are not state of the tests.
     (name == "go-build" || is_named_cache() || path.ends_with("go/telemetry"))
-        .then_some(Role::BuildOutput { is_relocatable: true })
+        .then_some(FileRole::BuildOutput { is_relocatable: true })
 }

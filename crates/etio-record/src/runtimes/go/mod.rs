@@ -54,7 +54,7 @@ impl Runtime for Go {
             .then(|| names::in_reports(command.roots()))
     }
 
-    fn download_step(&self, argv: &[OsString], earlier: &Recording) -> Option<Vec<OsString>> {
+    fn download_command(&self, argv: &[OsString], earlier: &Recording) -> Option<Vec<OsString>> {
         if program_name(argv) == "go" {
             return Some(joined(&argv[..1], &["mod", "download"]));
         }

@@ -9,13 +9,13 @@ use crate::runtime::JunitNameResolver;
 use crate::selection::{JunitName, SelectedTest};
 use crate::sources::Roots;
 
-/// This and the next two name the steps of a package that can fail outside any test. This one is
+/// This and the next two name the phases of a package that can fail outside any test. This one is
 /// compiling and vetting.
-pub(super) const BUILD_STEP: &str = "(build)";
+pub(super) const BUILD_PHASE: &str = "(build)";
 /// The package's initializers, and `TestMain` up to the tests.
-pub(super) const START_STEP: &str = "(start)";
+pub(super) const START_PHASE: &str = "(start)";
 /// Everything after that which is outside any test.
-pub(super) const EXIT_STEP: &str = "(exit)";
+pub(super) const EXIT_PHASE: &str = "(exit)";
 
 /// The package's directory, relative to the root.
 pub(super) fn dir_of(prefix: &str) -> &str {

@@ -1,8 +1,8 @@
 //! Decides the outcomes of a test binary that has ended.
 //!
 //! A test with subtests is recorded only if it fails by itself or was requested. Otherwise its code
-//! counts as a fixture of its subtests. A step of the package that fails outside any test counts as
-//! a test.
+//! counts as a fixture of its subtests. If a phase of the package (its build, start or exit) fails
+//! outside any test, that phase is recorded as a test.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use etio_runs::{Failure, Line, Outcome, TestRun};
 use super::binary::{GoTest, TestBinary};
 use super::catalog::SourceCatalog;
 use super::events::Exited;
-use super::names::{BUILD_STEP, EXIT_STEP, START_STEP, dir_of};
+use super::names::{BUILD_PHASE, EXIT_PHASE, START_PHASE, dir_of};
 use super::traceback::{CrashReport, descends_from};
 use crate::aggregator::Aggregator;
 use crate::exit_status;
@@ -60,7 +60,7 @@ impl OutcomeBuilder<'_> {
         let numbers = 0..binary.tests.len();
         let mut tests =
             Vec::from_iter(numbers.filter_map(|it| self.test(it, failures.remove(&it))));
-        tests.extend(self.steps(has_failure));
+        tests.extend(self.phases(has_failure));
         self.aggregator.add_child_coverage(String::new(), binary.outside.trace());
         (tests, has_crashed)
     }
@@ -187,35 +187,35 @@ impl OutcomeBuilder<'_> {
         })
     }
 
-    /// The package's steps to record as tests: the one that failed if no test did, and any
+    /// The package's phases to record as tests: the one that failed if no test did, and any
     /// requested ones that are known to pass.
-    fn steps(&mut self, has_failing_test: bool) -> Vec<TestRun> {
+    fn phases(&mut self, has_failing_test: bool) -> Vec<TestRun> {
         let binary = self.binary;
         let is_success = self.exited.is_success;
-        let id = |step: &str| format!("{}{step}", binary.prefix);
+        let id = |phase: &str| format!("{}{phase}", binary.prefix);
         let results = [
-            (BUILD_STEP, true),
-            (START_STEP, is_success || binary.has_started),
-            (EXIT_STEP, is_success),
+            (BUILD_PHASE, true),
+            (START_PHASE, is_success || binary.has_started),
+            (EXIT_PHASE, is_success),
         ];
         let passed = results.iter().filter(|(_, has_passed)| *has_passed).map(|it| id(it.0));
         let requested = passed.filter(|id| self.requested.contains(&&**id));
-        let mut steps = Vec::from_iter(requested.map(|id| TestRun::new(&id, Outcome::Passed)));
-        if let Some((step, _)) = results.iter().find(|it| !it.1 && !has_failing_test) {
-            steps.push(self.failed_step(&id(step)));
+        let mut phases = Vec::from_iter(requested.map(|id| TestRun::new(&id, Outcome::Passed)));
+        if let Some((phase, _)) = results.iter().find(|it| !it.1 && !has_failing_test) {
+            phases.push(self.failed_phase(&id(phase)));
         }
-        steps
+        phases
     }
 
-    fn failed_step(&mut self, id: &str) -> TestRun {
+    fn failed_phase(&mut self, id: &str) -> TestRun {
         let binary = self.binary;
         let exited = self.exited;
         let cause = CrashReport(&exited.crash).cause().or(binary.exiting.as_deref());
         let (outcome, mut failure) = self.crash_outcome(cause.unwrap_or_default());
         if outcome == Outcome::Crashed && exited.crash.is_empty() {
-            let told =
+            let from_output =
                 exit_status::failure(&exited.status, &exited.output, &ProcessCoverage::default());
-            failure = Failure { stack: failure.stack, ..told };
+            failure = Failure { stack: failure.stack, ..from_output };
         }
         let outcome = if outcome == Outcome::TimedOut { outcome } else { Outcome::Failed };
         let mut total = binary.setup.clone();

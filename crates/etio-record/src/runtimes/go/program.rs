@@ -14,7 +14,7 @@ use crate::argv::program_name;
 use crate::launch::LaunchContext;
 use crate::paths::on_path;
 use crate::steps::MAX_STEPS;
-use crate::toolchain::{ProbeFile, ToolchainError, built, probe_files, run};
+use crate::toolchain::{ProbeFile, ToolchainError, build_cached, probe_files, run};
 
 const NEEDED: &str = "Go 1.19 or later";
 const SHUFFLE_OPTION: &str = "-shuffle";
@@ -100,7 +100,7 @@ fn build(go: &Path, project_dir: &Path) -> Result<PathBuf, ToolchainError> {
     let real_go = go_root.join("bin/go");
     let mut sources = probe_sources();
     sources.push(("toolchain.txt", answer.as_bytes()));
-    let dir = built("go", &sources, |dir| {
+    let dir = build_cached("go", &sources, |dir| {
         let in_dir = |program: &Path| {
             let mut command = Command::new(program);
             command.current_dir(dir).envs(BUILD_VARIABLES).env("GOROOT", go_root);

@@ -114,7 +114,7 @@ pub(super) fn jar() -> Result<PathBuf, ToolchainError> {
     // javac takes the package from each source, so the sources can all lie in one directory.
     let sources = probe_sources().into_iter().map(|(path, content)| (file_name(path), content));
     let sources = Vec::from_iter(sources);
-    let dir = toolchain::built("jvm", &sources, |dir| {
+    let dir = toolchain::build_cached("jvm", &sources, |dir| {
         let tool = |name: &str| {
             let at_home =
                 env::var_os("JAVA_HOME").map(|home| Path::new(&home).join("bin").join(name));

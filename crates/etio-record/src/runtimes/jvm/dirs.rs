@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use etio_sandbox::{BuildLayout, Role, View};
+use etio_sandbox::{BuildLayout, FileRole, View};
 
 const GRADLE_FILES: [&str; 4] =
     ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
@@ -35,11 +35,11 @@ pub(super) fn layout_of(dir: &Path, view: &View) -> Option<&'static BuildLayout>
     }
 }
 
-pub(super) fn role_of(path: &Path, name: &str, view: &View) -> Option<Role> {
+pub(super) fn role_of(path: &Path, name: &str, view: &View) -> Option<FileRole> {
     if name == ".gradle" && is_in_gradle_project(path, view) {
-        Some(Role::BuildOutput { is_relocatable: false })
+        Some(FileRole::BuildOutput { is_relocatable: false })
     } else {
-        is_copied_resource(path, view).then_some(Role::BuildOutput { is_relocatable: true })
+        is_copied_resource(path, view).then_some(FileRole::BuildOutput { is_relocatable: true })
     }
 }
 

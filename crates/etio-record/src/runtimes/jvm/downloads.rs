@@ -35,7 +35,7 @@ echo 'allprojects { project -> project.tasks.register("etioDownload") { doLast {
 exec "$@" --no-configuration-cache --init-script "$script" etioDownload
 "#;
 
-pub(super) fn download_step(argv: &[OsString]) -> Option<Vec<OsString>> {
+pub(super) fn download_command(argv: &[OsString]) -> Option<Vec<OsString>> {
     match Tool::of(argv)? {
         // Maven remembers that the last download failed, and tries again only with -U.
         Tool::Maven => Some(joined(&without_goals(argv), &["-U", "-fn", "dependency:go-offline"])),
@@ -65,7 +65,10 @@ mod tests {
 
     #[test]
     fn a_download_keeps_the_options_of_the_command_and_none_of_its_goals() {
-        let step = download_step(&split("./mvnw -q -pl app deploy -Dx=1"));
-        assert_eq!(step, Some(split("./mvnw -q -pl app -Dx=1 -U -fn dependency:go-offline")));
+        let command_line = download_command(&split("./mvnw -q -pl app deploy -Dx=1"));
+        assert_eq!(
+            command_line,
+            Some(split("./mvnw -q -pl app -Dx=1 -U -fn dependency:go-offline"))
+        );
     }
 }

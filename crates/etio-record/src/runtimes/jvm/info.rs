@@ -14,7 +14,7 @@ pub(super) static INFO: RuntimeInfo = RuntimeInfo {
     compiled_sources: &["java", "kt"],
     built_extensions: &["class"],
     package_dirs: &[".cache/coursier", ".gradle", ".ivy2", ".m2"],
-    package_marks: &["caches/modules-2"],
+    package_marker_files: &["caches/modules-2"],
     load_errors: &[
         r"\.java:\d+: error\b|COMPILATION ERROR|Compilation failed",
         r"\b(NoClassDefFound|NoSuchMethod|NoSuchField|UnsupportedClassVersion)Error\b",

@@ -77,8 +77,8 @@ impl Runtime for Jvm {
         is_jvm_project.then(|| Box::new(find) as _)
     }
 
-    fn download_step(&self, argv: &[OsString], _: &Recording) -> Option<Vec<OsString>> {
-        downloads::download_step(argv)
+    fn download_command(&self, argv: &[OsString], _: &Recording) -> Option<Vec<OsString>> {
+        downloads::download_command(argv)
     }
 
     fn relocate(&self, relocation: &mut Relocation) -> io::Result<()> {

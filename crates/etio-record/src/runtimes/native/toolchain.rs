@@ -27,11 +27,11 @@ impl Flavor {
         format!("{}-{}", self.name(), toolchain::digest(&probe_sources()))
     }
 
-    fn built(self) -> Result<PathBuf, ToolchainError> {
+    fn build_cached(self) -> Result<PathBuf, ToolchainError> {
         if !cfg!(target_os = "linux") {
             return Err(ToolchainError::Platform);
         }
-        toolchain::built(self.name(), &probe_sources(), |dir| {
+        toolchain::build_cached(self.name(), &probe_sources(), |dir| {
             let run = |program: &str, argv: &[&str]| {
                 toolchain::run(Command::new(program).args(argv).current_dir(dir), "gcc or clang")
             };
@@ -64,7 +64,7 @@ impl Flavor {
 /// The flags for compiling and linking, which both gcc and clang accept. The spec file makes gcc
 /// drop those for clang.
 pub fn c_flags() -> Result<Vec<String>, ToolchainError> {
-    let dir = Flavor::C.built()?;
+    let dir = Flavor::C.build_cached()?;
     let is_plain = |path: &&str| path.chars().all(|c| c.is_alphanumeric() || "/._-+@".contains(c));
     let Some(path) = dir.to_str().filter(is_plain) else {
         return Err(ToolchainError::Unquotable(dir));
@@ -79,7 +79,7 @@ pub fn c_flags() -> Result<Vec<String>, ToolchainError> {
 }
 
 pub(crate) fn rustc_wrapper() -> Result<PathBuf, ToolchainError> {
-    Ok(Flavor::Rust.built()?.join("rustc-wrapper"))
+    Ok(Flavor::Rust.build_cached()?.join("rustc-wrapper"))
 }
 
 fn probe_sources() -> Vec<ProbeFile> {

@@ -44,7 +44,7 @@ pub(super) fn prebuilt(built: &Built, context: &LaunchContext, runs: &Runs) -> B
 
 /// The `build` scripts of the packages around each unversioned output, outermost first. A script
 /// that also builds the packages inside it makes theirs unnecessary.
-pub(super) fn steps(prebuilt: &BTreeSet<String>, checkout: &Checkout) -> Vec<Vec<OsString>> {
+pub(super) fn commands(prebuilt: &BTreeSet<String>, checkout: &Checkout) -> Vec<Vec<OsString>> {
     let mut packages = BTreeSet::new();
     for output in prebuilt.iter().map(Path::new).filter(|path| checkout.is_supplied(path)) {
         for dir in Vec::from_iter(output.ancestors().skip(1)).into_iter().rev() {
@@ -56,12 +56,12 @@ pub(super) fn steps(prebuilt: &BTreeSet<String>, checkout: &Checkout) -> Vec<Vec
             }
         }
     }
-    let step = |package: &Path| {
+    let command_line = |package: &Path| {
         let mut argv = ["npm", "run", "build", "--prefix"].map(OsString::from).to_vec();
         argv.push(checkout.root().join(package).into());
         argv
     };
-    packages.into_iter().map(step).collect()
+    packages.into_iter().map(command_line).collect()
 }
 
 /// Reports output that was not built from the sources under test, and coverage that cannot be

@@ -28,7 +28,7 @@ pub(super) struct InstalledCopy {
 
 impl InstalledCopy {
     /// The command that fills the copy with the revision's files.
-    pub(super) fn step(&self, checkout: &Checkout) -> Vec<OsString> {
+    pub(super) fn command_line(&self, checkout: &Checkout) -> Vec<OsString> {
         let dirs = [&self.source, &self.installed].map(|it| checkout.root().join(it).into());
         ["/bin/sh", "-c", REFRESH].map(OsString::from).into_iter().chain(dirs).collect()
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use etio_sandbox::{Role, View};
+use etio_sandbox::{FileRole, View};
 
 use super::state::NodeState;
 use crate::runtime_info::{BuildAdvice, ProgramKind, RuntimeInfo, SampleProject};
@@ -76,11 +76,11 @@ fn program_kind(name: &str) -> Option<ProgramKind> {
     }
 }
 
-fn role_of(path: &Path, name: &str, _: &View) -> Option<Role> {
+fn role_of(path: &Path, name: &str, _: &View) -> Option<FileRole> {
     if CACHES.contains(&name) && path.parent().is_some_and(|it| it.ends_with("node_modules")) {
-        return Some(Role::Cache);
+        return Some(FileRole::Cache);
     }
-    (name == "node_modules").then_some(Role::Packages { is_relocatable: true })
+    (name == "node_modules").then_some(FileRole::Packages { is_relocatable: true })
 }
 
 fn is_compiled(state: &RuntimeState) -> bool {

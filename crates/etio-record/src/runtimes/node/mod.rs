@@ -50,7 +50,7 @@ impl Runtime for Node {
         Ok(Some(Box::new(NodeProbe::install(context)?)))
     }
 
-    fn complete(&self, command: &TestCommand, recording: &mut Recording) {
+    fn finish_recording(&self, command: &TestCommand, recording: &mut Recording) {
         if recording.has_runner_of(&INFO) {
             recording.runs.versions.extend(packages::versions(command));
         }
@@ -62,10 +62,10 @@ impl Runtime for Node {
         Some(Box::new(move |reported| names::find(reported, &dir, &root)))
     }
 
-    fn build_steps(&self, earlier: &Recording, checkout: &Checkout) -> Vec<Vec<OsString>> {
+    fn build_commands(&self, earlier: &Recording, checkout: &Checkout) -> Vec<Vec<OsString>> {
         let Some(state) = earlier.runtime_state.get::<NodeState>() else { return Vec::new() };
-        let copying = state.copies.iter().map(|copy| copy.step(checkout));
-        copying.chain(builds::steps(&state.prebuilt, checkout)).collect()
+        let copying = state.copies.iter().map(|copy| copy.command_line(checkout));
+        copying.chain(builds::commands(&state.prebuilt, checkout)).collect()
     }
 
     fn may_have_own_coverage(&self, command: &TestCommand) -> bool {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use etio_sandbox::{Role, View};
+use etio_sandbox::{FileRole, View};
 
 use crate::runtime_info::{BuildAdvice, ProgramKind, RuntimeInfo, SampleProject};
 use crate::runtime_state::RuntimeState;
@@ -24,7 +24,7 @@ pub(super) static INFO: RuntimeInfo = RuntimeInfo {
         "share/uv",
         "site-packages",
     ],
-    package_marks: &["pyvenv.cfg", "conda-meta"],
+    package_marker_files: &["pyvenv.cfg", "conda-meta"],
     load_errors: &[r"\b(ModuleNotFound|Import|Syntax|Indentation)Error\b|No module named"],
     missing_names: &[
         r"^AttributeError: (module|type object|'\w+' object) .*has no attribute",
@@ -70,14 +70,14 @@ fn program_kind(name: &str) -> Option<ProgramKind> {
     is_python.then_some(ProgramKind::Interpreter)
 }
 
-fn role_of(path: &Path, name: &str, _: &View) -> Option<Role> {
+fn role_of(path: &Path, name: &str, _: &View) -> Option<FileRole> {
     if matches!(name, ".nox" | ".tox") {
-        return Some(Role::BuildOutput { is_relocatable: false });
+        return Some(FileRole::BuildOutput { is_relocatable: false });
     }
     // The Python that comes with macOS keeps all its bytecode in one directory of the user's cache.
     let is_bytecode = matches!(name, "__pycache__" | "com.apple.python")
         || path.parent().is_some_and(|it| it.ends_with("__pycache__"));
-    is_bytecode.then(|| Role::Bytecode { source: source_of_bytecode(path, name) })
+    is_bytecode.then(|| FileRole::Bytecode { source: source_of_bytecode(path, name) })
 }
 
 fn is_compiled(_: &RuntimeState) -> bool {

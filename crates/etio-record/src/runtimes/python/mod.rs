@@ -54,8 +54,8 @@ impl Runtime for Python {
         Some(Box::new(move |reported| names.find(reported)))
     }
 
-    fn download_step(&self, argv: &[OsString], _: &Recording) -> Option<Vec<OsString>> {
-        download_step(argv)
+    fn download_command(&self, argv: &[OsString], _: &Recording) -> Option<Vec<OsString>> {
+        download_command(argv)
     }
 
     fn package_manager(
@@ -117,7 +117,7 @@ impl Runtime for Python {
     }
 }
 
-fn download_step(argv: &[OsString]) -> Option<Vec<OsString>> {
+fn download_command(argv: &[OsString]) -> Option<Vec<OsString>> {
     let tool = match argv {
         [_, flag, module, ..] if flag == "-m" => module.to_str()?,
         _ => program_name(argv),
@@ -145,7 +145,7 @@ mod tests {
             ("make test", None),
             ("pytest", None),
         ] {
-            assert_eq!(download_step(&split(command)), expected.map(split), "{command}");
+            assert_eq!(download_command(&split(command)), expected.map(split), "{command}");
         }
     }
 }

@@ -35,7 +35,7 @@ pub(super) struct Listing {
     pub(super) format: Format,
     pub(super) entries: Vec<ReportedTest>,
     /// A phrase about each part of the report that is cut off.
-    pub(super) gaps: Vec<String>,
+    pub(super) read_problems: Vec<String>,
 }
 
 impl ReportedTest {
@@ -55,7 +55,11 @@ impl ReportedTest {
 
 impl Listing {
     /// A repeated id gets a number, as in `adds (2)`.
-    pub(super) fn new(format: Format, mut entries: Vec<ReportedTest>, gaps: Vec<String>) -> Self {
+    pub(super) fn new(
+        format: Format,
+        mut entries: Vec<ReportedTest>,
+        read_problems: Vec<String>,
+    ) -> Self {
         let mut keys: HashMap<String, usize> = HashMap::new();
         for entry in &entries {
             *keys.entry(entry.key.clone()).or_default() += 1;
@@ -72,7 +76,7 @@ impl Listing {
                 entry.run.id = format!("{} ({count})", entry.run.id);
             }
         }
-        Self { format, entries, gaps }
+        Self { format, entries, read_problems }
     }
 
     pub(super) fn tests(&self) -> impl Iterator<Item = &ReportedTest> {
@@ -115,14 +119,15 @@ impl Listing {
                 None => return None,
             };
             let is_certain = entry.same_key_count == before.same_key_count
-                || entry.same_key_count > before.same_key_count && !earlier.gaps.is_empty();
+                || entry.same_key_count > before.same_key_count
+                    && !earlier.read_problems.is_empty();
             is_certain.then(|| TestRun { id: (*id).to_owned(), ..entry.run.clone() })
         };
         wanted.iter().filter_map(result).collect()
     }
 
     fn is_whole_tap(&self) -> bool {
-        self.format == Format::Tap && self.gaps.is_empty()
+        self.format == Format::Tap && self.read_problems.is_empty()
     }
 }
 

@@ -108,16 +108,18 @@ impl<'a> ReportReader<'a> {
             return;
         }
         let has_succeeded = outcome == Outcome::Passed;
-        let mut gaps = Vec::new();
+        let mut read_problems = Vec::new();
         let found = self.reports(printed, has_succeeded).find(|found| {
-            gaps.extend(found.listing.gaps.clone());
+            read_problems.extend(found.listing.read_problems.clone());
             found.listing.has_result()
         });
         let warnings = &mut recording.runs.warnings;
-        warnings.extend(gaps.iter().map(|gap| format!("{gap}, so some tests may not have run")));
+        warnings.extend(
+            read_problems.iter().map(|gap| format!("{gap}, so some tests may not have run")),
+        );
         match found {
             Some(found) if has_succeeded || found.listing.has_failure() => {
-                recording.is_complete = gaps.is_empty() && outcome != Outcome::TimedOut;
+                recording.is_complete = read_problems.is_empty() && outcome != Outcome::TimedOut;
                 if outcome == Outcome::TimedOut {
                     let text =
                         "the command ran out of time; the tests that it had reported are kept";

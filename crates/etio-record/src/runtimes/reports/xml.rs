@@ -40,18 +40,18 @@ fn after_prolog(line: &str) -> &str {
 /// A truncated document gives no tests, and a duplicate counts once.
 pub(super) fn read(documents: &[Document], has_succeeded: bool) -> Listing {
     let mut cases = Vec::new();
-    let mut gaps = Vec::new();
+    let mut read_problems = Vec::new();
     let mut seen = HashSet::new();
     for Document { name, text } in documents.iter().filter(|it| seen.insert(&it.text)) {
         match junit::cases(text) {
             Ok(parsed) => cases.extend(parsed),
-            Err(problem) => gaps.push(format!("cannot read {name}, since {problem}")),
+            Err(problem) => read_problems.push(format!("cannot read {name}, since {problem}")),
         }
     }
     if has_succeeded {
         drop_failed_attempts(&mut cases);
     }
-    Listing::new(Format::Xml, cases.into_iter().map(entry_of).collect(), gaps)
+    Listing::new(Format::Xml, cases.into_iter().map(entry_of).collect(), read_problems)
 }
 
 /// Some runners list each attempt at a test that they retry.
@@ -76,8 +76,8 @@ mod tests {
     fn summary(printed: &str, has_succeeded: bool) -> String {
         let listing = read(&printed_documents(printed), has_succeeded);
         let tests = listing.tests().map(|it| format!("{} {:?}", it.run.id, it.run.outcome));
-        let gaps = listing.gaps.iter().map(|_| "gap".to_owned());
-        Vec::from_iter(tests.chain(gaps)).join(", ")
+        let read_problems = listing.read_problems.iter().map(|_| "gap".to_owned());
+        Vec::from_iter(tests.chain(read_problems)).join(", ")
     }
 
     #[test]

@@ -1,10 +1,11 @@
 //! What happens between fork and exec.
 //!
-//! The forked child becomes three processes. The first stays outside, and ends as the command does,
-//! so that etio can wait for it. The second is the reaper, and in namespaces also their first
-//! process. The third gives up its rights and becomes the command.
+//! The forked child becomes three processes. The *outer process* stays outside the sandbox and
+//! exits with the command's status, so that etio can wait for it. The second is the *reaper*, which
+//! is also process 1 if there are namespaces. The third drops its privileges and executes the
+//! command.
 //!
-//! They are copies of one thread of etio, so nothing here may allocate or take a lock.
+//! All three are forks of a multithreaded process, so nothing here may allocate or take a lock.
 
 #![expect(unsafe_code, reason = "system calls between fork and exec")]
 
@@ -25,7 +26,7 @@ use rustix::process::{Pid, PidfdFlags, chdir, getegid, geteuid, getpid, pidfd_op
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_privs};
 
 use super::errno::checked;
-use super::filter::{Filter, UNSUPERVISED};
+use super::filter::{Filter, LISTENER_MESSAGE_FLAGS};
 use super::mounts::Mounts;
 use super::reaper;
 use crate::Network;
@@ -39,7 +40,8 @@ pub(crate) enum Confinement {
     Landlock(OwnedFd),
 }
 
-/// What the superuser keeps: the rights over files, its own processes and low ports.
+/// The capabilities that root keeps in the sandbox: those over files, its own processes and low
+/// ports.
 const KEPT_CAPABILITIES: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::DAC_OVERRIDE)
     .union(CapabilitySet::FOWNER)
@@ -57,10 +59,11 @@ pub(super) struct Setup {
     id_maps: Vec<(&'static str, String)>,
     working_dir: CString,
     filter: Filter,
-    /// The launch owns it, so that it can close it whatever becomes of the command.
+    /// The child's end of the socket to the supervisor. The launch owns the descriptor, so that it
+    /// can close it even if the command is never spawned.
     channel: Weak<OwnedFd>,
-    /// It becomes readable when etio has ended. The channel cannot tell that before the command is
-    /// executed, since until then that process holds a copy of etio's end.
+    /// A pidfd that becomes readable when etio exits. The channel cannot show that before the
+    /// command is executed, because until then the child holds a copy of etio's end.
     etio: OwnedFd,
 }
 
@@ -100,7 +103,7 @@ impl Setup {
             self.step("cannot map the user into a namespace", self.write_id_maps(reaper))?;
             self.send(Message::Reaper, &[&reaper.as_raw_pid().to_ne_bytes()], None)?;
             rustix::io::write(&outer_end, &[0])?;
-            reaper::end_as_the_command_does(reaper, outer_end.as_fd());
+            reaper::exit_with_command_status(reaper, outer_end.as_fd());
         }
         drop(outer_end);
         if rustix::io::read(&inner_end, &mut [0])? == 0 {
@@ -119,7 +122,8 @@ impl Setup {
         Ok(())
     }
 
-    /// It only counts a reference. The count never drops to zero here, so nothing is freed.
+    /// Upgrading only increments a reference count. The count never drops to zero here, so nothing
+    /// is freed.
     fn channel(&self) -> io::Result<Arc<OwnedFd>> {
         self.channel.upgrade().ok_or(rustix::io::Errno::BADF.into())
     }
@@ -137,20 +141,20 @@ impl Setup {
 
     fn set_up_namespaces(&self, outer: Pid) -> io::Result<()> {
         let Confinement::Namespaces(mounts) = &self.confinement else { return Ok(()) };
-        // Some kernels lack the setting.
+        // Errors are ignored, because some kernels lack this setting.
         let _: io::Result<()> = count_process_ids_from(outer);
         if let Err((path, error)) = mounts.enter() {
             self.send(Message::Failure, &[b"cannot mount ", path], None)?;
             return Err(error);
         }
         if self.namespaces & libc::CLONE_NEWNET != 0 {
-            self.step("cannot set up a loopback", raise_loopback())?;
+            self.step("cannot set up a loopback", bring_up_loopback())?;
         }
         Ok(chdir(&*self.working_dir)?)
     }
 
     fn drop_privileges(&self) -> io::Result<()> {
-        // A descriptor that etio inherited could lead a write out.
+        // A descriptor that etio inherited could let the command write outside the sandbox.
         reaper::close_range(3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC)?;
         let mut sets = capabilities(None)?;
         sets.permitted &= KEPT_CAPABILITIES;
@@ -188,13 +192,14 @@ impl Setup {
             self.channel()?,
             &[IoSlice::new(&kind), part(0), part(1)],
             &mut control,
-            UNSUPERVISED,
+            LISTENER_MESSAGE_FLAGS,
         )?;
         Ok(())
     }
 }
 
-/// Each id stands for itself. The superuser can map all of them, and any other user only their own.
+/// The identity mappings of user and group ids. Root can map all ids, and any other user only their
+/// own.
 fn id_maps() -> io::Result<Vec<(&'static str, String)>> {
     let may_map_all =
         capabilities(None)?.effective.contains(CapabilitySet::SETUID | CapabilitySet::SETGID);
@@ -219,7 +224,8 @@ fn id_maps() -> io::Result<Vec<(&'static str, String)>> {
     ["uid_map", "gid_map"].into_iter().map(map).collect()
 }
 
-/// The child's id in the parent, and `None` in the child. Unlike the C library's, it runs no handlers.
+/// Returns the child's id in the parent, and `None` in the child. Unlike the C library's `fork`,
+/// this runs no atfork handlers.
 fn fork(namespaces: libc::c_int) -> io::Result<Option<Pid>> {
     let flags = libc::c_long::from(namespaces | libc::SIGCHLD);
     // SAFETY: without a new stack and shared memory, this copies the process as `fork` does.
@@ -229,7 +235,8 @@ fn fork(namespaces: libc::c_int) -> io::Result<Option<Pid>> {
     Ok(Pid::from_raw(id as i32))
 }
 
-/// Otherwise every run would have the same, very small ids, which a program never gets outside.
+/// Makes the namespace's process ids start after `last`. Otherwise every run would get the same
+/// very small ids, which a program never gets outside the sandbox.
 fn count_process_ids_from(last: Pid) -> io::Result<()> {
     let mut digits = io::Cursor::new([0; 16]);
     write!(digits, "{}", last.as_raw_pid())?;
@@ -239,7 +246,7 @@ fn count_process_ids_from(last: Pid) -> io::Result<()> {
     Ok(())
 }
 
-fn raise_loopback() -> io::Result<()> {
+fn bring_up_loopback() -> io::Result<()> {
     let socket = socket_with(AddressFamily::INET, SocketType::DGRAM, SocketFlags::CLOEXEC, None)?;
     // SAFETY: all zeros are a valid request, and it outlives the call that reads it.
     let result = unsafe {

@@ -13,9 +13,10 @@ use super::errno::checked;
 use crate::linux::rules::Rules;
 use crate::linux::supervisor::{ARCHITECTURE, Condition, FIRST_UNKNOWN_CALL, calls};
 
-/// The flags of the message that hands the supervisor its descriptor, and that it therefore cannot
-/// be asked about. They mean nothing to a Unix socket, and no program has a use for them together.
-pub(super) const UNSUPERVISED: SendFlags = SendFlags::CONFIRM
+/// The flags of the message that sends the listener descriptor to the supervisor. The filter must
+/// let this message pass, because the supervisor cannot answer before it has the descriptor. The
+/// flags have no effect on a Unix socket, and no program needs this combination.
+pub(super) const LISTENER_MESSAGE_FLAGS: SendFlags = SendFlags::CONFIRM
     .union(SendFlags::DONTROUTE)
     .union(SendFlags::MORE)
     .union(SendFlags::NOSIGNAL);
@@ -52,8 +53,8 @@ impl Filter {
                 ],
                 Condition::IsAmong(index, values) => among(index, values, NOTIFY, ALLOW),
                 Condition::IsNotAmong(index, values) => among(index, values, ALLOW, NOTIFY),
-                Condition::IsNotHandOver(index) => {
-                    among(index, &[UNSUPERVISED.bits()], ALLOW, NOTIFY)
+                Condition::IsNotListenerMessage(index) => {
+                    among(index, &[LISTENER_MESSAGE_FLAGS.bits()], ALLOW, NOTIFY)
                 }
             };
             program.push(jump(BPF_JEQ, *number as u32, 0, body.len() as u8));
@@ -63,7 +64,8 @@ impl Filter {
         Self(program)
     }
 
-    /// Gives the descriptor on which the supervisor hears of calls. It allocates nothing.
+    /// Installs the filter without allocating, and returns the listener on which the supervisor
+    /// receives calls.
     #[expect(unsafe_code, reason = "a system call that rustix lacks")]
     pub(super) fn install(&self) -> io::Result<OwnedFd> {
         let program =
@@ -101,7 +103,8 @@ fn among(
     [argument(index, 0)].into_iter().chain(tests).chain([otherwise, then]).collect()
 }
 
-/// Half 0 is the lower one, on the little-endian machines that have a table of calls.
+/// Loads 32 bits of an argument. Half 0 is the lower half, because all supported architectures are
+/// little-endian.
 fn argument(index: usize, half: usize) -> sock_filter {
     load(offset_of!(seccomp_data, args) + 8 * index + 4 * half)
 }
@@ -110,7 +113,8 @@ fn load(offset: usize) -> sock_filter {
     statement(BPF_LD | BPF_W | BPF_ABS, offset as u32)
 }
 
-/// It skips so many instructions if the test holds, and so many if not.
+/// A conditional jump that skips `then` instructions if the test holds, and `otherwise`
+/// instructions if not.
 fn jump(test: u32, value: u32, then: u8, otherwise: u8) -> sock_filter {
     sock_filter { code: (BPF_JMP | test) as u16, jt: then, jf: otherwise, k: value }
 }

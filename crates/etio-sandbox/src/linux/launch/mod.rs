@@ -47,7 +47,7 @@ pub(super) fn in_namespaces(
     prepare(command, confinement, Rules::new(FileRules::Mounts, options))
 }
 
-/// The command is confined when it is spawned, which may be done once.
+/// Arranges for the command to be confined when it is spawned. It may be spawned only once.
 #[expect(unsafe_code, reason = "the sandbox is entered between fork and exec")]
 pub(super) fn prepare(
     command: &mut Command,

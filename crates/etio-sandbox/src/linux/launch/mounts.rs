@@ -14,25 +14,25 @@ use rustix::process::{chdir, pivot_root};
 use crate::files::rebased;
 use crate::linux::machine::{DEVICES, c_string};
 
-/// Through these the superuser could change the whole machine.
+/// Root could change the whole machine through these paths, so they are mounted read-only.
 const KERNEL_SETTINGS: [&str; 5] =
     ["/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus", "/proc/fs"];
-/// Within the launch's directory.
+/// The name of the new root's mount point in the launch's directory.
 const NEW_ROOT: &str = "root";
 
 pub(crate) struct Mount {
-    /// In the view.
+    /// The mount point in the view.
     pub(crate) path: PathBuf,
     pub(crate) source: Source,
 }
 
-/// Of two mounts at one path, the later kind covers the earlier.
+/// What is mounted. If two mounts have the same path, the later variant covers the earlier one.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Source {
-    /// The real file or directory.
+    /// The host file or directory.
     ReadOnly,
     /// The layers are relative to the launch's directory, so their names need no escaping. If an
-    /// optional one fails, as on some file systems, the directory stays read-only.
+    /// optional overlay cannot be mounted, as on some file systems, the directory stays read-only.
     Overlay {
         upper: String,
         work: String,
@@ -61,12 +61,12 @@ enum Action {
 }
 
 impl Mounts {
-    /// `dir` takes the mount point of the new root.
+    /// Plans the mounts. The mount point of the new root is created in `dir`.
     pub(crate) fn plan(dir: &Path, mut mounts: Vec<Mount>) -> io::Result<Self> {
         std::fs::create_dir_all(dir.join(NEW_ROOT))?;
         let mut plan = Self { dir: c_string(dir)?, steps: Vec::new() };
-        let closed = libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NODEV;
-        plan.add("/", Action::Bind { source: c"/".into(), attributes: closed }, true)?;
+        let read_only = libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NODEV;
+        plan.add("/", Action::Bind { source: c"/".into(), attributes: read_only }, true)?;
         plan.add_kernel_dirs()?;
         mounts.sort_by(|one, other| (&one.path, &one.source).cmp(&(&other.path, &other.source)));
         for Mount { path, source } in mounts {
@@ -74,7 +74,7 @@ impl Mounts {
             match source {
                 Source::ReadOnly => {
                     let source = c_string(&path)?;
-                    plan.add(&path, Action::Bind { source, attributes: closed }, false)?;
+                    plan.add(&path, Action::Bind { source, attributes: read_only }, false)?;
                 }
                 Source::Writable(source) => {
                     let source = c_string(&source)?;
@@ -119,7 +119,7 @@ impl Mounts {
         Ok(())
     }
 
-    /// It exists already, unless it lies in an empty temporary directory.
+    /// Creates a mount point. It is only missing if it lies in an empty temporary directory.
     fn add_mount_point(&mut self, path: &Path, is_dir: bool) -> io::Result<()> {
         let ancestors = Vec::from_iter(path.ancestors().skip(1));
         for dir in ancestors.into_iter().rev().skip(1) {
@@ -146,7 +146,7 @@ impl Mounts {
         mount_change(c"/", private).map_err(at_root)?;
         chdir(&*self.dir).map_err(at_root)?;
         for step in &self.steps {
-            match step.take() {
+            match step.run() {
                 Err(error) if step.is_required => {
                     return Err((&step.target.to_bytes()[NEW_ROOT.len()..], error));
                 }
@@ -160,7 +160,7 @@ impl Mounts {
 }
 
 impl Step {
-    fn take(&self) -> io::Result<()> {
+    fn run(&self) -> io::Result<()> {
         let target = &*self.target;
         match &self.action {
             Action::MakeDir => mkdir(target, Mode::RWXU)?,

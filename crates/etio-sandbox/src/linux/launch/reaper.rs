@@ -1,4 +1,4 @@
-//! The parent of the command, which adopts whatever that leaves behind and kills it in the end.
+//! The command's parent process, which adopts the command's orphans and kills them at the end.
 //!
 //! As in [`super::child`], nothing here may allocate or take a lock.
 
@@ -19,7 +19,8 @@ use rustix::process::{
 use super::errno::checked;
 use crate::linux::supervisor::Message;
 
-/// Gives the mask as it was. No handler of etio's may run in a copy of it.
+/// Blocks all signals, so that etio's handlers cannot run in a forked child. Returns the previous
+/// mask.
 pub(super) fn block_signals() -> libc::sigset_t {
     // SAFETY: the sets are plain data that the calls fill in, and the default action needs no handler.
     unsafe {
@@ -53,7 +54,7 @@ pub(super) fn prepare() -> io::Result<OwnedFd> {
 /// Waits until the command ends, or until the outer process or etio hangs up or ends.
 pub(super) fn run(command: Pid, files: [BorrowedFd; 4]) -> ! {
     let [child_signals, outer, channel, _] = files;
-    // It must outlive a signal to the command's group, and one to every process called etio.
+    // The reaper must survive a signal to the command's group, or to every process named etio.
     let _ = setpgid(None, None);
     let _ = rustix::thread::set_name(c"sandbox-reaper");
     close_all_but(files);
@@ -76,7 +77,8 @@ pub(super) fn run(command: Pid, files: [BorrowedFd; 4]) -> ! {
     exit(0)
 }
 
-/// Only here is it known without the cost of the sandbox itself.
+/// Sends the command's CPU time. Only the reaper can measure it without including the sandbox's
+/// overhead.
 fn report_cpu_time(channel: BorrowedFd) {
     // SAFETY: the structure is plain data that the call fills in.
     let used = unsafe {
@@ -91,12 +93,13 @@ fn report_cpu_time(channel: BorrowedFd) {
     let _ = rustix::io::write(channel, &message);
 }
 
-/// The children of a killed process become this one's, and so are killed in the next round.
+/// Kills all descendants. The reaper adopts the children of each killed process, and kills them in
+/// the next round.
 fn kill_descendants() {
     loop {
         let mut buffer = [0; 4096];
         let list = children(&mut buffer).unwrap_or_default();
-        // Each id ends with a space. One without was cut off.
+        // Each id ends with a space, so an id without one was truncated.
         for id in list.split_inclusive(' ').filter_map(|id| id.strip_suffix(' ')?.parse().ok()) {
             let _ = Pid::from_raw(id).map(|child| kill_process(child, Signal::KILL));
         }
@@ -114,8 +117,9 @@ fn children(buffer: &mut [u8]) -> io::Result<&str> {
     Ok(str::from_utf8(&buffer[..length]).unwrap_or_default())
 }
 
-/// For the outer process: waits for the reaper, and takes on the status that it reports.
-pub(super) fn end_as_the_command_does(reaper: Pid, reports: BorrowedFd) -> ! {
+/// Runs in the outer process. Waits for the reaper, and exits with the status that the reaper
+/// reports.
+pub(super) fn exit_with_command_status(reaper: Pid, reports: BorrowedFd) -> ! {
     close_all_but([reports]);
     let _ = waitpid(Some(reaper), WaitOptions::empty());
     let mut status = libc::SIGKILL.to_ne_bytes();
@@ -123,7 +127,7 @@ pub(super) fn end_as_the_command_does(reaper: Pid, reports: BorrowedFd) -> ! {
     let status = i32::from_ne_bytes(status);
     if libc::WIFSIGNALED(status) {
         let signal = libc::WTERMSIG(status);
-        // A core dump would be one of etio's memory.
+        // A core dump of this process would contain etio's memory.
         let _ = set_dumpable_behavior(DumpableBehavior::NotDumpable);
         // SAFETY: the set is plain data, and the default action needs no handler.
         unsafe {
@@ -137,7 +141,8 @@ pub(super) fn end_as_the_command_does(reaper: Pid, reports: BorrowedFd) -> ! {
     exit(libc::WEXITSTATUS(status))
 }
 
-/// The others are etio's pipes, and whoever reads one waits until all copies of it are closed.
+/// Closes all other descriptors. They include etio's pipes, whose readers wait until every copy is
+/// closed.
 fn close_all_but<const N: usize>(kept: [BorrowedFd; N]) {
     let mut kept = kept.map(|file| file.as_raw_fd() as u32);
     kept.sort_unstable();

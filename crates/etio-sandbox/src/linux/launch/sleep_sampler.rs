@@ -1,7 +1,7 @@
-//! Measures what a command would take if it never had to wait for a core.
+//! Measures how long a command would take if it never had to wait for a CPU core.
 //!
-//! That is its CPU time, and the time in which all its threads sleep at once. The kernel does not
-//! count the latter, so the states of the threads are sampled.
+//! That duration is the command's CPU time, plus the time during which all its threads sleep. The
+//! kernel does not count the latter, so the threads' states are sampled.
 
 use std::fs;
 use std::io;
@@ -15,7 +15,8 @@ use crate::NetClock;
 use crate::linux::supervisor::{Reports, THREAD_NAME};
 
 const MIN_INTERVAL: Duration = Duration::from_millis(1);
-/// A long command gets longer intervals: the time so far, divided by this.
+/// The sampling interval is the elapsed time divided by this number, so it grows for a long
+/// command.
 const RESOLUTION: u32 = 300;
 
 /// Times this process and all below it. With the `reports` of a supervisor, the process is the
@@ -45,23 +46,24 @@ pub(super) fn start_clock(process: u32, reports: Option<&Arc<Reports>>) -> io::R
         drop(stop);
         let slept = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         let cpu = reports.and_then(|it| it.cpu_time.get().copied()).unwrap_or(usage.cpu);
-        // Threads that run side by side have more CPU time than the command takes.
+        // Parallel threads can use more CPU time than the wall time.
         usage.wall.min(cpu + slept)
     }))
 }
 
-/// A thread is named by its directory in `/proc`.
+/// Samples the threads of a process tree. Each thread is identified by its directory in `/proc`.
 struct Sampler {
     process: u32,
     is_reaper: bool,
     supervisors: Vec<PathBuf>,
-    /// This thread is likely to be runnable still, which spares a walk over all threads.
+    /// The last thread that was found runnable. It probably still is, which saves a walk over all
+    /// threads.
     last_runnable: Option<PathBuf>,
 }
 
 impl Sampler {
-    /// A wait for the supervisor is the sandbox's cost. The second look finds a thread that was woken
-    /// during the first.
+    /// Whether the command sleeps by itself. Waiting for the supervisor is the sandbox's overhead,
+    /// and does not count. The second check finds a thread that woke up during the first.
     fn is_asleep(&mut self) -> bool {
         self.are_all_asleep()
             && !self.supervisors.iter().any(|thread| is_runnable(thread))

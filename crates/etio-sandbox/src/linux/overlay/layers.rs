@@ -33,7 +33,8 @@ impl Overlay {
     }
 
     pub(super) fn mount(&self, is_required: bool) -> io::Result<Mount> {
-        // A volatile overlay leaves a mark there, which keeps it from being mounted again.
+        // A volatile overlay leaves a marker in its work directory, which would prevent the next
+        // mount.
         files::remove(&self.dir.join("work/work"))?;
         let name = self.dir.file_name().unwrap_or_default().display();
         let source = Source::Overlay {
@@ -47,22 +48,23 @@ impl Overlay {
 }
 
 impl Drop for Overlay {
-    /// The kernel locks this directory, which would slow the removal of the scratch directory.
+    /// The kernel removes all permissions from `work/work`, which would slow the removal of the
+    /// scratch directory.
     fn drop(&mut self) {
         let _: io::Result<()> = files::remove(&self.dir.join("work/work"));
     }
 }
 
-/// An upper layer needs extended attributes, and cannot lie on another overlay.
+/// Finds a place for upper layers. They need extended attributes, and cannot be on another overlay.
 pub(super) fn dir_for_upper_layers() -> io::Result<ScratchDir> {
-    let is_fit = |dir: &ScratchDir| {
+    let is_suitable = |dir: &ScratchDir| {
         rustix::fs::setxattr(dir.path(), "user.etio", b"", XattrFlags::empty()).is_ok()
             && rustix::fs::statfs(dir.path())
                 .is_ok_and(|it| it.f_type != libc::OVERLAYFS_SUPER_MAGIC)
     };
     let places = [env::temp_dir(), "/var/tmp".into()];
     let mut dirs = places.iter().filter_map(|place| ScratchDir::within(place).ok());
-    dirs.find(is_fit).ok_or_else(|| {
+    dirs.find(is_suitable).ok_or_else(|| {
         io::Error::other(
             "the temporary directory's file system cannot hold the layer of an overlay",
         )

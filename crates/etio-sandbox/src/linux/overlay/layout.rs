@@ -1,8 +1,8 @@
 //! Which directories get a copy-on-write view. All others are read-only.
 //!
-//! The kernel refuses an overlay on a directory with mounts inside it, and so on the root. And for an
-//! ordinary user it cannot copy up a directory that someone else owns. So each overlay begins at the
-//! outermost directory that the user may write to and that has no mounts inside.
+//! The kernel refuses an overlay on a directory that contains mounts, such as the root. For an
+//! ordinary user, it also cannot copy up a directory that someone else owns. So each overlay begins
+//! at the outermost directory that the user may write to and that contains no mounts.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -16,10 +16,11 @@ use crate::{Policy, Project};
 
 #[derive(Debug, Default)]
 pub(super) struct Layout {
-    /// They start empty in each trial.
+    /// The temporary directories, which start empty in each trial.
     pub(super) temporary: BTreeSet<PathBuf>,
     pub(super) overlaid: BTreeSet<PathBuf>,
-    /// What commands need of the temporary directories, and what cannot have an overlay.
+    /// The entries of temporary directories that commands need. They are read-only unless they also
+    /// get an overlay.
     pub(super) read_only: BTreeSet<PathBuf>,
 }
 
@@ -28,7 +29,7 @@ struct Planner<'a> {
     /// The paths that commands are known to need.
     needed: BTreeSet<PathBuf>,
     /// The directories of which everything is needed.
-    homes: Vec<PathBuf>,
+    fully_needed: Vec<PathBuf>,
     layout: Layout,
 }
 
@@ -36,32 +37,35 @@ impl Layout {
     pub(super) fn of(project: &Project, policy: &Policy, mount_points: &BTreeSet<PathBuf>) -> Self {
         let root = &project.state.visible.root;
         let home = env::home_dir().and_then(|home| home.canonicalize().ok());
-        let homes = Vec::from_iter(home.into_iter().chain(root.parent().map(Path::to_owned)));
+        let fully_needed =
+            Vec::from_iter(home.into_iter().chain(root.parent().map(Path::to_owned)));
         let temporary = [env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
         let temporary = temporary.iter().filter_map(|dir| dir.canonicalize().ok());
-        // A temporary directory that the project lies directly in holds its neighbours.
-        let temporary = temporary.filter(|it| !homes.contains(it) && !it.starts_with(root));
+        // If the project is directly inside a temporary directory, that directory stays visible,
+        // because it holds the project's siblings.
+        let temporary = temporary.filter(|it| !fully_needed.contains(it) && !it.starts_with(root));
 
         let mut needed = needed_paths(project);
-        needed.extend(homes.iter().cloned());
+        needed.extend(fully_needed.iter().cloned());
         let layout = Self { temporary: temporary.collect(), ..Self::default() };
-        let mut planner = Planner { mount_points, needed, homes, layout };
-        entries(Path::new("/")).iter().for_each(|top| planner.cover(top));
+        let mut planner = Planner { mount_points, needed, fully_needed, layout };
+        entries(Path::new("/")).iter().for_each(|top| planner.plan_overlays(top));
         for dir in planner.layout.temporary.clone() {
             planner.show_needed_entries(&dir);
         }
 
         let mut layout = planner.layout;
-        let is_real = |path: &Path| policy.writable.iter().any(|it| path.starts_with(it));
+        let is_writable_on_host =
+            |path: &Path| policy.writable.iter().any(|it| path.starts_with(it));
         for dirs in [&mut layout.temporary, &mut layout.overlaid, &mut layout.read_only] {
-            dirs.retain(|path| !is_real(path) && !path.starts_with(root));
+            dirs.retain(|path| !is_writable_on_host(path) && !path.starts_with(root));
         }
         layout
     }
 }
 
 impl Planner<'_> {
-    fn cover(&mut self, dir: &Path) {
+    fn plan_overlays(&mut self, dir: &Path) {
         let is_special = KERNEL_DIRS.iter().any(|it| dir == Path::new(it))
             || self.layout.temporary.contains(dir);
         if is_special || !files::is_dir(dir) {
@@ -69,13 +73,13 @@ impl Planner<'_> {
         }
         if files::is_writable(dir) && !has_mounts_inside(dir, self.mount_points) {
             self.layout.overlaid.insert(dir.to_owned());
-        } else if self.homes.iter().any(|home| home == dir) {
-            // A mount that nothing names may be a remote one that no longer answers.
+        } else if self.fully_needed.iter().any(|home| home == dir) {
+            // Skip mounts that no command names, because a remote one may hang.
             let mut inner = BTreeSet::from_iter(entries(dir));
             inner.retain(|entry| !self.mount_points.contains(entry));
-            inner.union(&self.needed_entries(dir)).for_each(|entry| self.cover(entry));
+            inner.union(&self.needed_entries(dir)).for_each(|entry| self.plan_overlays(entry));
         } else {
-            self.needed_entries(dir).iter().for_each(|entry| self.cover(entry));
+            self.needed_entries(dir).iter().for_each(|entry| self.plan_overlays(entry));
         }
     }
 
@@ -83,7 +87,7 @@ impl Planner<'_> {
         for entry in self.needed_entries(temporary) {
             if files::exists(&entry) && !self.layout.temporary.contains(&entry) {
                 self.layout.read_only.insert(entry.clone());
-                self.cover(&entry);
+                self.plan_overlays(&entry);
             }
         }
     }
@@ -95,8 +99,8 @@ impl Planner<'_> {
     }
 }
 
-/// Those that the commands or the environment name, with every link on the way to them. A link among
-/// the unversioned files names one too.
+/// The paths that the commands, the environment or unversioned symbolic links name, and every link
+/// on the way to them.
 fn needed_paths(project: &Project) -> BTreeSet<PathBuf> {
     let texts = project.arguments.iter().cloned().chain(env::vars_os().map(|(_, value)| value));
     let links = project.state.visible.supplied.iter().filter(|path| path.is_symlink());

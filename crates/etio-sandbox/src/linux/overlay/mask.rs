@@ -1,4 +1,5 @@
-//! Layers that hide real files. An overlay takes a device with the number 0 for a deleted file.
+//! Layers that hide host files with whiteouts: character devices with the number 0, which an
+//! overlay treats as deleted files.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -7,10 +8,10 @@ use std::{fs, io};
 use rustix::fs::{CWD, FileType, Mode, mknodat};
 
 use crate::Project;
-use crate::files::{self, entries, leads_to_any, rebased};
+use crate::files::{self, entries, is_ancestor_of_any, rebased};
 
-/// Hides all of the real project but its unversioned files and the directories that it lends. It is done
-/// for each trial, since the user may go on adding files.
+/// Hides everything in the working tree except its unversioned files and the borrowed directories.
+/// This is repeated for each trial, because the user may keep adding files.
 pub(super) fn hide_versioned_files(project: &Project, layer: &Path) -> io::Result<()> {
     let state = &project.state;
     let borrowed = BTreeSet::from_iter(project.borrowed.iter().cloned());
@@ -20,7 +21,9 @@ pub(super) fn hide_versioned_files(project: &Project, layer: &Path) -> io::Resul
             if state.visible.supplied.contains(&path) || borrowed.contains(&path) {
                 continue;
             }
-            if leads_to_any(&path, &state.visible.supplied) || leads_to_any(&path, &borrowed) {
+            if is_ancestor_of_any(&path, &state.visible.supplied)
+                || is_ancestor_of_any(&path, &borrowed)
+            {
                 pending.push(path);
             } else {
                 hide(&path, &state.visible.root, layer)?;
@@ -30,7 +33,8 @@ pub(super) fn hide_versioned_files(project: &Project, layer: &Path) -> io::Resul
     Ok(())
 }
 
-/// Hides `path`, which lies below `top`, in a layer over `top`. What the layer has there stays.
+/// Hides `path`, which is below `top`, in a layer over `top`. An entry that the layer already has
+/// at that path is kept.
 pub(super) fn hide(path: &Path, top: &Path, layer: &Path) -> io::Result<()> {
     let dirs = Vec::from_iter(path.ancestors().skip(1).take_while(|&dir| dir != top));
     for dir in dirs.into_iter().rev() {

@@ -6,8 +6,8 @@
 //! 1. what commands wrote,
 //! 2. the tree under test,
 //! 3. the unversioned files that the user's command changed, as they were before,
-//! 4. a mask, which hides all of the real project but its unversioned files,
-//! 5. the real project.
+//! 4. a mask, which hides all of the host project but its unversioned files,
+//! 5. the host project.
 
 mod layers;
 mod layout;

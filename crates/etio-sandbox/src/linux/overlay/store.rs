@@ -23,7 +23,7 @@ use crate::{Launch, Policy, Project, View, WorkingCopy};
 
 pub(super) struct OverlayStore {
     project: Project,
-    /// The last is the project's own overlay.
+    /// The last overlay is the project's.
     overlays: Vec<Overlay>,
     /// Each temporary directory, with the private one that stands in for it.
     temporary: Vec<(PathBuf, PathBuf)>,
@@ -97,7 +97,7 @@ impl OverlayStore {
     fn with_changes<T>(&self, overlay: &Overlay, action: impl FnOnce(&Changes) -> T) -> T {
         let upper = overlay.upper();
         let state = &self.project.state;
-        let is_pristine = |stored: &Path, metadata: &fs::Metadata| {
+        let is_placed_by_sandbox = |stored: &Path, metadata: &fs::Metadata| {
             files::is_whiteout(metadata)
                 && state.visible.hidden.contains(&rebased(stored, &upper, &overlay.path))
         };
@@ -108,7 +108,7 @@ impl OverlayStore {
             root: &state.visible.root,
             tree: &self.project.tree,
             classify: state.classify,
-            is_pristine: &is_pristine,
+            is_placed_by_sandbox: &is_placed_by_sandbox,
         })
     }
 
@@ -211,7 +211,8 @@ impl Store for OverlayStore {
     }
 }
 
-/// The real directory may have been removed meanwhile. Its mount then fails, which is no loss.
+/// Gives `dir` the mode of a host directory. If that directory has been removed, nothing happens,
+/// and its optional mount later fails harmlessly.
 fn copy_mode(real: &Path, dir: &Path) -> io::Result<()> {
     real.metadata().map_or(Ok(()), |metadata| fs::set_permissions(dir, metadata.permissions()))
 }

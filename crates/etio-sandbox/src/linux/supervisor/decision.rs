@@ -5,8 +5,8 @@ use rustix::io::Errno;
 use super::request::Reply;
 use crate::Refusal;
 
-/// A call fails with this error. Without a refusal it would have failed outside too, or no program
-/// depends on it.
+/// Makes a call fail with this error. The refusal is `None` if the call would also have failed
+/// outside the sandbox, or if no program depends on it.
 pub(super) struct Denial(pub(super) Errno, pub(super) Option<Refusal>);
 
 pub(super) type Decision = Result<Reply, Denial>;

@@ -1,9 +1,10 @@
-//! Tells a download from any other use of the network, by the first bytes that a client sends.
+//! Distinguishes downloads from other network traffic by the first bytes that a client sends.
 //!
-//! A set-up may fetch packages from any address, since a mirror can be anywhere. It must not get to
-//! migrate a database, and no database's protocol begins as these do.
+//! A setup command may fetch packages from any address, because a mirror can be anywhere. But it
+//! must not be able to migrate a database. No database protocol begins like the protocols accepted
+//! here.
 
-/// So many bytes are enough to tell.
+/// The number of bytes that [`begins_download`] needs.
 pub(super) const SIGNATURE_LENGTH: usize = 512;
 
 pub(super) fn begins_download(bytes: &[u8]) -> bool {

@@ -43,16 +43,17 @@ impl FileGuard {
         }
     }
 
-    /// Whether the mounts or Landlock would refuse the call by themselves, where it must be refused.
+    /// Whether the mounts or Landlock enforce the rules for this call even without the supervisor.
     pub(super) fn is_enforced_by_kernel(&self, call: Call) -> bool {
         match call {
             Call::Write(_, Effect::ChangeMetadata) => matches!(self.rules, FileRules::Mounts),
             Call::Write(..) | Call::Rename { .. } | Call::Link { .. } | Call::Bind => true,
-            _ => call.file_sought().is_some(),
+            _ => call.looked_up_path().is_some(),
         }
     }
 
-    /// Gives the file's real path if it keeps what it holds.
+    /// Checks a call that opens a file. Returns the resolved path if the command can read the
+    /// file's existing content, and `None` if the file is new, truncated or not really opened.
     pub(super) fn open(
         &mut self,
         request: &Request,
@@ -61,7 +62,7 @@ impl FileGuard {
     ) -> Result<Option<PathBuf>, Denial> {
         let has = |wanted| flags & wanted == wanted;
         if has(libc::O_NOFOLLOW) {
-            self.inspect(request, file.without_following());
+            self.stat_without_following(request, file.without_following());
         }
         if has(libc::O_PATH) {
             return Ok(None);
@@ -85,10 +86,13 @@ impl FileGuard {
             true => Effect::CreateOrModify,
             false => Effect::Modify,
         };
-        Ok(self.check(request, target, effect)?.filter(|_| !is_exclusive && !has(libc::O_TRUNC)))
+        Ok(self
+            .check_write(request, target, effect)?
+            .filter(|_| !is_exclusive && !has(libc::O_TRUNC)))
     }
 
-    /// Gives the file's real path. A copy must not use the user's tree, which has the newest code.
+    /// Checks a read, and returns the resolved path if the file exists. A command in a copy must
+    /// not read the working tree, which has the newest code.
     pub(super) fn read(
         &self,
         request: &Request,
@@ -110,16 +114,18 @@ impl FileGuard {
         Ok(files::exists(&request.outside_path(&path)).then_some(path))
     }
 
-    /// A working directory that was reached through a link of the mirror would be the real one.
-    pub(super) fn enter(&self, request: &Request, dir: PathArgument) -> Decision {
+    /// Handles `chdir`. The mirror's links on the path are replaced first, because otherwise the
+    /// new working directory would be the host's.
+    pub(super) fn change_dir(&self, request: &Request, dir: PathArgument) -> Decision {
         if let Ok(Some(target)) = request.target(dir) {
             self.copy_up(request, &target)?;
         }
         Ok(Reply::Continue)
     }
 
-    /// A program must not find a link where the real machine has a file or a directory.
-    pub(super) fn inspect(&self, request: &Request, file: PathArgument) -> Reply {
+    /// Handles `lstat`, `readlink` and similar calls. The mirror's link is replaced first, because
+    /// a program must not see a link where the host has a file or a directory.
+    pub(super) fn stat_without_following(&self, request: &Request, file: PathArgument) -> Reply {
         if let (Some(mirror), Ok(Some(target))) = (self.mirror(), request.target(file))
             && !target.follows_last_link
         {
@@ -166,9 +172,9 @@ impl FileGuard {
         to: PathArgument,
         flags: i32,
     ) -> Decision {
-        let from = self.check(request, request.target(from)?, Effect::Remove)?;
+        let from = self.check_write(request, request.target(from)?, Effect::Remove)?;
         let Some(from) = from else { return Ok(Reply::Continue) };
-        let to = self.check(request, request.target(to)?, Effect::CreateOrModify)?;
+        let to = self.check_write(request, request.target(to)?, Effect::CreateOrModify)?;
         Ok(match (&self.rules, to) {
             (FileRules::Mounts, Some(to)) if flags == 0 => moves::rename(request, &from, &to),
             _ => Reply::Continue,
@@ -181,11 +187,12 @@ impl FileGuard {
         target: Option<Target>,
         effect: Effect,
     ) -> Decision {
-        self.check(request, target, effect).map(|_| Reply::Continue)
+        self.check_write(request, target, effect).map(|_| Reply::Continue)
     }
 
-    /// Gives the real path if the call may change it, and nothing if the call can do no harm.
-    fn check(
+    /// Checks a write. Returns the resolved path if the write is allowed, and `None` if the call
+    /// can be left to the kernel because it cannot change a file.
+    fn check_write(
         &mut self,
         request: &Request,
         target: Option<Target>,
@@ -194,20 +201,20 @@ impl FileGuard {
         let Some(target) = target else { return Ok(None) };
         let path = request.resolve(&target, |_| {})?;
         let exists = files::exists(&request.outside_path(&path));
-        let is_futile = match effect {
+        let fails_anyway = match effect {
             Effect::Create if exists => true,
             Effect::Create | Effect::CreateOrModify => {
                 !path.parent().is_some_and(|dir| files::exists(&request.outside_path(dir)))
             }
             Effect::Remove | Effect::Modify | Effect::ChangeMetadata => !exists,
         };
-        let is_opened = matches!(effect, Effect::Modify | Effect::CreateOrModify);
+        let opens_file = matches!(effect, Effect::Modify | Effect::CreateOrModify);
         let is_terminal = path.starts_with("/dev/pts") || path == Path::new("/dev/ptmx");
         let is_device = is_terminal || DEVICES.iter().any(|device| path == Path::new(device));
-        // The kernel guards `/proc`, but for modes.
-        let is_guarded = path.starts_with("/proc")
+        // The kernel protects `/proc` itself, except against changes of metadata under Landlock.
+        let is_checked_by_kernel = path.starts_with("/proc")
             && (effect != Effect::ChangeMetadata || matches!(self.rules, FileRules::Mounts));
-        if is_futile || is_guarded || is_device && is_opened {
+        if fails_anyway || is_checked_by_kernel || is_device && opens_file {
             return Ok(None);
         }
         let path = self.copy_up(request, &target)?.unwrap_or(path);
@@ -246,7 +253,8 @@ impl FileGuard {
         }
     }
 
-    /// Semaphores are files there, so a command must be able to make its own.
+    /// Whether the path is in an entry of `/dev/shm` that this command creates or has created.
+    /// POSIX semaphores are files there, so a command must be able to create its own.
     fn claim_shared_memory(&mut self, path: &Path) -> bool {
         let Some(entry) = path.ancestors().find(|it| it.parent() == Some(SHARED_MEMORY.as_ref()))
         else {

@@ -1,9 +1,9 @@
-//! A thread of etio that looks at a confined command's system calls before the kernel makes them.
+//! A thread of etio that checks a confined command's system calls before the kernel runs them.
 //!
-//! It has two jobs. It refuses what neither the mounts nor Landlock can: connections to the host's
-//! sockets and, without namespaces, to the network, signals to other processes, and changes of a
-//! file's mode or times. And it notes whatever is refused, so that a failure which the sandbox
-//! caused is not taken for the project's.
+//! The supervisor has two jobs. First, it refuses what neither the mounts nor Landlock can:
+//! connections to the host's sockets and, without namespaces, network access, signals to other
+//! processes, and changes to a file's mode or times. Second, it records every refusal, so that a
+//! failure caused by the sandbox is not blamed on the project.
 
 mod calls;
 mod decision;
@@ -92,9 +92,9 @@ pub(crate) fn run(channel: &OwnedFd, rules: Rules, reports: &Reports) {
         }
     }
     let processes = Processes { reaper: *reports.reaper.get_or_init(|| 0) };
-    let shares_the_machine = matches!(rules.files, FileRules::Paths { .. });
+    let lacks_namespaces = matches!(rules.files, FileRules::Paths { .. });
     let mut supervisor = Supervisor {
-        network: NetworkGuard::new(rules.network, shares_the_machine, rules.shared, processes),
+        network: NetworkGuard::new(rules.network, lacks_namespaces, rules.shared, processes),
         files: FileGuard::new(rules.files),
         processes,
         watched: rules.watched,
@@ -111,7 +111,8 @@ pub(crate) fn run(channel: &OwnedFd, rules: Rules, reports: &Reports) {
     }
 }
 
-/// `None` once the other end is closed.
+/// Receives a message and the descriptor that it may carry. Returns `None` once the other end is
+/// closed.
 fn receive(channel: &OwnedFd) -> Option<(Vec<u8>, Option<OwnedFd>)> {
     let mut bytes = vec![0; libc::PATH_MAX as usize];
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
@@ -149,7 +150,8 @@ impl Supervisor<'_> {
         let call = calls().find(|known| known.0 == number).ok_or(Errno::NOSYS)?.1;
         self.note_lookup(request, call);
         match self.decide_call(request, call) {
-            // Such a process has made itself undumpable, as `ssh-agent` does, or changed its user.
+            // The process cannot be inspected if it has made itself undumpable, as `ssh-agent`
+            // does, or has changed its user.
             Err(Denial(_, None)) if !request.can_be_inspected() => {
                 if self.files.is_enforced_by_kernel(call) {
                     return Ok(Reply::Continue);
@@ -164,7 +166,7 @@ impl Supervisor<'_> {
     }
 
     fn note_lookup(&self, request: &Request, call: Call) {
-        let file = call.file_sought().filter(|_| !self.watched.is_empty());
+        let file = call.looked_up_path().filter(|_| !self.watched.is_empty());
         let Some(Ok(Some(target))) = file.map(|file| request.target(file)) else { return };
         let is_watched = |dir: &Path| self.watched.iter().any(|watched| watched == dir);
         let entry = target.path.ancestors().find(|it| it.parent().is_some_and(is_watched));
@@ -196,8 +198,8 @@ impl Supervisor<'_> {
                 self.reports.observed().programs.extend(program);
                 Ok(Reply::Continue)
             }
-            Call::ChangeDir(dir) => files.enter(request, dir),
-            Call::Inspect(file) => Ok(files.inspect(request, file)),
+            Call::ChangeDir(dir) => files.change_dir(request, dir),
+            Call::Stat(file) => Ok(files.stat_without_following(request, file)),
             Call::Ioctl => files.ioctl(request),
             Call::Socket => network::create(request),
             Call::Bind => {
@@ -205,10 +207,14 @@ impl Supervisor<'_> {
                 files.write(request, socket, calls::Effect::Create)
             }
             Call::Connect => {
-                self.network.reach(request, request.argument(1), request.integer(2) as u32)
+                self.network.check_address(request, request.argument(1), request.integer(2) as u32)
             }
             Call::SendTo => {
-                self.network.reach(request, request.argument(4), request.integer(5) as u32)?;
+                self.network.check_address(
+                    request,
+                    request.argument(4),
+                    request.integer(5) as u32,
+                )?;
                 self.network.write(request, request.argument(1), false)
             }
             Call::SendMessage => self.network.send(request, 1),
@@ -216,7 +222,9 @@ impl Supervisor<'_> {
             Call::Signal { signal } if request.integer(signal) == 0 => Ok(Reply::Continue),
             Call::Signal { .. } => self.processes.signal(request.integer(0)),
             Call::SignalByDescriptor => self.processes.signal_by_descriptor(request),
-            Call::ChangeProcess { process } => self.processes.adjust(request.integer(process)),
+            Call::ChangeProcess { process } => {
+                self.processes.check_target(request.integer(process))
+            }
             Call::SharedIpc => Err(unsupported("System V IPC or message queues")),
             Call::IoUring | Call::Keyring => Err(Errno::NOSYS.into()),
         }

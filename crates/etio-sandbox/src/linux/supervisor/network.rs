@@ -1,4 +1,5 @@
-//! A command may reach the sockets that it opened itself, and others only if it may download.
+//! Restricts network access. A command may connect to its own sockets, and to others only if it is
+//! allowed to download.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
@@ -15,7 +16,7 @@ use super::downloads::{SIGNATURE_LENGTH, begins_download};
 use super::processes::Processes;
 use super::request::{Reply, Request, Target};
 use super::sockets::{Endpoint, HOST_TABLES};
-use crate::files::Stamp;
+use crate::files::FileStamp;
 use crate::{Network, Refusal};
 
 const MAX_ADDRESS_LENGTH: u32 = size_of::<libc::sockaddr_storage>() as u32;
@@ -23,14 +24,16 @@ const DNS_PORT: u16 = 53;
 
 pub(super) struct NetworkGuard {
     network: Network,
-    /// Whether there are no namespaces at all.
-    shares_the_machine: bool,
+    /// Whether the command runs without any namespaces, as it does under Landlock.
+    lacks_namespaces: bool,
     own_dirs: Vec<PathBuf>,
     processes: Processes,
-    /// Reading the tables takes milliseconds, and a test may connect to its server thousands of times.
-    known_as_own: HashSet<Endpoint>,
-    /// The sockets that lead outside and have not yet shown that they download, with their addresses.
-    unproven: HashMap<PathBuf, SocketAddr>,
+    /// A cache of the endpoints that belong to the command. Reading the kernel's socket tables
+    /// takes milliseconds, and a test may connect to its server thousands of times.
+    own_endpoints: HashSet<Endpoint>,
+    /// The sockets that are connected to the outside and have not yet sent the start of a download,
+    /// with their peers' addresses.
+    unverified_sockets: HashMap<PathBuf, SocketAddr>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -70,7 +73,8 @@ impl Address {
     }
 }
 
-/// For a family other than the usual ones. Programs list the machine's addresses through netlink.
+/// Decides on creating a socket of an unusual address family. Netlink is allowed, because programs
+/// use it to list the machine's addresses.
 pub(super) fn create(request: &Request) -> Decision {
     match (request.integer(0), request.integer(2)) {
         (libc::AF_NETLINK, libc::NETLINK_ROUTE | libc::NETLINK_SOCK_DIAG) => Ok(Reply::Continue),
@@ -91,39 +95,42 @@ pub(super) fn bound_path(request: &Request) -> Result<Option<Target>, Errno> {
 impl NetworkGuard {
     pub(super) fn new(
         network: Network,
-        shares_the_machine: bool,
+        lacks_namespaces: bool,
         own_dirs: Vec<PathBuf>,
         processes: Processes,
     ) -> Self {
         Self {
             network,
-            shares_the_machine,
+            lacks_namespaces,
             own_dirs,
             processes,
-            known_as_own: HashSet::new(),
-            unproven: HashMap::new(),
+            own_endpoints: HashSet::new(),
+            unverified_sockets: HashMap::new(),
         }
     }
 
-    /// For `count` messages, each of which may have an address.
+    /// Checks `sendmsg` or `sendmmsg` with `count` messages, each of which may have its own
+    /// address.
     pub(super) fn send(&mut self, request: &Request, count: u32) -> Decision {
         for number in 0..u64::from(count.min(libc::UIO_MAXIOV as u32)) {
             let header =
                 request.argument(1).wrapping_add(number * size_of::<libc::mmsghdr>() as u64);
             let length =
                 request.word(header.wrapping_add(offset_of!(libc::msghdr, msg_namelen) as u64))?;
-            self.reach(request, request.word(header)?, length as u32)?;
+            self.check_address(request, request.word(header)?, length as u32)?;
             let buffers = header.wrapping_add(offset_of!(libc::msghdr, msg_iov) as u64);
             self.write(request, request.word(buffers)?, true)?;
         }
         Ok(Reply::Continue)
     }
 
-    /// `data` is the address of the bytes, or with `is_vector` that of a list of buffers.
+    /// Checks that the first data on an unverified socket starts a download. `data` points to the
+    /// bytes or, with `is_vector`, to a list of buffers.
     pub(super) fn write(&mut self, request: &Request, data: u64, is_vector: bool) -> Decision {
-        let socket = (!self.unproven.is_empty()).then(|| request.first_file()).flatten();
+        let socket =
+            (!self.unverified_sockets.is_empty()).then(|| request.descriptor_name()).flatten();
         let Some((socket, &address)) =
-            socket.as_ref().and_then(|it| self.unproven.get_key_value(it))
+            socket.as_ref().and_then(|it| self.unverified_sockets.get_key_value(it))
         else {
             return Ok(Reply::Continue);
         };
@@ -131,59 +138,72 @@ impl NetworkGuard {
         if !begins_download(&request.memory_up_to(start, SIGNATURE_LENGTH)?) {
             return Err(Denial(Errno::CONNRESET, Some(Refusal::Network(describe(address)))));
         }
-        self.unproven.remove(&socket.clone());
+        self.unverified_sockets.remove(&socket.clone());
         Ok(Reply::Continue)
     }
 
-    pub(super) fn reach(&mut self, request: &Request, address: u64, length: u32) -> Decision {
+    pub(super) fn check_address(
+        &mut self,
+        request: &Request,
+        address: u64,
+        length: u32,
+    ) -> Decision {
         match Address::read(request, address, length)? {
-            Address::Internet(address) => match self.reach_internet(request, address) {
+            Address::Internet(address) => match self.check_internet_address(request, address) {
                 Err(_) if self.network == Network::Downloads => {
-                    let socket = request.first_file().ok_or(Errno::BADF)?;
+                    let socket = request.descriptor_name().ok_or(Errno::BADF)?;
                     // The C library may connect one socket to several addresses in turn.
-                    self.unproven.remove(&socket);
-                    self.unproven.extend((address.port() != DNS_PORT).then_some((socket, address)));
+                    self.unverified_sockets.remove(&socket);
+                    self.unverified_sockets
+                        .extend((address.port() != DNS_PORT).then_some((socket, address)));
                     Ok(Reply::Continue)
                 }
                 decision => decision,
             },
             Address::Abstract(name) => {
-                self.reach_local(request, Endpoint::Abstract(name.clone()), name)
+                self.check_local_endpoint(request, Endpoint::Abstract(name.clone()), name)
             }
-            Address::Path(path) => self.reach_file(request, &path),
+            Address::Path(path) => self.check_socket_file(request, &path),
             Address::Other => Ok(Reply::Continue),
         }
     }
 
-    fn reach_internet(&mut self, request: &Request, address: SocketAddr) -> Decision {
+    fn check_internet_address(&mut self, request: &Request, address: SocketAddr) -> Decision {
         if !address.ip().is_loopback() && !address.ip().is_unspecified() {
             return Err(Denial(Errno::NETUNREACH, Some(Refusal::Network(describe(address)))));
         }
         let mut protocol = [0; 32];
-        let socket = request.about(&format!("fd/{}", request.integer(0)));
+        let socket = request.proc_path(&format!("fd/{}", request.integer(0)));
         let _ = rustix::fs::getxattr(socket, "system.sockprotoname", &mut protocol);
         let endpoint = if protocol.starts_with(b"UDP") { Endpoint::Udp } else { Endpoint::Tcp };
-        self.reach_local(request, endpoint(address.port()), describe(address))
+        self.check_local_endpoint(request, endpoint(address.port()), describe(address))
     }
 
-    fn reach_local(&mut self, request: &Request, endpoint: Endpoint, name: String) -> Decision {
-        if self.known_as_own.contains(&endpoint) {
+    fn check_local_endpoint(
+        &mut self,
+        request: &Request,
+        endpoint: Endpoint,
+        name: String,
+    ) -> Decision {
+        if self.own_endpoints.contains(&endpoint) {
             return Ok(Reply::Continue);
         }
         let on_host = endpoint.receivers(HOST_TABLES.as_ref());
-        let has_own_network = !self.shares_the_machine && self.network == Network::Closed;
+        let has_own_network = !self.lacks_namespaces && self.network == Network::Closed;
         let is_own = if has_own_network {
-            on_host.is_empty() || !endpoint.receivers(&request.about("net")).is_empty()
+            on_host.is_empty() || !endpoint.receivers(&request.proc_path("net")).is_empty()
         } else {
-            !on_host.is_empty() && on_host.iter().all(|&inode| self.processes.hold_socket(inode))
+            !on_host.is_empty()
+                && on_host.iter().all(|&inode| self.processes.have_socket_open(inode))
         };
         match endpoint {
             _ if is_own => {
-                self.known_as_own.insert(endpoint);
+                self.own_endpoints.insert(endpoint);
                 Ok(Reply::Continue)
             }
             Endpoint::Udp(_) if on_host.is_empty() => Ok(Reply::Continue),
-            // A rule of the firewall could lead a connection from a port where nothing listens.
+            // Refuse even if nothing listens on the port, because a firewall rule could redirect
+            // the connection.
             _ => Err(Denial(
                 Errno::CONNREFUSED,
                 (!on_host.is_empty()).then_some(Refusal::Network(name)),
@@ -191,16 +211,16 @@ impl NetworkGuard {
         }
     }
 
-    fn reach_file(&self, request: &Request, path: &Path) -> Decision {
+    fn check_socket_file(&self, request: &Request, path: &Path) -> Decision {
         let path = request.absolute(path, None)?.ok_or(Errno::NOENT)?;
         let path = request.resolve(&Target { path, follows_last_link: true }, |_| {})?;
         let on_host = path.symlink_metadata().ok().filter(|it| it.file_type().is_socket());
         let seen = request.outside_path(&path).symlink_metadata().ok();
         // In namespaces the command may have made a socket of its own at the same path.
-        let is_the_hosts = on_host.is_some_and(|host| {
-            seen.is_none_or(|it| Stamp::of(&it).has_same_time_as(Stamp::of(&host)))
+        let is_host_socket = on_host.is_some_and(|host| {
+            seen.is_none_or(|it| FileStamp::of(&it).has_same_time_as(FileStamp::of(&host)))
         });
-        if is_the_hosts && !self.own_dirs.iter().any(|dir| path.starts_with(dir)) {
+        if is_host_socket && !self.own_dirs.iter().any(|dir| path.starts_with(dir)) {
             return Err(Denial(
                 Errno::CONNREFUSED,
                 Some(Refusal::Network(path.display().to_string())),

@@ -1,4 +1,4 @@
-//! Which processes are the command's own, where it has no process ids of its own.
+//! Identifies the command's processes when it has no PID namespace.
 
 use std::fs;
 use std::path::Path;
@@ -10,7 +10,7 @@ use super::request::{Reply, Request};
 use crate::Refusal;
 use crate::files::entries;
 
-/// All of them descend from the reaper, which adopts those whose parents die.
+/// The command's processes. All descend from the reaper, which adopts orphans.
 #[derive(Clone, Copy)]
 pub(super) struct Processes {
     pub(super) reaper: i32,
@@ -19,7 +19,8 @@ pub(super) struct Processes {
 const REFUSED: Denial = Denial(Errno::PERM, Some(Refusal::Process));
 
 impl Processes {
-    /// The target is as for `kill`: a process, a group if it is negative, or the caller's own group.
+    /// Checks a signal. As in `kill`, the target is a process, a process group if it is negative,
+    /// or the caller's group if it is 0.
     pub(super) fn signal(self, target: i32) -> Decision {
         let is_member =
             |&process: &i32| parent_and_group(process).is_some_and(|it| it.1 == -target);
@@ -29,19 +30,20 @@ impl Processes {
             ..0 if self.all().iter().any(is_member) => Ok(Reply::Continue),
             ..0 if parent_and_group(target.saturating_neg()).is_some() => Err(REFUSED),
             ..0 => Err(Errno::SRCH.into()),
-            process => self.adjust(process),
+            process => self.check_target(process),
         }
     }
 
     pub(super) fn signal_by_descriptor(self, request: &Request) -> Decision {
-        let details = fs::read_to_string(request.about(&format!("fdinfo/{}", request.integer(0))));
+        let details =
+            fs::read_to_string(request.proc_path(&format!("fdinfo/{}", request.integer(0))));
         let details = details.map_err(|_| Errno::BADF)?;
         let process =
             details.lines().find_map(|line| line.strip_prefix("Pid:")?.trim().parse().ok());
-        self.adjust(process.ok_or(REFUSED)?)
+        self.check_target(process.ok_or(REFUSED)?)
     }
 
-    pub(super) fn adjust(self, process: i32) -> Decision {
+    pub(super) fn check_target(self, process: i32) -> Decision {
         let parent = |process| Some(parent_and_group(process)?.0);
         let mut ancestors = std::iter::successors(parent(process), |&it| parent(it)).peekable();
         if process != 0 && ancestors.peek().is_none() {
@@ -53,8 +55,8 @@ impl Processes {
         }
     }
 
-    /// Whether one of them has this socket open.
-    pub(super) fn hold_socket(self, inode: u64) -> bool {
+    /// Whether one of the command's processes has the socket with this inode open.
+    pub(super) fn have_socket_open(self, inode: u64) -> bool {
         let name = format!("socket:[{inode}]");
         let mut files =
             self.all().into_iter().flat_map(|it| entries(format!("/proc/{it}/fd").as_ref()));

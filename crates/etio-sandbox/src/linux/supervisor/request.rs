@@ -1,4 +1,4 @@
-//! One system call that waits for the supervisor, and what can be learnt of the thread that made it.
+//! A system call that waits for the supervisor, and access to the thread that made it.
 
 #![expect(unsafe_code, reason = "the requests of seccomp, which rustix lacks")]
 
@@ -20,9 +20,9 @@ const SYNC_WAKE_UP: libc::c_ulong = 1;
 pub(super) struct Request(libc::seccomp_notif);
 
 pub(super) enum Reply {
-    /// The kernel makes the call.
+    /// Let the kernel run the call.
     Continue,
-    /// The supervisor has done what the call would.
+    /// The supervisor has emulated the call, which returns success.
     Done,
     Fail(Errno),
 }
@@ -58,7 +58,8 @@ impl Request {
             Reply::Fail(error) => (-error.raw_os_error(), 0),
         };
         let response = libc::seccomp_notif_resp { id: self.0.id, val: 0, error, flags };
-        // SAFETY: the kernel only reads the structure. It fails if the thread has died, which is no matter.
+        // SAFETY: the kernel only reads the structure. The call fails harmlessly if the thread has
+        // died.
         unsafe {
             libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw const response)
         };
@@ -78,21 +79,21 @@ impl Request {
     }
 
     /// An entry of the thread's directory in `/proc`.
-    pub(super) fn about(&self, name: &str) -> PathBuf {
+    pub(super) fn proc_path(&self, name: &str) -> PathBuf {
         format!("/proc/{}/{name}", self.0.pid).into()
     }
 
     pub(super) fn can_be_inspected(&self) -> bool {
-        !fs::read_link(self.about("cwd"))
+        !fs::read_link(self.proc_path("cwd"))
             .is_err_and(|it| it.kind() == std::io::ErrorKind::PermissionDenied)
     }
 
     /// What `/proc` calls the file whose descriptor is the first argument, as in `socket:[123]`.
-    pub(super) fn first_file(&self) -> Option<PathBuf> {
-        fs::read_link(self.about(&format!("fd/{}", self.integer(0)))).ok()
+    pub(super) fn descriptor_name(&self) -> Option<PathBuf> {
+        fs::read_link(self.proc_path(&format!("fd/{}", self.integer(0)))).ok()
     }
 
-    /// Up to `length` bytes. There are fewer where the memory ends.
+    /// Reads up to `length` bytes of the thread's memory, and fewer if the mapping ends.
     pub(super) fn memory_up_to(&self, address: u64, length: usize) -> Result<Vec<u8>, Errno> {
         let in_page = (PAGE_SIZE - address % PAGE_SIZE) as usize;
         self.memory(address, length).or_else(|_| self.memory(address, in_page.min(length)))
@@ -114,7 +115,7 @@ impl Request {
         Ok(u64::from_ne_bytes(bytes.try_into().map_err(|_| Errno::FAULT)?))
     }
 
-    /// A page at a time, since the next one may not be mapped.
+    /// Reads a C string one page at a time, because the next page may not be mapped.
     fn text(&self, address: u64) -> Result<Vec<u8>, Errno> {
         let mut text = Vec::new();
         while text.len() < libc::PATH_MAX as usize {
@@ -129,7 +130,8 @@ impl Request {
         Err(Errno::NAMETOOLONG)
     }
 
-    /// `None` for what has no path: a pipe, a socket, or a file that is deleted.
+    /// The absolute path that the arguments name. Returns `None` for a pipe, a socket or a deleted
+    /// file.
     pub(super) fn target(&self, argument: PathArgument) -> Result<Option<Target>, Errno> {
         let address = argument.path.map(|index| self.argument(index)).filter(|&it| it != 0);
         let text = address.map(|address| self.text(address)).transpose()?.unwrap_or_default();
@@ -139,7 +141,7 @@ impl Request {
             || match argument.link {
                 _ if text.is_empty() => false,
                 LastLink::Followed => true,
-                LastLink::Kept => false,
+                LastLink::NotFollowed => false,
                 LastLink::ByFlags(index) => self.integer(index) & libc::AT_SYMLINK_NOFOLLOW == 0,
             };
         let path = self.absolute(OsStr::from_bytes(&text).as_ref(), descriptor)?;
@@ -155,8 +157,8 @@ impl Request {
             return Ok(Some(path.to_owned()));
         }
         let start = match descriptor.filter(|&it| it != libc::AT_FDCWD) {
-            Some(descriptor) => self.about(&format!("fd/{descriptor}")),
-            None => self.about("cwd"),
+            Some(descriptor) => self.proc_path(&format!("fd/{descriptor}")),
+            None => self.proc_path("cwd"),
         };
         let start = fs::read_link(start).map_err(|_| Errno::BADF)?;
         let is_deleted =
@@ -164,20 +166,21 @@ impl Request {
         Ok((start.is_absolute() && !is_deleted).then(|| start.join(path)))
     }
 
-    /// Where etio finds what the thread sees at a path without links.
+    /// The path through which etio can access a file in the thread's view. `path` must contain no
+    /// links.
     pub(super) fn outside_path(&self, path: &Path) -> PathBuf {
-        let mut outside = self.about("root").into_os_string();
+        let mut outside = self.proc_path("root").into_os_string();
         outside.push(path);
         outside.into()
     }
 
-    /// Whether the file exists, if that can be told in one step because its path has no links.
+    /// A fast check of whether a file exists. Returns `None` if the path contains links or `..`.
     pub(super) fn exists_without_links(&self, path: &Path) -> Option<bool> {
         if path.components().any(|part| part == Component::ParentDir) {
             return None;
         }
         let flags = OFlags::PATH | OFlags::CLOEXEC;
-        let root = rustix::fs::open(self.about("root"), flags, Mode::empty()).ok()?;
+        let root = rustix::fs::open(self.proc_path("root"), flags, Mode::empty()).ok()?;
         let resolve = ResolveFlags::IN_ROOT | ResolveFlags::NO_SYMLINKS;
         match rustix::fs::openat2(root, path, flags, Mode::empty(), resolve) {
             Ok(_) => Some(true),
@@ -191,13 +194,14 @@ impl Request {
         target: &Target,
         mut before_link: impl FnMut(&Path),
     ) -> Result<PathBuf, Errno> {
-        let own = self.about("");
+        let own = self.proc_path("");
         let read_link = |path: &Path| {
             if path == Path::new("/proc/self") || path == Path::new("/proc/thread-self") {
                 return Some(own.clone());
             }
             before_link(path);
-            // In namespaces, the thread's own directory has that name only outside.
+            // With a PID namespace, this name of the thread's `/proc` directory is valid only on
+            // the host.
             fs::read_link(if path.starts_with(&own) {
                 path.to_owned()
             } else {

@@ -1,4 +1,4 @@
-//! The kernel's tables of sockets, each for one network namespace.
+//! Reads the kernel's socket tables in `/proc`. Each network namespace has its own.
 
 use std::fs;
 use std::io::{BufRead, BufReader};
@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 pub(super) const HOST_TABLES: &str = "/proc/self/net";
 const LISTENING: &str = "0A";
 
-/// Where a socket of this machine receives.
+/// A local port or name on which a socket can receive.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Endpoint {
     Tcp(u16),
@@ -18,7 +18,7 @@ pub(super) enum Endpoint {
 }
 
 impl Endpoint {
-    /// The inodes of the sockets that receive there, whatever their address.
+    /// The inodes of the sockets that receive on this endpoint, on any IP address.
     pub(super) fn receivers(&self, tables: &Path) -> Vec<u64> {
         let rows =
             |names: &[&str]| Vec::from_iter(names.iter().flat_map(|it| rows(&tables.join(it))));
@@ -55,7 +55,8 @@ fn rows(table: &Path) -> Vec<String> {
         .collect()
 }
 
-/// The inode and the name, which is the last field and may hold spaces.
+/// Parses a row of the `unix` table into the inode and the name. The name is the last field, and
+/// may contain spaces.
 fn unix_socket(row: &str) -> Option<(u64, &str)> {
     let mut rest = row;
     let mut field = "";

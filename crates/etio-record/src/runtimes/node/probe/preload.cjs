@@ -9,6 +9,8 @@
 // No `node:` prefix here, because unsupported versions of Node must reach the version check.
 const threads = /** @type {any} */ (require('worker_threads'));
 
+// Messages ask for Node 18, the oldest supported version. This limit is lower, because it only
+// keeps the probe out of versions that may fail to load it, for lack of the `node:` prefix.
 const MIN_VERSION = 16;
 const PACKAGE_MANAGER = /(^|\/)(npm|npx|pnpm|yarn|corepack)(-cli|-[\d.]+)?(\.[cm]?js)?$/;
 

@@ -1,4 +1,18 @@
 // Tracks the tests that a runner's adapter announces, and reports each with its coverage.
+//
+// An adapter in `runners/` exports `install`, which `preload.cjs` calls. It then calls this module
+// in the following order. `runners/mocha.cjs` is an example.
+//
+// - `beginLoading(file)` and `endLoading()` around the loading of each test file.
+// - `beginRunner()` before the first test. Repeated calls do nothing.
+// - `plan(count)` when it knows how many tests will run.
+// - `begin(test)` and `end(test, result)` around each test, with the same `test` object. `report`
+//   does both for a test that never ran, and `retry` ends an attempt that will be repeated.
+// - `endFile(file, result)` for each file, and `leaveFile()` when its process or context ends.
+//
+// The adapter must keep the runner from running any test for which `shouldRun` in `selection.cjs`
+// is false. A *token* is the id of one execution of a test, and a *setup* is the coverage of a
+// fixture.
 'use strict';
 
 const catalog = require('./catalog.cjs');

@@ -35,13 +35,13 @@ pub(super) fn read(printed: &str, is_expected: bool) -> Option<Listing> {
     }
     let has_crashed = |stream: &Stream| stream.file.is_some() && stream.has_bad_exit;
     streams.retain(|it| it.is_declared() || it.has_numbers() || has_crashed(it));
-    let gap = |stream: &Stream| {
+    let read_problem = |stream: &Stream| {
         let source = stream.file.unwrap_or("the command");
-        Some(format!("the TAP of {source} {}", stream.gap()?))
+        Some(format!("the TAP of {source} {}", stream.read_problem()?))
     };
-    let gaps = streams.iter().filter_map(gap).collect();
+    let read_problems = streams.iter().filter_map(read_problem).collect();
     let entries = streams.into_iter().flat_map(|it| it.into_entries(&mut named_comments));
-    Some(Listing::new(Format::Tap, entries.collect(), gaps))
+    Some(Listing::new(Format::Tap, entries.collect(), read_problems))
 }
 
 #[derive(Default)]

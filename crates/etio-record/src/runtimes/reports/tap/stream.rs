@@ -124,7 +124,7 @@ impl<'t> Stream<'t> {
     }
 
     /// A phrase that says why the stream may lack tests, if it may.
-    pub(super) fn gap(&self) -> Option<String> {
+    pub(super) fn read_problem(&self) -> Option<String> {
         let ran = counted(self.count, "test");
         match (self.bail_out, self.plan) {
             (Some(""), _) => Some(format!("bailed out after {ran}")),
@@ -149,7 +149,7 @@ impl<'t> Stream<'t> {
         let has_failure = self.tests.iter().any(|test| test.point.outcome.is_failure());
         let bad_exit = (self.has_bad_exit && !has_failure).then(|| "ends with an error".to_owned());
         let mut run = TestRun::new(file, Outcome::Passed);
-        if let Some(problem) = self.gap().or(bad_exit) {
+        if let Some(problem) = self.read_problem().or(bad_exit) {
             run.outcome = Outcome::Failed;
             run.failure = Some(failure("Incomplete", format!("its TAP {problem}")));
         }

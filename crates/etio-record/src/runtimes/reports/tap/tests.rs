@@ -1,10 +1,10 @@
 use super::read;
 
-/// Summarises the tests and the gaps. In `text`, a `|` ends a line.
+/// Summarises the tests and the read problems. In `text`, a `|` ends a line.
 fn summary(text: &str) -> String {
     let Some(listing) = read(&text.replace('|', "\n"), false) else { return "no TAP".to_owned() };
     let tests = listing.tests().map(|it| format!("{} {:?}", it.run.id, it.run.outcome));
-    Vec::from_iter(tests.chain(listing.gaps.clone())).join(", ")
+    Vec::from_iter(tests.chain(listing.read_problems.clone())).join(", ")
 }
 
 fn messages(text: &str) -> Vec<String> {

@@ -1,7 +1,7 @@
-//! The user's files as they were before their own command ran, which is where each trial starts.
+//! Records the user's files before the first run, so that each trial can start from that state.
 //!
-//! That command runs unconfined, and may fill a cache or seed a database with the results of the
-//! newest code. An old revision that found those would fail just as the working tree does.
+//! The first run is not confined, and may fill a cache or seed a database with results of the
+//! newest code. An old revision that found those results would fail just as the working tree does.
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
@@ -12,56 +12,59 @@ use std::{env, fs, io};
 use etio_process::ScratchDir;
 
 use crate::build_dir::{BuildDir, Contents, changed, created};
-use crate::files::{self, Stamp, entries, leads_to_any, rebased};
+use crate::files::{self, FileStamp, entries, is_ancestor_of_any, rebased};
 use crate::state_dirs::named_state_dirs;
 use crate::visible_files::VisibleFiles;
-use crate::{Classifier, InitialState, Role, View, next_file_time, platform};
+use crate::{Classifier, FileRole, InitialState, View, next_file_time, platform};
 
-/// For each area: the project's unversioned files, the home directory, and the project's neighbours.
-/// The walk is breadth first, and what it misses is found when a trial opens it.
+/// This limit applies separately to the project's unversioned files, the home directory, and the
+/// project's sibling directories. The walk is breadth first. A file that it misses is detected when
+/// a trial opens it.
 const MAX_LISTED_ENTRIES: usize = 10_000;
 const MAX_SAVED_FILES: usize = 2_000;
 const MAX_SAVED_BYTES: u64 = 64 << 20;
 
-pub struct Baseline {
+/// Directory listings, and backups of small unversioned files, taken before the first run.
+pub struct FileSnapshot {
     root: PathBuf,
     classify: Classifier,
     unversioned: HashSet<PathBuf>,
     /// The entries of each directory that was walked.
     listings: HashMap<PathBuf, HashSet<PathBuf>>,
-    /// Those that the walk came to. It does not enter them.
+    /// The build directories that the walk found. The walk does not enter them.
     build_dirs: BTreeSet<PathBuf>,
     /// The project's files of which `backup` has a copy.
-    saved: Vec<(PathBuf, Stamp)>,
+    saved: Vec<(PathBuf, FileStamp)>,
     backup: ScratchDir,
-    began: SystemTime,
+    captured_at: SystemTime,
     /// The directories that the walk must not enter.
     avoided: BTreeSet<PathBuf>,
 }
 
-impl Baseline {
-    /// `unversioned` are the outermost files and directories of the project that no revision has.
+impl FileSnapshot {
+    /// Takes the snapshot. `unversioned` lists the project's outermost files and directories that
+    /// are not under version control.
     pub fn capture(root: &Path, unversioned: &[PathBuf], classify: Classifier) -> io::Result<Self> {
         let unversioned = Vec::from_iter(unversioned.iter().map(|path| root.join(path)));
         let backup = ScratchDir::new()?;
-        let mut baseline = Self {
+        let mut snapshot = Self {
             root: root.to_owned(),
             classify,
             unversioned: unversioned.iter().cloned().collect(),
             listings: HashMap::new(),
             build_dirs: BTreeSet::new(),
             saved: Vec::new(),
-            began: next_file_time()?,
+            captured_at: next_file_time()?,
             backup,
             avoided: platform::dirs_to_avoid()?,
         };
         let packages =
-            unversioned.iter().filter(|it| matches!(baseline.role(it), Role::Packages { .. }));
+            unversioned.iter().filter(|it| matches!(snapshot.role(it), FileRole::Packages { .. }));
         let inner = packages.flat_map(|dir| entries(dir));
-        let caches = inner.filter(|path| Role::is_cache(path, classify, &View::default()));
-        let tops = Vec::from_iter(caches.chain(unversioned.iter().cloned()));
-        baseline.list(tops.clone(), |_| true);
-        baseline.save(&tops);
+        let caches = inner.filter(|path| FileRole::is_cache(path, classify, &View::default()));
+        let roots = Vec::from_iter(caches.chain(unversioned.iter().cloned()));
+        snapshot.list(roots.clone(), |_| true);
+        snapshot.save(&roots);
 
         // Programs keep their state in the home directory's hidden directories.
         if let Some(home) = env::home_dir().and_then(|home| home.canonicalize().ok()) {
@@ -69,32 +72,32 @@ impl Baseline {
                 let inner = dir.strip_prefix(&home).unwrap_or(dir);
                 inner.as_os_str().as_encoded_bytes().starts_with(b".")
             };
-            let tops = Vec::from_iter(named_state_dirs().chain([home.clone()]));
-            baseline.list(tops, |dir| !dir.starts_with(&home) || is_hidden(dir));
+            let roots = Vec::from_iter(named_state_dirs().chain([home.clone()]));
+            snapshot.list(roots, |dir| !dir.starts_with(&home) || is_hidden(dir));
         }
-        // The neighbours of a project that lies at the top are the whole system.
+        // If the project is directly below `/`, its siblings are the whole system, so skip them.
         let parent = root.parent().filter(|parent| parent.parent().is_some());
-        baseline.list(Vec::from_iter(parent.map(Path::to_owned)), |it| !it.join(".git").exists());
-        Ok(baseline)
+        snapshot.list(Vec::from_iter(parent.map(Path::to_owned)), |it| !it.join(".git").exists());
+        Ok(snapshot)
     }
 
-    fn role(&self, path: &Path) -> Role {
+    fn role(&self, path: &Path) -> FileRole {
         match (self.classify)(path, &View::default()) {
-            Role::Cache => Role::State,
+            FileRole::Cache => FileRole::State,
             role => role,
         }
     }
 
-    fn list(&mut self, tops: Vec<PathBuf>, may_enter: impl Fn(&Path) -> bool) {
-        let mut pending = VecDeque::from(tops);
+    fn list(&mut self, roots: Vec<PathBuf>, may_enter: impl Fn(&Path) -> bool) {
+        let mut pending = VecDeque::from(roots);
         let mut listed = 0;
         while let Some(dir) = pending.pop_front().filter(|_| listed < MAX_LISTED_ENTRIES) {
             if dir == self.root || dir == self.backup.path() || !files::is_dir(&dir) {
                 continue;
             }
             let role = self.role(&dir);
-            if role != Role::State {
-                self.build_dirs.extend(matches!(role, Role::BuildDir(_)).then_some(dir));
+            if role != FileRole::State {
+                self.build_dirs.extend(matches!(role, FileRole::BuildDir(_)).then_some(dir));
                 continue;
             }
             let found = fs::read_dir(&dir).into_iter().flatten().flatten();
@@ -111,9 +114,9 @@ impl Baseline {
         }
     }
 
-    /// `None` unless it is a build directory.
+    /// Classifies the files in `dir`. Returns `None` if it is not a build directory.
     fn contents_of_build(&self, dir: &Path) -> Option<Contents> {
-        let Role::BuildDir(layout) = self.role(dir) else { return None };
+        let FileRole::BuildDir(layout) = self.role(dir) else { return None };
         let view = &View::default();
         Some(BuildDir { stored: dir, shown: dir, layout, classify: self.classify, view }.contents())
     }
@@ -125,7 +128,8 @@ impl Baseline {
         Some(found)
     }
 
-    /// The smallest first. A directory is saved whole or not at all, since its files may belong together.
+    /// Backs up unversioned files and directories, smallest first, until a limit is reached. A
+    /// directory is saved completely or not at all, because its files may depend on each other.
     fn save(&mut self, unversioned: &[PathBuf]) {
         let mut groups = Vec::from_iter(unversioned.iter().filter_map(|top| self.state_files(top)));
         groups.extend(self.build_dirs.iter().filter_map(|dir| self.unknown_files(dir)));
@@ -144,19 +148,20 @@ impl Baseline {
             for (path, metadata) in group {
                 // A file that cannot be read is of no use to a test either.
                 if copy_into(&path, &self.root, self.backup.path()).is_ok() {
-                    self.saved.push((path, Stamp::of(&metadata)));
+                    self.saved.push((path, FileStamp::of(&metadata)));
                 }
             }
         }
     }
 
-    /// `None` if the walk did not get through the directory, or if there are too many.
+    /// The state files at or below `top`. Returns `None` if the walk did not list the whole
+    /// directory, or if there are too many files.
     fn state_files(&self, top: &Path) -> Option<Vec<(PathBuf, fs::Metadata)>> {
         let mut pending = vec![top];
         let mut found = Vec::new();
         while let Some(path) = pending.pop() {
             let metadata = path.symlink_metadata().ok()?;
-            if !matches!(self.role(path), Role::State | Role::LockFile) {
+            if !matches!(self.role(path), FileRole::State | FileRole::LockFile) {
                 continue;
             }
             if metadata.is_dir() {
@@ -170,17 +175,18 @@ impl Baseline {
         Some(found)
     }
 
-    /// To be called once the user's command has run, with the unversioned files as they are then.
+    /// Compares the snapshot with the files after the first run, and returns the state that trials
+    /// start from. `unversioned` lists the unversioned files as they are now.
     pub fn settle(mut self, unversioned: &[PathBuf]) -> io::Result<InitialState> {
-        let first_run = self.began..next_file_time()?;
+        let first_run = self.captured_at..next_file_time()?;
         let mut supplied = BTreeSet::new();
         let mut hidden = BTreeSet::new();
         for path in unversioned {
             let top = self.root.join(path);
             let is_new = !self.unversioned.contains(&top);
-            let is_bytecode = matches!(self.role(&top), Role::Bytecode { .. });
+            let is_bytecode = matches!(self.role(&top), FileRole::Bytecode { .. });
             let mut within = Vec::new();
-            if !is_bytecode && (!is_new || self.keeps_any_of(&top, &mut within)) {
+            if !is_bytecode && (!is_new || self.has_packages_or_build(&top, &mut within)) {
                 hidden.extend(within);
                 supplied.insert(top);
             }
@@ -189,7 +195,7 @@ impl Baseline {
         for (dir, before) in &listings {
             for path in entries(dir).into_iter().filter(|path| !before.contains(path)) {
                 let mut within = Vec::new();
-                if self.keeps_any_of(&path, &mut within) {
+                if self.has_packages_or_build(&path, &mut within) {
                     hidden.extend(within);
                 } else {
                     hidden.insert(path);
@@ -201,7 +207,7 @@ impl Baseline {
             self.settle_build(&dir, &mut hidden, &mut changed_by_tests);
         }
         let restored = Arc::new(ScratchDir::new()?);
-        for (path, _) in self.saved.iter().filter(|it| Stamp::at(&it.0) != Some(it.1)) {
+        for (path, _) in self.saved.iter().filter(|it| FileStamp::at(&it.0) != Some(it.1)) {
             let copy = rebased(path, &self.root, self.backup.path());
             copy_into(&copy, self.backup.path(), restored.path())?;
         }
@@ -209,7 +215,7 @@ impl Baseline {
         let is_input = |path: &PathBuf| {
             let file =
                 path.metadata().ok().filter(|file| path.starts_with(&self.root) && file.is_file());
-            file.and_then(|file| file.modified().ok()).is_some_and(|time| time < self.began)
+            file.and_then(|file| file.modified().ok()).is_some_and(|time| time < self.captured_at)
         };
         let inputs = listed.filter(is_input).collect();
         Ok(InitialState {
@@ -222,8 +228,9 @@ impl Baseline {
         })
     }
 
-    /// What the user's command wrote there before its build ended stays as it is, since the tool's
-    /// records count on that. What it wrote afterwards is state.
+    /// Handles one build directory. Files that the first run wrote before its build ended are kept,
+    /// because the build tool's records rely on them. Files written later count as the tests'
+    /// state.
     fn settle_build(
         &mut self,
         dir: &Path,
@@ -231,46 +238,54 @@ impl Baseline {
         changed_by_tests: &mut BTreeSet<PathBuf>,
     ) {
         let Some(contents) = self.contents_of_build(dir) else { return };
-        let is_touched = contents.unknown.iter().any(|it| changed(&it.1) >= self.began)
+        let is_touched = contents.unknown.iter().any(|it| changed(&it.1) >= self.captured_at)
             || self.saved.iter().any(|it| it.0.starts_with(dir) && !files::exists(&it.0));
         if !is_touched {
             return;
         }
         let end_of_build = contents.end_of_build();
-        let is_late = |time| time > end_of_build && time >= self.began;
+        let is_after_build = |time| time > end_of_build && time >= self.captured_at;
         let saved = BTreeSet::from_iter(self.saved.iter().map(|it| it.0.clone()));
-        for (path, metadata) in contents.unknown.into_iter().filter(|it| is_late(changed(&it.1))) {
-            if is_late(created(&metadata)) && !leads_to_any(&path, &saved) {
+        for (path, metadata) in
+            contents.unknown.into_iter().filter(|it| is_after_build(changed(&it.1)))
+        {
+            if is_after_build(created(&metadata)) && !is_ancestor_of_any(&path, &saved) {
                 hidden.insert(path);
             } else {
                 changed_by_tests.insert(path);
             }
         }
-        if end_of_build >= self.began {
+        if end_of_build >= self.captured_at {
             self.saved.retain(|it| !it.0.starts_with(dir) || changed_by_tests.contains(&it.0));
         }
     }
 
-    /// Whether something new is, or holds, packages or a build. If so, the rest of it is `hidden`.
-    fn keeps_any_of(&mut self, path: &Path, hidden: &mut Vec<PathBuf>) -> bool {
+    /// Whether a path that the first run created is, or contains, packages or build output. If so,
+    /// its other contents are added to `hidden`.
+    fn has_packages_or_build(&mut self, path: &Path, hidden: &mut Vec<PathBuf>) -> bool {
         match self.role(path) {
-            Role::State if files::is_dir(path) => {}
-            Role::State | Role::Cache | Role::Bytecode { .. } => return false,
-            // Elsewhere, a single library may be part of a download whose other files would be hidden.
-            Role::BuildOutput { .. } if !path.starts_with(&self.root) && !files::is_dir(path) => {
+            FileRole::State if files::is_dir(path) => {}
+            FileRole::State | FileRole::Cache | FileRole::Bytecode { .. } => return false,
+            // Outside the project, a single library may be part of a download whose other files
+            // would be hidden.
+            FileRole::BuildOutput { .. }
+                if !path.starts_with(&self.root) && !files::is_dir(path) =>
+            {
                 return false;
             }
-            Role::BuildDir(_) => {
+            FileRole::BuildDir(_) => {
                 self.build_dirs.insert(path.to_owned());
                 return true;
             }
             // A new lock file names the packages that were installed.
-            Role::LockFile | Role::Packages { .. } | Role::BuildOutput { .. } => return true,
+            FileRole::LockFile | FileRole::Packages { .. } | FileRole::BuildOutput { .. } => {
+                return true;
+            }
         }
         let mut within = Vec::new();
         let mut keeps_any = false;
         for entry in entries(path) {
-            if self.keeps_any_of(&entry, &mut within) {
+            if self.has_packages_or_build(&entry, &mut within) {
                 keeps_any = true;
             } else {
                 within.push(entry);
