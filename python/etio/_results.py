@@ -435,12 +435,12 @@ class Cause(TypedDict):
     tests: list[str]
     failure: FailureSummary
     verdict: Literal[
-        "flaky",
         "confirmed",
         "uncommitted",
         "never-passed",
         "changed-failure",
         "environment",
+        "flaky",
         "unconfirmed",
     ]
     culprit: Culprit | None
