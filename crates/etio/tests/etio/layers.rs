@@ -1,4 +1,4 @@
-//! The crates keep to the floors that ARCHITECTURE.md gives them, and runtimes to their directories.
+//! The crates keep to the layers that ARCHITECTURE.md gives them, and runtimes to their directories.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -7,20 +7,20 @@ use std::path::{Path, PathBuf};
 use crate::project::*;
 
 #[test]
-fn a_crate_uses_only_lower_floors() {
+fn a_crate_uses_only_lower_layers() {
     let page = fs::read_to_string(format!("{WORKSPACE}/ARCHITECTURE.md")).unwrap();
     let row = |line| {
         let mut cells = str::split(line, '|').skip(1).map(|cell| cell.trim_matches([' ', '`']));
-        let floor: u32 = cells.next()?.parse().ok()?;
-        Some((cells.next()?, floor))
+        let layer: u32 = cells.next()?.parse().ok()?;
+        Some((cells.next()?, layer))
     };
-    let floors = BTreeMap::from_iter(page.lines().filter_map(row));
+    let layers = BTreeMap::from_iter(page.lines().filter_map(row));
     let metadata = workspace_metadata();
 
     let mut seen = Vec::new();
     for package in metadata["packages"].as_array().unwrap() {
         let name = package["name"].as_str().unwrap();
-        // The probes and the benchmarks stand beside the floors.
+        // The probes and the benchmarks stand beside the layers.
         if !package["manifest_path"]
             .as_str()
             .unwrap()
@@ -29,14 +29,14 @@ fn a_crate_uses_only_lower_floors() {
             continue;
         }
         seen.push(name);
-        let floor = floors.get(name).unwrap_or_else(|| panic!("{name} has no floor"));
+        let layer = layers.get(name).unwrap_or_else(|| panic!("{name} has no layer"));
         for used in package["dependencies"].as_array().unwrap() {
             let used = used["name"].as_str().unwrap();
-            assert!(floors.get(used).is_none_or(|lower| lower < floor), "{name} uses {used}");
+            assert!(layers.get(used).is_none_or(|lower| lower < layer), "{name} uses {used}");
         }
     }
     seen.sort_unstable();
-    assert_eq!(seen, Vec::from_iter(floors.into_keys()));
+    assert_eq!(seen, Vec::from_iter(layers.into_keys()));
 }
 
 /// Words that only a runtime's own directory may use. JUnit XML is a format that all share.
