@@ -168,7 +168,7 @@ fn output_that_the_crash_kept_in_the_buffer_must_stay() {
     let found = isolate(&built("banner.c", &[]), &["./banner", "./banner loud"], &[]);
     let choice = found["suspects"].as_array().unwrap().iter().find(|it| it["line"] == 7).unwrap();
     assert_eq!(choice["outcome"], "no-crash", "{choice:#}");
-    assert_mentions(choice, "lacks some of the output");
+    assert_mentions(choice, "lacks some of the failing run's output");
 }
 
 /// Its runtime calls `pthread_getattr_np`, which reads a map of memory that differs in each run.

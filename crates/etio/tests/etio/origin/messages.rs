@@ -81,15 +81,15 @@ fn a_model_with_only_the_features_of_blame_gets_no_candidate_from_the_search() {
 fn an_evaluation_reads_no_paragraph_that_names_the_cause() {
     let (project, cause) = Project::caused_elsewhere();
     project.dated("Fix");
-    let is_found = |paragraph: &str, options: &[&str]| {
+    let is_found = |paragraph: &str| {
         project.git(&["commit", "-q", "--amend", "-m", &format!("Fix\n\n{paragraph}")]);
         project.write("../truth.csv", format!("fix,inducing\n{},{cause}\n", project.head()));
         let words = ["eval", "origin", "--truth=../truth.csv", "--candidates=../candidates.csv"];
-        project.etio(&[&words, options].concat()).succeeded();
+        project.etio(&words).succeeded();
         project.read("../candidates.csv").contains(&cause)
     };
-    assert!(is_found(REPORT, &[]));
-    assert!(!is_found(REPORT, &["--ignore-message"]));
-    assert!(!is_found(&format!("{REPORT}, as of {cause:.7}."), &[]));
-    assert!(!is_found("It follows up on: add the wide layout, with spare_bytes", &[]));
+    assert!(is_found(REPORT));
+    assert!(!is_found("No details."));
+    assert!(!is_found(&format!("{REPORT}, as of {cause:.7}.")));
+    assert!(!is_found("It follows up on: add the wide layout, with spare_bytes"));
 }
