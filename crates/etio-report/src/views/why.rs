@@ -72,7 +72,7 @@ fn verdict(cause: &Cause, page: &mut Page) {
         let changes = culprit.changes.iter();
         lines.extend(changes.map(|it| {
             phrase![
-                format!("The change {} in ", it.text),
+                format!("The edit {} in ", it.text),
                 code(it.function.as_ref().unwrap_or(&it.file)),
                 "."
             ]
