@@ -5,18 +5,21 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use etio_sandbox::{FileRole, Observed};
+use etio_sandbox::{FileRole, Observed, StateDirs};
+use etio_syntax::Language;
 
 use crate::checkout::Checkout;
 use crate::roles::role_of;
 
-/// The project's files that a run used. Paths are relative to the project's root.
+/// The files that a run used. Those of the project are relative to its root.
 #[derive(Debug, Default)]
 pub struct FilesUsed {
     /// Files of the revision under test.
     pub versioned: BTreeSet<PathBuf>,
     /// Unversioned files from the user's tree, other than packages and build output.
     pub ignored: BTreeSet<PathBuf>,
+    /// Data in the directories where programs keep their caches and settings, by absolute paths.
+    pub in_home: BTreeSet<PathBuf>,
     /// False if the run may depend on more files of the revision, through a build or a cache.
     pub is_complete: bool,
 }
@@ -73,8 +76,22 @@ impl FilesUsed {
             checkout.tier().sees_all_reads() && checkout.built_programs(observed).is_empty();
         let mut used = Self { is_complete, ..Self::default() };
         let mut roles = HashMap::new();
+        let state_dirs = StateDirs::find();
         for path in observed.opened_files.iter().chain(&observed.programs) {
-            let Ok(inner) = path.strip_prefix(checkout.root()) else { continue };
+            let Ok(inner) = path.strip_prefix(checkout.root()) else {
+                let original = checkout.workspace.original_of(path);
+                if state_dirs.contains(&original)
+                    && Language::of_path(&original.to_string_lossy()).is_none()
+                    && matches!(
+                        inherited_role(path, checkout, &mut roles),
+                        FileRole::State | FileRole::Cache
+                    )
+                    && original.is_file()
+                {
+                    used.in_home.insert(original);
+                }
+                continue;
+            };
             if inner.starts_with(".git") {
                 used.is_complete = false;
             } else if checkout.roots.versioned.join(inner).exists() {

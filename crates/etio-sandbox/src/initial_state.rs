@@ -20,6 +20,8 @@ pub struct InitialState {
     pub(crate) inputs: BTreeSet<PathBuf>,
     /// The files in build directories that the first run changed after its build had ended.
     pub(crate) changed_by_tests: BTreeSet<PathBuf>,
+    /// The files outside the project that the first run changed, as far as the snapshot lists them.
+    pub(crate) changed_outside: BTreeSet<PathBuf>,
     /// Earlier copies of the project files that the first run changed or deleted.
     pub(crate) restored: Arc<ScratchDir>,
     /// The start and end of the first run, by the clock for file timestamps.

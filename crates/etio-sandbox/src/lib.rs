@@ -80,6 +80,7 @@ pub use policy::{Access, Network, Policy};
 pub use project::Project;
 pub use sandbox::{Sandbox, Unavailable};
 pub use snapshot::FileSnapshot;
+pub use state_dirs::StateDirs;
 pub use tier::Tier;
 pub use view::View;
 pub use workspace::Workspace;

@@ -212,16 +212,22 @@ impl FileSnapshot {
             copy_into(&copy, self.backup.path(), restored.path())?;
         }
         let listed = listings.into_values().flatten().chain(self.unversioned);
-        let is_input = |path: &PathBuf| {
-            let file =
-                path.metadata().ok().filter(|file| path.starts_with(&self.root) && file.is_file());
-            file.and_then(|file| file.modified().ok()).is_some_and(|time| time < self.captured_at)
-        };
-        let inputs = listed.filter(is_input).collect();
+        let mut inputs = BTreeSet::new();
+        let mut changed_outside = BTreeSet::new();
+        for path in listed {
+            let file = path.metadata().ok().filter(fs::Metadata::is_file);
+            let Some(modified) = file.and_then(|file| file.modified().ok()) else { continue };
+            match (path.starts_with(&self.root), modified < self.captured_at) {
+                (true, true) => inputs.insert(path),
+                (false, false) => changed_outside.insert(path),
+                _ => continue,
+            };
+        }
         Ok(InitialState {
             visible: Arc::new(VisibleFiles { root: self.root, supplied, hidden }),
             classify: self.classify,
             inputs,
+            changed_outside,
             changed_by_tests,
             restored,
             first_run,

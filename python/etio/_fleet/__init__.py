@@ -24,8 +24,8 @@ def main(scratch: str) -> None:
         plan = Plan.read_and_delete(Path(scratch, "plan.json"))
         if missing := [name for name in _REQUIRED_PACKAGES if not importlib.util.find_spec(name)]:
             raise FatalError(
-                "`etio fleet` needs the `fleet` extra of etio's Python package; install "
-                f"'etio[fleet]' as you installed etio ({sys.executable} lacks {', '.join(missing)})"
+                "`etio fleet` needs the `fleet` extra of etio's Python package; install etio's "
+                f"wheel again as 'WHEEL[fleet]' ({sys.executable} lacks {', '.join(missing)})"
             )
         # The driver imports Dask, so it is loaded only after the check above.
         from .driver import run

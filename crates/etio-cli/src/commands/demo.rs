@@ -4,9 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use clap::{Args, FromArgMatches};
 use etio_process::{Child, ScratchDir};
+use etio_record::version_of;
 use include_dir::{Dir, include_dir};
 
 use super::why;
@@ -33,6 +34,11 @@ pub(crate) fn run(Arguments { directory }: &Arguments, context: &Context) -> Res
             directory.display()
         );
     }
+    context.format(&why::FORMATS)?;
+    for program in ["git", "python3"] {
+        version_of(&[program, "--version"])
+            .map_err(|problem| anyhow!("{problem}; the demo needs git and python3"))?;
+    }
     create_project(&project, context)
         .with_context(|| format!("cannot create the project in {}", directory.display()))?;
     context.console.show_finding(&format!(
@@ -48,16 +54,20 @@ pub(crate) fn run(Arguments { directory }: &Arguments, context: &Context) -> Res
     why::run(why::Arguments::from_arg_matches(&matches)?, &in_project)
 }
 
+/// The project is made elsewhere and then moved, so that a failure leaves nothing behind.
 fn create_project(project: &Path, context: &Context) -> Result<()> {
-    let examples = ScratchDir::new()?;
+    let parent = project.parent().unwrap_or(project);
+    fs::create_dir_all(parent)?;
+    let examples = ScratchDir::within(parent)?;
+    let unfinished = examples.path().join("project");
     let script = examples.path().join("create");
     fs::write(&script, CREATE_SCRIPT)?;
     let history = examples.path().join("headers");
     fs::create_dir(&history)?;
     EXAMPLE.extract(history)?;
     let mut command = Command::new("/bin/sh");
-    command.arg(script).arg("headers").arg(project);
+    command.arg(script).arg("headers").arg(&unfinished);
     let ended = Child::spawn(command)?.wait(context.console)?;
     ensure!(ended.status.success(), "its script failed{}", ended.quote_output());
-    Ok(())
+    Ok(fs::rename(unfinished, project)?)
 }

@@ -199,6 +199,14 @@ impl NoteWriter<'_> {
                 );
                 self.bisected_but(commit, &objection)
             }
+            Note::PassesWithoutCache { commit, files } => {
+                let objection = format!(
+                    "at that commit the test passes without {}. If that is a cache, an earlier run \
+                     may have filled it with a wrong result. Remove it, and run etio again.",
+                    joined_paths(files)
+                );
+                self.bisected_but(commit, &objection)
+            }
             Note::NeedsIgnoredFiles { commit: None, files } => format!(
                 "No revision tried passes, but each ran with your working tree's {}, which git \
                  ignores. The cause may be there, or in what that is generated from.",

@@ -106,7 +106,11 @@ impl Placement {
         // A cache is of no use if it cannot be written, so the copy starts one of its own.
         let is_cache =
             |role: FileRole| role.is_build() || matches!(role, FileRole::Bytecode { .. });
-        if self.has_fixed_links && inherited == Method::Link && is_cache(self.role(path)) {
+        if self.has_fixed_links
+            && inherited == Method::Link
+            && files::is_dir(path)
+            && is_cache(self.role(path))
+        {
             return Method::Omit;
         }
         // A build directory next to the project is assumed to hold a build of the project.

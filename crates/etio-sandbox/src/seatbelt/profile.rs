@@ -79,12 +79,16 @@ impl Profile<'_> {
         self.allow("file-read-data", readable.clone());
         self.report("process-exec", readable);
         if options.notes_reads {
-            // A report on every read would overflow the log. These files matter most, since the
-            // user's own run or build may have made them from the working tree.
-            let ignored = supplied().filter(|path| placement.role(path) == FileRole::State);
-            let copies = ignored.take(MAX_LISTED_PATHS).map(|path| copy.path_of(path));
+            // A report on every read would overflow the log. So it gets only the reads of files that
+            // the user's own run or build may have made from the working tree.
             let state = state_dirs().filter(|dir| !files.root.starts_with(dir));
-            self.report("file-read-data", copies.chain(state).map(subpath));
+            let changed = placement.project.state.changed_outside.iter().take(MAX_LISTED_PATHS);
+            let watched = state.chain(changed.cloned()).chain([copy.path_of(&files.root)]);
+            self.report("file-read-data", watched.map(subpath));
+            let packages =
+                supplied().filter(|it| matches!(placement.role(it), FileRole::Packages { .. }));
+            let copies = packages.take(MAX_LISTED_PATHS).map(|path| copy.path_of(path));
+            self.allow("file-read-data", copies.map(subpath));
         }
         self.deny(READS, files.hidden.iter().take(MAX_LISTED_PATHS).map(subpath));
     }

@@ -98,6 +98,11 @@ pub enum Note {
         commit: Id,
         suspects: Vec<Id>,
     },
+    /// At this commit the test begins to read these files, and passes without them.
+    PassesWithoutCache {
+        commit: Id,
+        files: Vec<PathBuf>,
+    },
     NeedsIgnoredFiles {
         commit: Option<Id>,
         files: Vec<PathBuf>,
@@ -242,6 +247,7 @@ impl Note {
             Self::NeedsIgnoredFiles { commit, .. }
             | Self::PassesWithoutIgnoredFiles { since: commit, .. } => Vec::from_iter(*commit),
             Self::NotFlakierFor { commit }
+            | Self::PassesWithoutCache { commit, .. }
             | Self::Inconsistent { commit }
             | Self::RefusedSince { commit, .. }
             | Self::StaleSince { commit, .. }

@@ -27,6 +27,9 @@ pub(crate) struct Report {
     pub(crate) footprint: Footprint,
     /// The user's ignored files that the run read.
     pub(crate) ignored_files: BTreeSet<PathBuf>,
+    /// The caches and settings in the user's home directory that the run read.
+    #[serde(skip)]
+    pub(crate) home_files: BTreeSet<PathBuf>,
     /// The unversioned files that the run wrote, if it was measured but not timed.
     #[serde(skip)]
     pub(crate) written_files: FilesWritten,

@@ -300,6 +300,7 @@ impl<'a> Worker<'a> {
             stepped,
             results,
             ignored_files: used.ignored.clone(),
+            home_files: used.in_home.clone(),
             written_files,
             refusals: observed.refusals.clone(),
             stale_artifacts,

@@ -1,7 +1,6 @@
 //! Confirms a suspected commit with further runs, before it is named as the culprit.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
 use etio_record::Unrecorded;
 
@@ -22,7 +21,6 @@ use crate::answer::Upgrade;
 use crate::error::Result;
 use crate::events::Stage;
 use crate::executor::{Request, TimeLimit};
-use crate::history::is_version_file;
 use crate::state::{Boundary, Overlay, TreeState};
 
 /// How many more times each side of a culprit runs.
@@ -58,6 +56,7 @@ pub(super) fn confirm<'a>(
         collides_with: Vec::new(),
         is_merge: false,
         ignored_only_after: Vec::new(),
+        passes_without: Vec::new(),
         later_upgrade: None,
         earlier_sibling_case: None,
     };
@@ -112,7 +111,6 @@ pub(super) fn confirm<'a>(
     }
     culprit.exposed_by =
         test_edits::exposing_edit(landed.boundary, boundary, reproducer, context, experiments)?;
-    culprit.ignored_only_after = ignored_only_after(boundary, reproducer, experiments);
     culprit.later_upgrade = later_upgrade(boundary, reproducer, context, experiments)?;
     culprit.earlier_sibling_case =
         failing_alike(boundary.before, &group.sibling_cases, reproducer, experiments)?;
@@ -368,18 +366,4 @@ fn later_upgrade<'a>(
         && experiments.outcome(own_tests, reproducer, Stage::CheckOwnTests)?
             == BisectOutcome::Passes;
     Ok((!is_newer).then_some(upgrade))
-}
-
-/// The ignored files that the test begins to read with this commit.
-fn ignored_only_after<'a>(
-    boundary: Boundary,
-    reproducer: &Reproducer<'a>,
-    experiments: &Experiments<'_, 'a>,
-) -> Vec<PathBuf> {
-    let [before, after] = [boundary.before, boundary.after].map(|state| {
-        let runs = experiments.runs_at(state, reproducer);
-        let plain = runs.iter().filter(|run| !run.request.includes_passing_tests);
-        BTreeSet::from_iter(plain.flat_map(|run| run.report.ignored_files.clone()))
-    });
-    after.difference(&before).filter(|path| !is_version_file(path)).cloned().collect()
 }

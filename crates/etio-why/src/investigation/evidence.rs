@@ -80,6 +80,8 @@ pub(crate) struct CulpritEvidence {
     pub(crate) collides_with: Vec<Id>,
     /// Ignored files that the test needs from this commit on.
     pub(crate) ignored_only_after: Vec<PathBuf>,
+    /// Unversioned files that the test reads from this commit on, and without which it passes here.
+    pub(crate) passes_without: Vec<PathBuf>,
     /// The commit was tested with a newer version of a package that its hunks use.
     pub(crate) later_upgrade: Option<Upgrade>,
     /// Another case of the same parameterized test, which has the current failure before the

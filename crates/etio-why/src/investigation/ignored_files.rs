@@ -1,17 +1,20 @@
-//! Checks whether a file that git ignores causes the failure.
+//! Checks whether an unversioned file causes the failure: one that git ignores, or a cache in the
+//! user's home directory.
 //!
-//! Every run gets the user's ignored files. If one of them is at fault, bisection finds the commit
-//! that began to read it.
+//! Every run gets those files. If one of them is at fault, or holds a result of the broken code,
+//! bisection finds the commit that began to read it.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::context::Context;
-use super::evidence::Finding;
+use super::evidence::{CulpritEvidence, Finding};
 use super::experiments::Experiments;
 use super::reproducer::Reproducer;
 use super::weighted_bisection::BisectOutcome;
 use crate::error::Result;
 use crate::events::Stage;
+use crate::executor::Report;
 use crate::history::is_version_file;
 
 /// The limit on runs for finding out which of several files is at fault.
@@ -48,10 +51,39 @@ pub(super) fn check_ignored_files<'a>(
     let is_needed = outcome != BisectOutcome::Fails;
     match &mut finding {
         Finding::Culprit(culprit) => {
-            culprit.ignored_only_after.retain(|path| is_needed && files.contains(path));
+            let ignored = read_only_after(culprit, reproducer, experiments, |it| &it.ignored_files);
+            let needed = ignored.iter().filter(|path| is_needed && files.contains(path));
+            culprit.ignored_only_after = needed.cloned().collect();
+            let in_home = read_only_after(culprit, reproducer, experiments, |it| &it.home_files);
+            // The working tree may fail for a later bug, while the commit only reads its cached result.
+            let hidden_files = [ignored, in_home].concat();
+            if culprit.ignored_only_after.is_empty() && !hidden_files.is_empty() {
+                let without = Reproducer { hidden_files, ..reproducer.clone() };
+                let after = culprit.boundary.after;
+                if experiments.outcome(after, &without, Stage::CheckIgnoredFiles)?
+                    == BisectOutcome::Passes
+                {
+                    culprit.passes_without = without.hidden_files;
+                }
+            }
         }
         Finding::NoPass(no_pass) if is_needed => no_pass.needed_ignored_files = files,
         _ => {}
     }
     Ok(finding)
+}
+
+/// The files of one kind that the test reads at the culprit, and not before it.
+fn read_only_after<'a>(
+    culprit: &CulpritEvidence,
+    reproducer: &Reproducer<'a>,
+    experiments: &Experiments<'_, 'a>,
+    files_of: fn(&Report) -> &BTreeSet<PathBuf>,
+) -> Vec<PathBuf> {
+    let [before, after] = [culprit.boundary.before, culprit.boundary.after].map(|state| {
+        let runs = experiments.runs_at(state, reproducer);
+        let plain = runs.iter().filter(|run| !run.request.includes_passing_tests);
+        BTreeSet::from_iter(plain.flat_map(|run| files_of(&run.report).clone()))
+    });
+    after.difference(&before).filter(|path| !is_version_file(path)).cloned().collect()
 }

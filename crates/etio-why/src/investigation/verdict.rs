@@ -172,6 +172,12 @@ fn verdict_for_culprit(
         let files = culprit.ignored_only_after.clone();
         return with_build_hint(Note::NeedsIgnoredFiles { commit: Some(commit), files });
     }
+    if !culprit.passes_without.is_empty() {
+        return unconfirmed(Note::PassesWithoutCache {
+            commit,
+            files: culprit.passes_without.clone(),
+        });
+    }
     let is_cleared = |upgrade: &Upgrade| match &evidence.packages {
         Some(PackageOutcome::NotFound(NoPackageReason::NoPass { cleared, .. })) => {
             cleared.contains(&upgrade.package)

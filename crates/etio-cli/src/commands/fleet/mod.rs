@@ -99,7 +99,7 @@ pub(crate) fn run(arguments: &Arguments, context: &Context) -> Result<Status> {
     let format = context.format(&[Format::Text])?;
     let python = context.python.as_ref().context(
         "`etio fleet` needs etio's Python package with its `fleet` extra; \
-         run `pip install '.[fleet]'` in etio's source, and use the `etio` that it installs",
+         run `pip install 'WHEEL[fleet]'` with etio's wheel, and use the `etio` that it installs",
     )?;
     let Arguments { job, clones, limits, .. } = arguments;
     let options = job.options(&arguments.job_args, context)?;

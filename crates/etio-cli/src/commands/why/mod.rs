@@ -23,6 +23,9 @@ use crate::options::{RankingOptions, RecordingOptions, TestSourceFlags, WhyOptio
 use crate::status::{Status, bail_usage};
 use crate::{cache, files, repository, sandbox, signals};
 
+pub(super) const FORMATS: [Format; 5] =
+    [Format::Text, Format::Json, Format::Jsonl, Format::Compact, Format::Sarif];
+
 const USAGE: &str = "etio why [OPTIONS] -- TEST COMMAND
        etio why [OPTIONS] --cases FILE";
 
@@ -53,8 +56,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
-    let formats = [Format::Text, Format::Json, Format::Jsonl, Format::Compact, Format::Sarif];
-    let format = context.format(&formats)?;
+    let format = context.format(&FORMATS)?;
     let settings = &context.settings;
     let has_dependencies_flag = arguments.options.dependencies;
     let flags = arguments.options.or_settings(&settings.why);

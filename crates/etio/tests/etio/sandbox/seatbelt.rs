@@ -74,6 +74,27 @@ fn an_old_revision_does_not_get_what_the_users_own_run_has_cached() {
 }
 
 #[test]
+fn a_file_in_the_home_that_the_users_own_run_changed_confirms_nothing() {
+    let project = Project::scripted("echo 20\n");
+    let cached = |price| format!("[ -s ~/.shop ] || echo {price} > ~/.shop\ncat ~/.shop\n");
+    project.write("../.shop", "").change_app(&cached(20));
+    project.change_app(&cached(21));
+    let cause = only_cause(&mut project.with_macos_programs().why_under_seatbelt(&[], &CHECK));
+    assert_notes(&cause, "unconfirmed", ".shop as your own run had left it");
+}
+
+#[test]
+fn a_script_finds_the_interpreter_of_a_virtual_environment() {
+    let project = Project::shop();
+    project.write(".gitignore", ".venv\n").write("test.sh", ".venv/bin/python -m unittest\n");
+    project.sh("python -m venv --without-pip .venv");
+    project.commit("Test by a script");
+    let culprit = project.with_macos_programs().break_cart();
+    let mut why = project.why_under_seatbelt(&["--setup", "true"], &["sh", "test.sh"]);
+    assert_blames(&only_cause(&mut why), &culprit);
+}
+
+#[test]
 fn a_server_of_the_machine_is_refused_and_named() {
     let server = Server::start();
     let project = Project::scripted("echo 20\n");

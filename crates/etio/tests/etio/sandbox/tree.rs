@@ -148,3 +148,18 @@ fn a_neighbouring_directory_does_not_appear_as_a_symbolic_link() {
     let twenty = "cat $(find ../prices -type f) /dev/null && realpath ../prices/inner/one | grep -q \"^$(cd ..; pwd -P)\" || echo 0";
     assert_finds_the_bug_behind(&project, twenty);
 }
+
+#[test]
+fn a_commit_is_not_blamed_for_reading_a_cache_that_the_broken_code_filled_before_etio_ran() {
+    for (dir, on_disk) in [("~/.cache/shop", "../.cache/shop"), ("cache", "cache")] {
+        let project = Project::scripted("echo 20\n");
+        project.write(".gitignore", "cache\n").commit("Ignore");
+        let cached = |price| format!("f={dir}/price\n[ -s $f ] && cat $f || echo {price}\n");
+        project.change_app(&cached(20));
+        let culprit = project.change_app(&cached(21));
+        project.write(format!("{on_disk}/price"), "21\n");
+        assert_notes(&project.why_check(&[]), "unconfirmed", "/price. If that is a cache");
+        project.sh(&format!("rm -r {on_disk}"));
+        assert_blames(&project.why_check(&[]), &culprit);
+    }
+}
