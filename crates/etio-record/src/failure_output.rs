@@ -66,7 +66,8 @@ impl OutputLine<'_> {
     /// do.
     fn is_announcement(&self) -> bool {
         let tag = self.lowercase.strip_prefix('[').and_then(|rest| rest.split(']').next());
-        matches!(tag.map(str::trim), Some("run" | "ok")) || self.lowercase.starts_with("ok ")
+        matches!(tag.map(str::trim), Some("run" | "ok" | "pass" | "passed"))
+            || self.lowercase.starts_with("ok ")
     }
 
     fn is_routine(&self) -> bool {

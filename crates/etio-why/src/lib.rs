@@ -70,6 +70,7 @@ mod history;
 mod investigation;
 mod investigation_inputs;
 mod leads;
+mod line_map;
 mod monitor;
 mod mutants;
 mod options;

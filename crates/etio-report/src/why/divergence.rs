@@ -38,6 +38,7 @@ fn without_change(Divergence { without_change: behaviour, .. }: &Divergence) -> 
     let removed = "a line that the change replaced or removed";
     let past = verb_phrase(behaviour, Tense::Past);
     let action = match (behaviour.action, behaviour.line, behaviour.is_removed) {
+        (Action::Runs, None, _) => phrase!["got no further than that"],
         (_, None, _) => past,
         (Action::Runs, _, true) => phrase![format!("continued to {removed}")],
         (Action::Runs, Some(line), false) => phrase![format!("continued to line {line}")],

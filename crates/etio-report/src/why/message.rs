@@ -15,7 +15,13 @@ pub(super) fn expected_and_got(failure: &FailureSummary) -> (Vec<&str>, usize) {
         let Some((label, value)) = line.split_once(':') else { return false };
         !value.is_empty() && LABELS.iter().any(|it| label.trim_end().eq_ignore_ascii_case(it))
     };
-    let sides = Vec::from_iter(lines.clone().filter(is_side).take(MAX_SIDES));
+    let mut sides = Vec::from_iter(lines.clone().filter(is_side).take(MAX_SIDES));
+    // A first line that ends with a colon says nothing without what follows.
+    if sides.is_empty()
+        && failure.message.lines().next().is_some_and(|it| it.trim_end().ends_with(':'))
+    {
+        sides.extend(lines.clone().take(MAX_SIDES));
+    }
     let others = lines.count() - sides.len();
     (sides, others)
 }

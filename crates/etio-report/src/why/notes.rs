@@ -250,8 +250,9 @@ impl NoteWriter<'_> {
                 self.doubt(doubt)
             ),
             Note::FailsAtOwnCommit { commit } => format!(
-                "The test also fails at {}, which wrote it, with that commit's own tests. It is \
-                 unlikely to have been left failing for so long. {LOOK_OUTSIDE}",
+                "The test also fails at {}, which wrote it, with that commit's own tests. So it \
+                 either never passed, which is unlikely to go unnoticed for so long, or passed on \
+                 the machines of that time. {LOOK_OUTSIDE}",
                 self.name(commit)
             ),
             Note::RedSince { commit } => format!(
@@ -310,18 +311,19 @@ impl NoteWriter<'_> {
                 "No commit changed what the test runs or reads.".into()
             }
             Note::NoPassAnywhere { tried } => format!(
-                "The test does not pass at the {} tried. The other first-parent commits change \
-                 nothing that it runs or reads.",
+                "No pass was found in the {} tried. The other commits on this branch change \
+                 nothing that the test runs or reads.",
                 counted(*tried, "earlier revision")
             ),
             Note::NoPassInSample { revisions, tried } => format!(
-                "The test does not pass at the {} tried, out of {revisions}. If it once did, give \
+                "No pass was found in the {} tried, out of {revisions}. If the test once passed, give \
                  --good with such a revision, or raise --max-revisions.",
                 counted(*tried, "revision")
             ),
             Note::CannotRunAt { commit, count, result } => format!(
                 "The test cannot run at {count} of the revisions tried, so a good commit may have \
-                 been missed. At {}: {}",
+                 been missed. If your command is a script, each revision runs its own version of \
+                 it, so try giving the test runner itself. At {}: {}",
                 self.name(commit),
                 match result {
                     ResultSummary::Fails(reason) | ResultSummary::CannotRun(reason) => reason,
@@ -346,10 +348,11 @@ impl NoteWriter<'_> {
                 path.display(),
                 self.name(commit)
             ),
-            Note::OlderSuspects => "The most suspect lines are older than the names that the test \
-                uses, as after a rename, so the bug may be older too. To find its commit, try a \
-                test that uses the old names."
-                .into(),
+            Note::OlderSuspects => {
+                "The bug may be older than the oldest revision that can run the \
+                test. If the test uses something that was renamed, try a test with the old name."
+                    .into()
+            }
             Note::FailsEarlierAt { commit, headline } => format!(
                 "At {} the test stops at an earlier failure, so a good commit may have been \
                  missed: {headline}",
@@ -401,7 +404,7 @@ impl NoteWriter<'_> {
                 tests still pass with it."
                 .into(),
             Note::PatchBreaks { test, count } => format!(
-                "Reverting the change is not a fix, since it breaks {}, such as {test}.",
+                "Reverting the change also breaks {}, such as {test}, so there is no revert patch.",
                 counted(*count, "other test")
             ),
 
@@ -492,7 +495,11 @@ fn version_mismatch(upgrade: &Upgrade) -> String {
 fn ran_with_old_build(StaleArtifact { path, changed_source }: &StaleArtifact) -> String {
     let source =
         changed_source.as_ref().map(|it| format!(", although {} has changed since", it.display()));
-    format!("ran with your working tree's {}{}.", path.display(), source.unwrap_or_default())
+    format!(
+        "ran with the prebuilt file {} of your working tree{}.",
+        path.display(),
+        source.unwrap_or_default()
+    )
 }
 
 fn build_hint(hint: &BuildHint) -> String {

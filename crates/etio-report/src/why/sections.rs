@@ -246,7 +246,8 @@ impl CauseText<'_> {
     fn name(self, summary: &CommitSummary) -> String {
         let Some(commit) = &summary.commit else { return sentences::UNCOMMITTED.to_owned() };
         let culprit = self.cause.culprit.as_ref().filter(|it| it.summary.commit == summary.commit);
-        let pull_request = culprit.and_then(|it| it.pull_request);
+        let is_in_subject = |number: &_| summary.subject.ends_with(&format!("(#{number})"));
+        let pull_request = culprit.and_then(|it| it.pull_request).filter(|it| !is_in_subject(it));
         let pull_request = pull_request.map_or(String::new(), |n| format!("pull request #{n}, "));
         let age = age::of(self.now.saturating_sub(summary.time.unwrap_or(self.now)));
         let subject = clipped(&summary.subject, SUBJECT_WIDTH);

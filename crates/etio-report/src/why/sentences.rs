@@ -12,6 +12,8 @@ use crate::page::{Line, Span, commit, phrase};
 use crate::terminal::short;
 
 pub(crate) const UNCOMMITTED: &str = "your uncommitted changes";
+/// A larger change is too large to say that the fault is at its first line.
+const MAX_LINES_OF_NARROW_CHANGE: usize = 20;
 pub(crate) const LIKELIEST_COMMITS: &str = "Likeliest commits (a ranking, not a proof)";
 
 /// A sentence that may name one commit. The commit is kept apart from the words around it, because
@@ -88,7 +90,10 @@ pub(super) fn title(answer: &Answer) -> Option<String> {
         (Some(timing), _) => Some(slowdown::title(answer, timing)),
         (None, 0) => None,
         (None, 1) => Some(format!("{tests}, one cause")),
-        (None, many) => Some(format!("{tests}, {many} causes")),
+        (None, many) if causes.iter().all(|it| it.verdict != Verdict::Unconfirmed) => {
+            Some(format!("{tests}, {many} causes"))
+        }
+        (None, many) => Some(format!("{tests} in {many} groups, which may share a cause")),
     }
 }
 
@@ -238,9 +243,11 @@ pub(crate) fn has_hunks(cause: &Cause) -> bool {
     cause.culprit.as_ref().is_some_and(|culprit| !culprit.hunks.is_empty())
 }
 
-/// Where the culprit's first hunk is in the working tree.
+/// Where the culprit's first hunk is in the working tree. `None` if there are several hunks and the
+/// search was cut short, since the first may then be harmless.
 pub(super) fn place_of_change(cause: &Cause) -> Option<&Place> {
-    cause.culprit.as_ref()?.hunks.first()?.working_tree.as_ref()
+    let culprit = cause.culprit.as_ref().filter(|it| it.is_minimal || it.hunks.len() == 1)?;
+    culprit.hunks.first()?.working_tree.as_ref()
 }
 
 /// The sentence above the hunks. `None` if the culprit has no hunks to show.
@@ -310,7 +317,17 @@ fn next_step_for_culprit(cause: &Cause, culprit: &Culprit) -> NextStep {
         (None, None) => ("read all your changes".to_owned(), git_show(&culprit.summary)),
     };
     let advice = match place_of_change(cause) {
+        Some(Place { file, line })
+            if hunk::changed_lines(&culprit.hunks) > MAX_LINES_OF_NARROW_CHANGE =>
+        {
+            format!(
+                "review the whole change from {file}:{line} on and the code that it calls, or {offer}"
+            )
+        }
         Some(Place { file, line }) => format!("review the change at {file}:{line}, or {offer}"),
+        None if !culprit.is_minimal && culprit.hunks.len() > 1 => {
+            format!("{offer}, since the cause was not narrowed down to one place")
+        }
         None => offer,
     };
     NextStep { advice, command: Some(command) }
@@ -319,7 +336,10 @@ fn next_step_for_culprit(cause: &Cause, culprit: &Culprit) -> NextStep {
 fn next_step_without_culprit(cause: &Cause) -> Option<NextStep> {
     let (advice, commit) = match cause.verdict {
         Verdict::NeverPassed => match headline_test_edit(cause) {
-            Some(edit) => ("review that edit of the tests", Some(edit)),
+            Some(edit) => (
+                "check whether that edit of the tests is right. If it is, it has exposed an older bug",
+                Some(edit),
+            ),
             None => {
                 ("check what the test expects. If that is right, fix the code under test", None)
             }
@@ -330,14 +350,20 @@ fn next_step_without_culprit(cause: &Cause) -> Option<NextStep> {
         Verdict::Environment if !cause.ignored_files.is_empty() => {
             ("check that ignored file, or move it out of the way", None)
         }
+        Verdict::Environment if packages::is_confirmed(cause) => return None,
+        Verdict::Environment => (
+            "find out whether the test passes on another machine. If it does, compare the two, and \
+             if not, read the suspects",
+            None,
+        ),
         Verdict::Flaky => {
             ("look for what varies between runs, such as timing, random values or test order", None)
         }
         Verdict::Unconfirmed => (
-            "follow any advice above, or review the likeliest commit",
+            "fix what got in the way and run etio again, or review the likeliest commit, which is only a guess",
             Some(&cause.commits.first()?.summary),
         ),
-        Verdict::Environment | Verdict::Confirmed | Verdict::Uncommitted => return None,
+        Verdict::Confirmed | Verdict::Uncommitted => return None,
     };
     Some(NextStep { advice: advice.to_owned(), command: commit.map(git_show) })
 }

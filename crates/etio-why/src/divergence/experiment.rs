@@ -10,7 +10,6 @@ use etio_runs::{Outcome, TestCode, TestRun};
 
 use super::comparison::SideSteps;
 use super::find;
-use super::line_map::LineMap;
 use super::sources::{BlamedEdit, Sources, Texts};
 use crate::answer::{Divergence, Hunk, Place};
 use crate::error::Result;
@@ -18,6 +17,7 @@ use crate::events::Stage;
 use crate::executor::{RecordedSteps, Request, Suite, TimeLimit};
 use crate::history::{HistorySource, Revisions};
 use crate::investigation::{Experiments, Reproducer, Run};
+use crate::line_map::LineMap;
 use crate::side::{Both, Side};
 use crate::signature::Signature;
 use crate::state::TreeState;

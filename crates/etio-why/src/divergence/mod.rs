@@ -15,7 +15,6 @@ mod control_flow;
 mod description;
 mod experiment;
 mod format;
-mod line_map;
 mod slice;
 mod sources;
 #[cfg(test)]

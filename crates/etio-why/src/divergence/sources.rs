@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use etio_syntax::{Kind, Language, Node, Tree};
 
-use super::line_map::LineMap;
 use crate::answer::Place;
+use crate::line_map::LineMap;
 use crate::side::{Both, Side};
 use crate::tokens::distinct_words;
 

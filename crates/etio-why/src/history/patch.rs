@@ -8,6 +8,8 @@ use etio_text::{LineDiff, decode, is_binary, lines};
 
 use crate::answer::{Hunk, Place};
 use crate::error::Result;
+use crate::line_map::LineMap;
+use crate::side::Both;
 
 const CONTEXT_LINES: usize = 2;
 /// With this many unchanged lines between them, `git diff` still shows two hunks as one.
@@ -194,7 +196,12 @@ impl Patch {
         let since = LineDiff::new(&self.new, &later.content);
         // Lines removed from the end of a file leave no line after them.
         let first = new.start.min(since.old_lines().len().saturating_sub(1));
-        let moved = since.follow(first).unwrap_or_else(|rewrite| rewrite.new.start);
+        let moved = since.follow(first).unwrap_or_else(|rewrite| {
+            // The line was edited again. It is now the most similar line, or else the rewrite's first.
+            let map =
+                LineMap::new(Both { before: &decode(&self.new), after: &decode(&later.content) });
+            map.counterparts.before.get(first).copied().flatten().unwrap_or(rewrite.new.start)
+        });
         Hunk {
             file: self.path().to_string_lossy().into_owned(),
             line: first as u32 + 1,

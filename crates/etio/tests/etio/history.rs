@@ -273,3 +273,13 @@ fn a_commit_that_only_adds_a_case_is_not_blamed() {
     assert_notes(&cause, "unconfirmed", "other parameters");
     assert_eq!(cause["runs_since"]["commit"], project.head());
 }
+
+#[test]
+fn a_line_that_was_edited_again_is_found_within_the_rewrite() {
+    let project = Project::shop();
+    project.break_cart();
+    let rewritten =
+        "def total(prices, scale=1):\n    assert scale\n    return sum(prices[:2]) * scale\n";
+    project.write(CART, rewritten).commit("Scale");
+    assert_eq!(project.why(&[])["culprit"]["hunks"][0]["today"]["line"], 3);
+}

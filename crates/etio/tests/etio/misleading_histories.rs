@@ -169,7 +169,7 @@ fn code_that_is_older_than_its_name_may_have_passed() {
     project.sh("sed -i s/total/subtotal/ shop/cart.py tests/test_cart.py; sed -i s/test_three/test_sum/ tests/test_cart.py");
     project.commit("Rename");
     project.write(CART, project.read(CART) + "ROUNDING = 2\n").commit("Add a constant");
-    assert_notes(&why(&project), "unconfirmed", "older than the names that the test uses");
+    assert_notes(&why(&project), "unconfirmed", "try a test with the old name");
 }
 
 #[test]
@@ -215,7 +215,7 @@ fn a_generated_ignored_file_that_holds_a_later_change_is_named() {
     // With bytecode, a trial does not open the source.
     let cause =
         only_cause(project.why_command(&[], &UNITTEST).env_remove("PYTHONDONTWRITEBYTECODE"));
-    assert_notes(&cause, "unconfirmed", "working tree's shop/table.py, although limits.csv");
+    assert_notes(&cause, "unconfirmed", "shop/table.py of your working tree, although limits.csv");
 }
 
 #[test]

@@ -21,7 +21,7 @@ fn a_prebuilt_library_confirms_nothing_until_the_setup_builds_it() {
     let culprit = project.write("limit.c", "int most() { return 2; }").commit("Lower it");
     project.chores(1).sh(build);
 
-    let refusal = "your working tree's shop/limit.so, although limit.c has changed since";
+    let refusal = "shop/limit.so of your working tree, although limit.c has changed since";
     let cause = project.why(&[]);
     assert_notes(&cause, "unconfirmed", refusal);
     assert_notes(&cause, "unconfirmed", "--setup 'make'");

@@ -61,6 +61,6 @@ fn a_program_that_nothing_rebuilds_proves_nothing() {
     assert_notes(
         &only_cause(&mut project.why_command(&[], &["./greet"])),
         "unconfirmed",
-        "ran with your working tree's greet",
+        "ran with the prebuilt file greet",
     );
 }

@@ -26,24 +26,33 @@ const STACK_PREFIXES: [&str; 4] =
 /// Many runners write blocks that are not valid YAML, so this reads line by line. The block's own
 /// indentation has already been removed.
 pub(super) fn message_of_block(block: &[&str]) -> String {
-    let mut lines = Vec::new();
+    let mut lines: Vec<String> = Vec::new();
     let mut is_kept = true;
+    let mut awaits_value = false;
     for line in block {
         let Some((key, value)) = line.split_once(':').filter(|_| !line.starts_with(' ')) else {
-            lines.extend(is_kept.then_some(line.trim()));
+            match lines.last_mut().filter(|_| std::mem::take(&mut awaits_value)) {
+                Some(key) => *key += line.trim(),
+                None => lines.extend(is_kept.then(|| line.trim().to_owned())),
+            }
             continue;
         };
         is_kept = !LOCATION_KEYS.contains(&key);
         let value = value.trim();
         let is_below = value.starts_with(['|', '>']) && value.len() <= 3;
+        awaits_value = false;
         match key {
             "message" | "error" if is_below => {}
-            "message" | "error" => lines.push(unquoted(value)),
-            _ if is_kept => lines.push(line.trim()),
+            "message" | "error" => lines.push(unquoted(value).to_owned()),
+            _ if is_kept && is_below => {
+                lines.push(format!("{key}: "));
+                awaits_value = true;
+            }
+            _ if is_kept => lines.push(line.trim().to_owned()),
             _ => {}
         }
     }
-    message_of(&lines)
+    message_of(&Vec::from_iter(lines.iter().map(String::as_str)))
 }
 
 fn unquoted(value: &str) -> &str {
@@ -98,5 +107,17 @@ impl<'t> NamedComments<'t> {
         let details = lines.join("\n");
         lines.retain(|line| !line.starts_with("Failed test ") && !line.starts_with("at "));
         Some((message_of(&lines).replace("\nexpected: ", ", expected: "), details))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_below_its_key_is_joined_to_it() {
+        let block =
+            ["expected: |-", "  { a: 1 }", "actual: |-", "  { a: 2 }", "stack: |-", "  Error"];
+        assert_eq!(message_of_block(&block), "expected: { a: 1 }\nactual: { a: 2 }");
     }
 }

@@ -16,13 +16,13 @@ const MAX_LINES_AHEAD: usize = 50;
 const MIN_MOVED_LENGTH: usize = 8;
 
 /// Lines count from 0.
-pub(super) struct LineMap {
-    pub(super) hunks: Vec<Hunk>,
-    pub(super) counterparts: Both<Vec<Option<usize>>>,
+pub(crate) struct LineMap {
+    pub(crate) hunks: Vec<Hunk>,
+    pub(crate) counterparts: Both<Vec<Option<usize>>>,
 }
 
 impl LineMap {
-    pub(super) fn new(texts: Both<&str>) -> Self {
+    pub(crate) fn new(texts: Both<&str>) -> Self {
         let diff = LineDiff::new(texts.before.as_bytes(), texts.after.as_bytes());
         let lines = Both::from_fn(|side| Vec::from_iter(texts[side].lines().map(str::trim)));
         let counterparts = Both::from_fn(|side| vec![None; lines[side].len()]);
