@@ -72,7 +72,7 @@ fn verdict(cause: &Cause, page: &mut Page) {
         let changes = culprit.changes.iter();
         lines.extend(changes.map(|it| {
             phrase![
-                format!("The edit {} in ", it.text),
+                format!("{} in ", sentences::kind_of_change(&it.text)),
                 code(it.function.as_ref().unwrap_or(&it.file)),
                 "."
             ]

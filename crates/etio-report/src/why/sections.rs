@@ -118,7 +118,10 @@ impl CauseText<'_> {
         let details = details.iter().map(|it| format!("{NOTICE}{}{NOTICE:#}", self.sentence(it)));
         let kinds = culprit.changes.iter().map(|change| {
             let place = clipped(change.function.as_ref().unwrap_or(&change.file), NAME_WIDTH);
-            format!("The edit {} in {place}.", clipped(&change.text, SENTENCE_WIDTH))
+            format!(
+                "{} in {place}.",
+                sentences::kind_of_change(&clipped(&change.text, SENTENCE_WIDTH))
+            )
         });
         let mut sections = vec![
             Section::fixed(Topic::Verdict, merge.chain([confirmed]).collect()),

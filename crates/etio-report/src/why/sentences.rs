@@ -250,6 +250,14 @@ pub(super) fn place_of_change(cause: &Cause) -> Option<&Place> {
     culprit.hunks.first()?.working_tree.as_ref()
 }
 
+/// The start of a sentence, from the description of a change pattern such as "added a branch".
+pub(crate) fn kind_of_change(description: &str) -> String {
+    match description.strip_prefix("changed ") {
+        Some(object) => format!("The change modified {object}"),
+        None => format!("The change {description}"),
+    }
+}
+
 /// The sentence above the hunks. `None` if the culprit has no hunks to show.
 pub(crate) fn revert(cause: &Cause, culprit: &Culprit) -> Option<String> {
     let Culprit { hunks, all_lines, is_minimal, .. } = culprit;

@@ -150,10 +150,11 @@ fn what_is_left_out_is_counted() {
 #[test]
 fn a_verdict_without_a_culprit_says_what_to_do_next() {
     for (verdict, next) in [
-        ("unconfirmed", "review the likeliest commit:\n  git show 70130a3\n"),
+        ("unconfirmed", "is only a guess:\n  git show 70130a3\n"),
         ("changed-failure", "that changed the failure:\n  git show 70130a3\n"),
         ("never-passed", "\nNext, check what the test expects."),
         ("flaky", "\nNext, look for what varies between runs"),
+        ("environment", "\nNext, find out whether the test passes on another machine."),
     ] {
         let mut cause = unconfirmed(cause(1, ""));
         cause["verdict"] = verdict.into();

@@ -9,20 +9,20 @@ use crate::project::*;
 const CART: &str = "shop/cart.py";
 
 #[test]
-fn the_bundled_example_reads_as_the_readme_shows() {
+fn the_bundled_example_reads_as_the_manual_shows() {
     let project = Project::on("3.11");
     let mut text = project.etio(&["demo", "headers"]).succeeded();
     project.etio(&["demo", "headers"]).says(2, "headers already exists");
-    for (revision, in_readme) in [("cache~", "70130a3"), ("main~2", "bb62ad1")] {
+    for (revision, in_manual) in [("cache~", "70130a3"), ("main~2", "bb62ad1")] {
         text = text.replace(
             &project.git(&["-C", "headers", "rev-parse", "--short=7", revision]),
-            in_readme,
+            in_manual,
         );
     }
     text = text.replace(env!("CARGO_TARGET_TMPDIR"), "~/.cache");
     insta::assert_snapshot!(text);
-    let readme = std::fs::read_to_string(Path::new(WORKSPACE).join("README.md")).unwrap();
-    assert!(readme.contains(text.split("\n        ").next().unwrap()));
+    let manual = std::fs::read_to_string(Path::new(WORKSPACE).join("docs/install.md")).unwrap();
+    assert!(manual.contains(text.split("\n        ").next().unwrap()));
 }
 
 #[test]

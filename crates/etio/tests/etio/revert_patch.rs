@@ -17,7 +17,7 @@ fn the_kind_of_change_is_named_and_the_patch_applies() {
     let text =
         project.etio(&[&["why", "--patch=../patch", "--"][..], &UNITTEST].concat()).succeeded();
     assert!(
-        text.contains("The edit removed a null check in total.") && text.contains("../patch"),
+        text.contains("The change removed a null check in total.") && text.contains("../patch"),
         "{text}"
     );
     assert_eq!(project.read(CART), GOOD);
