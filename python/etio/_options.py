@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import date, timedelta
 from typing import Literal, TypedDict
 
-from ._words import Path
+from ._args import Path
 
 
 class Why(TypedDict, total=False):

@@ -500,7 +500,7 @@ class WhyResult(TypedDict):
     is_complete: bool
     stopped_by: Literal["interruption", "budget"] | None
     launches: int
-    sandbox: Literal["namespaces", "landlock", "unconfined"] | None
+    sandbox: Literal["namespaces", "landlock", "seatbelt", "unconfined"] | None
     timing: Timing | None
     repository: NotRequired[Repository | None]
 
@@ -562,18 +562,11 @@ class Funnel(TypedDict):
     validated: int
 
 
-class Detectors(TypedDict):
-    accmon: NotRequired[Funnel]
-    diduce: NotRequired[Funnel]
-    loopcount: NotRequired[Funnel]
-    path: NotRequired[Funnel]
-
-
 class IsolateCounts(TypedDict):
     initial: int
     isolated: int
     validated: int
-    detectors: Detectors
+    detectors: dict[str, Funnel]
     slice: int
     experiments: int
     successes: int
@@ -713,7 +706,7 @@ class Check(TypedDict):
 class CallgraphResult(TypedDict):
     schema: Literal[1]
     kind: Literal["callgraph"]
-    algorithm: Literal["rta", "cha", "refined", "datareach", "walk"]
+    algorithm: Literal["refined", "datareach", "walk", "rta", "cha"]
     jdk: int
     methods: list[Method]
     edges: list[Edge]

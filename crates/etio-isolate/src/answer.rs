@@ -97,13 +97,15 @@ pub struct SuspectLine {
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Detector {
-    /// A value or an address with bits that never varied in passing runs.
+    // With doc comments on the variants, the schema would not list them as the keys of a map.
+    //
+    // A value or an address with bits that never varied in passing runs.
     Diduce,
-    /// An access to memory that the instruction never touched in passing runs.
+    // An access to memory that the instruction never touched in passing runs.
     AccMon,
-    /// A loop or a library call that ran longer than in any passing run.
+    // A loop or a library call that ran longer than in any passing run.
     LoopCount,
-    /// Code or a direction of a branch that no passing run took.
+    // Code or a direction of a branch that no passing run took.
     Path,
 }
 

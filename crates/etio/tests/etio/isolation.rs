@@ -42,7 +42,7 @@ fn a_project_that_was_never_installed_is_one_cause_and_gets_no_long_search() {
     let cause = only_cause(&mut project.why_command(&[], &["pytest", "--import-mode=importlib"]));
     assert_notes(&cause, "environment", "cannot import `shop`, the project's own code");
     assert!(cause["tests"].as_array().unwrap().len() > 1, "{cause:#}");
-    assert_notes(&cause, "environment", "If it once did, give --good");
+    assert_notes(&cause, "environment", "If the test once passed, give --good");
     assert!(cause["search_runs"].as_u64().unwrap() <= 5, "{cause:#}");
 
     let mut why =
@@ -130,7 +130,7 @@ fn code_loaded_by_an_absolute_path_never_comes_from_the_working_tree() {
     let culprit =
         project.replace("tests/test_cart.py", "from shop import cart", &load).break_cart();
     if is_second_tier() {
-        assert_notes(&project.why(&[]), "unconfirmed", "refused the use of today's");
+        assert_notes(&project.why(&[]), "unconfirmed", "from your working tree");
     } else {
         assert_blames(&project.why(&[]), &culprit);
     }
@@ -182,7 +182,7 @@ fn setup_builds_each_revision() {
         "unconfirmed",
         "| no compiler",
     );
-    assert_notes(&project.why(&[]), "unconfirmed", "your working tree's shop/cart.py");
+    assert_notes(&project.why(&[]), "unconfirmed", "shop/cart.py of your working tree");
 }
 
 #[test]

@@ -48,7 +48,11 @@ fn stale_generated_code_confirms_nothing_until_the_setup_generates_it() {
     let culprit = project.write("limits.in", "MOST = 2\n").commit("Lower it");
     let generate = "cp limits.in shop/limits.py";
     project.sh(generate);
-    assert_notes(&project.why(&[]), "unconfirmed", "tree's shop/limits.py, although limits.in");
+    assert_notes(
+        &project.why(&[]),
+        "unconfirmed",
+        "shop/limits.py of your working tree, although limits.in",
+    );
     assert_blames(&project.why(&["--setup", generate]), &culprit);
     project.assert_bisection_misses("python -m unittest", &culprit);
 }

@@ -101,7 +101,7 @@ fn an_absolute_path_in_an_ignored_file_leads_to_the_revision() {
     project.write("price", "20\n").commit("Add the price");
     project.change_app("cat \"$(cat place)/price\"\n");
     let culprit = project.write("price", "21\n").commit("Raise it");
-    assert_blames_in_place(&project.why_check(&[]), &culprit, "refused the use of today's");
+    assert_blames_in_place(&project.why_check(&[]), &culprit, "from your working tree");
 }
 
 #[test]
