@@ -562,11 +562,18 @@ class Funnel(TypedDict):
     validated: int
 
 
+class Detectors(TypedDict):
+    accmon: NotRequired[Funnel]
+    diduce: NotRequired[Funnel]
+    loopcount: NotRequired[Funnel]
+    path: NotRequired[Funnel]
+
+
 class IsolateCounts(TypedDict):
     initial: int
     isolated: int
     validated: int
-    detectors: dict[str, Funnel]
+    detectors: Detectors
     slice: int
     experiments: int
     successes: int
