@@ -6,8 +6,8 @@
 //! ```
 //! let mut secrets = etio_secrets::Secrets::default();
 //! secrets.add_variable("API_TOKEN", "hunter2");
-//! assert_eq!(secrets.mask("hunter2 is refused by ftp://me:pw@host"), "*** is refused by
-//! ftp://***@host");
+//! let masked = secrets.mask("hunter2 is refused by ftp://me:pw@host");
+//! assert_eq!(masked, "*** is refused by ftp://***@host");
 //! ```
 
 mod assignments;

@@ -53,6 +53,9 @@ pub(crate) fn subgraphs(saved: &SavedSubgraphs, page: &mut Page) {
     let rows = scores.iter().map(|it| {
         phrase![format!("{:.3}", it.gain), code(&it.from), code(&it.to), it.subgraph.to_string()]
     });
+    if !scores.is_empty() {
+        page.section("Edges that tell the classes apart");
+    }
     page.table(&["Information gain", "From", "To", "Subgraph"], rows);
     let rows = subgraphs.iter().enumerate().map(|(number, it)| {
         phrase![
@@ -62,6 +65,9 @@ pub(crate) fn subgraphs(saved: &SavedSubgraphs, page: &mut Page) {
             code(it.vertices.join(" "))
         ]
     });
+    if !subgraphs.is_empty() {
+        page.section("Subgraphs");
+    }
     page.table(&["Subgraph", "Support", "Edges", "Vertices"], rows);
     let can_be_drawn = |(_, it): &(usize, &Subgraph)| {
         it.edges.len() <= MAX_DRAWN_EDGES
