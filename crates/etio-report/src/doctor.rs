@@ -8,7 +8,7 @@ use crate::terminal::{BAD, GOOD, escaped};
 
 pub fn text(checks: &[Check], out: &mut dyn Write) -> io::Result<()> {
     let width = checks.iter().map(|check| check.subject.len()).max().unwrap_or(0);
-    for Check { subject, works, detail, hint: mend } in checks {
+    for Check { subject, works, detail, hint } in checks {
         let (style, word) = if *works { (GOOD, "works  ") } else { (BAD, "missing") };
         let mut lines = detail.lines().map(escaped);
         writeln!(
@@ -16,7 +16,7 @@ pub fn text(checks: &[Check], out: &mut dyn Write) -> io::Result<()> {
             "{style}{word}{style:#}  {subject:width$}  {}",
             lines.next().unwrap_or_default()
         )?;
-        for line in lines.chain(mend.iter().map(|hint| format!("To fix this: {hint}."))) {
+        for line in lines.chain(hint.iter().map(|hint| format!("To fix this: {hint}."))) {
             writeln!(out, "         {:width$}  {line}", "")?;
         }
     }
