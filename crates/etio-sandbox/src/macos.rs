@@ -2,11 +2,12 @@
 //! everywhere so that it can be tested on Linux.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{env, io};
 
 use crate::backend::Backend;
+use crate::state_dirs::resolved_home;
 use crate::{Launch, Policy, Tier, files};
 
 /// The tiers to try, best first.
@@ -29,7 +30,7 @@ pub(crate) fn unconfined_launch() -> Launch {
 /// The directories that the snapshot must not enter: external and remote disks, and those in the
 /// home directory for which macOS would ask the user's permission.
 pub(crate) fn dirs_to_avoid() -> io::Result<BTreeSet<PathBuf>> {
-    let home = env::home_dir().and_then(|home| home.canonicalize().ok());
+    let home = resolved_home();
     let protected = home.into_iter().flat_map(|home| PROTECTED_DIRS.map(|dir| home.join(dir)));
     Ok(protected.chain(files::entries(Path::new("/Volumes"))).collect())
 }

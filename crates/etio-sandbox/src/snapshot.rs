@@ -7,13 +7,13 @@ use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
-use std::{env, fs, io};
+use std::{fs, io};
 
 use etio_process::ScratchDir;
 
 use crate::build_dir::{BuildDir, Contents, changed, created};
 use crate::files::{self, FileStamp, entries, is_ancestor_of_any, rebased};
-use crate::state_dirs::named_state_dirs;
+use crate::state_dirs::{is_in_hidden_entry, named_state_dirs, resolved_home};
 use crate::visible_files::VisibleFiles;
 use crate::{Classifier, FileRole, InitialState, View, next_file_time, platform};
 
@@ -67,13 +67,9 @@ impl FileSnapshot {
         snapshot.save(&roots);
 
         // Programs keep their state in the home directory's hidden directories.
-        if let Some(home) = env::home_dir().and_then(|home| home.canonicalize().ok()) {
-            let is_hidden = |dir: &Path| {
-                let inner = dir.strip_prefix(&home).unwrap_or(dir);
-                inner.as_os_str().as_encoded_bytes().starts_with(b".")
-            };
+        if let Some(home) = resolved_home() {
             let roots = Vec::from_iter(named_state_dirs().chain([home.clone()]));
-            snapshot.list(roots, |dir| !dir.starts_with(&home) || is_hidden(dir));
+            snapshot.list(roots, |dir| !dir.starts_with(&home) || is_in_hidden_entry(dir, &home));
         }
         // If the project is directly below `/`, its siblings are the whole system, so skip them.
         let parent = root.parent().filter(|parent| parent.parent().is_some());

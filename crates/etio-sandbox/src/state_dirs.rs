@@ -22,16 +22,24 @@ pub struct StateDirs {
 
 impl StateDirs {
     pub fn find() -> Self {
-        let home = env::home_dir().and_then(|home| home.canonicalize().ok());
-        Self { home, usual: state_dirs().collect() }
+        Self { home: resolved_home(), usual: state_dirs().collect() }
     }
 
     /// The path must be free of symbolic links.
     pub fn contains(&self, path: &Path) -> bool {
-        let in_home = self.home.as_ref().and_then(|home| path.strip_prefix(home).ok());
-        in_home.is_some_and(|inner| inner.as_os_str().as_encoded_bytes().starts_with(b"."))
+        self.home.as_ref().is_some_and(|home| is_in_hidden_entry(path, home))
             || self.usual.iter().any(|dir| path.starts_with(dir))
     }
+}
+
+/// The home directory, with symbolic links resolved.
+pub(crate) fn resolved_home() -> Option<PathBuf> {
+    env::home_dir()?.canonicalize().ok()
+}
+
+/// Whether the path is, or lies within, an entry of `dir` whose name starts with a dot.
+pub(crate) fn is_in_hidden_entry(path: &Path, dir: &Path) -> bool {
+    path.strip_prefix(dir).is_ok_and(|inner| inner.as_os_str().as_encoded_bytes().starts_with(b"."))
 }
 
 /// The usual state directories that exist, with symbolic links resolved.

@@ -12,6 +12,7 @@ use std::{env, fs};
 use crate::arguments::paths_in;
 use crate::files::{self, KERNEL_DIRS, entries};
 use crate::linux::machine::has_mounts_inside;
+use crate::state_dirs::resolved_home;
 use crate::{Policy, Project};
 
 #[derive(Debug, Default)]
@@ -36,7 +37,7 @@ struct Planner<'a> {
 impl Layout {
     pub(super) fn of(project: &Project, policy: &Policy, mount_points: &BTreeSet<PathBuf>) -> Self {
         let root = &project.state.visible.root;
-        let home = env::home_dir().and_then(|home| home.canonicalize().ok());
+        let home = resolved_home();
         let fully_needed =
             Vec::from_iter(home.into_iter().chain(root.parent().map(Path::to_owned)));
         let temporary = [env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
