@@ -40,7 +40,7 @@ use clap::{Args, Subcommand};
 pub(crate) struct Arguments {
     #[command(subcommand)]
     benchmark: Benchmark,
-    /// The binary to measure [default: a release build, made now]
+    /// The binary to measure [default: one that is built now, with the profile of a release]
     #[arg(long, global = true)]
     etio: Option<PathBuf>,
 }
@@ -143,8 +143,9 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
 }
 
 fn build() -> Result<PathBuf> {
-    let status = Command::new(env!("CARGO")).args(["build", "--release", "-p", "etio"]).status()?;
+    let args = ["build", "--profile", "dist", "-p", "etio"];
+    let status = Command::new(env!("CARGO")).args(args).status()?;
     ensure!(status.success(), "etio does not build");
     let own = std::env::current_exe()?;
-    Ok(own.ancestors().nth(3).context("xtask is not in a target directory")?.join("release/etio"))
+    Ok(own.ancestors().nth(3).context("xtask is not in a target directory")?.join("dist/etio"))
 }
