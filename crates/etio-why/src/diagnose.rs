@@ -21,6 +21,7 @@ use crate::investigation::{
     verdict,
 };
 use crate::investigation_inputs::{self, command_facts, failure_group};
+use crate::outside_inputs::is_self_contained;
 use crate::project::{Inputs, Project, Task};
 
 /// How many revisions back the first test of a group should already exist, in order of preference.
@@ -119,7 +120,7 @@ fn diagnose<'a>(
     let history = GitHistory::new(project.revisions, project.timeline, task.suspiciousness, first);
     let last_pass = project.last_pass(first);
     let last_pass = last_pass.as_ref();
-    let facts = command_facts(first, last_pass, project);
+    let mut facts = command_facts(first, last_pass, project);
     let usual =
         if facts.import_hint.is_some() { MAX_REVISIONS_IF_UNIMPORTABLE } else { MAX_REVISIONS };
     let limits = Limits {
@@ -194,6 +195,9 @@ fn diagnose<'a>(
         }
     }
     evidence.packages = tried;
+    if matches!(evidence.finding, Finding::NoPass(_)) {
+        facts.is_self_contained = is_self_contained(first, suite)?;
+    }
     let mut conclusion = verdict(&evidence, &facts);
     if let Some((commit, landed)) = suspect.get() {
         add_suspect_to_notes(&mut conclusion.notes, commit, landed);

@@ -123,6 +123,7 @@ pub(crate) fn command_facts(
             Some(pass) if pass.versions == recording.runs.versions => VersionCheck::Same,
             Some(_) => VersionCheck::Differ,
         },
+        is_self_contained: false,
     }
 }
 

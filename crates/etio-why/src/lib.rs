@@ -74,6 +74,7 @@ mod line_map;
 mod monitor;
 mod mutants;
 mod options;
+mod outside_inputs;
 mod pipeline;
 mod probe_build;
 mod project;

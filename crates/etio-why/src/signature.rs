@@ -124,7 +124,8 @@ impl Signature {
             && self.gets_as_far_as(other)
     }
 
-    fn is_wrong_result(&self) -> bool {
+    /// Whether the test failed one of its own checks, as opposed to an error, a crash or a hang.
+    pub(crate) fn is_wrong_result(&self) -> bool {
         self.summary.outcome == Outcome::Failed
             && (self.is_raised_by_test_code || self.summary.place.is_none())
     }

@@ -29,4 +29,5 @@ pub(crate) use self::lock_history::{LockCommit, LockFiles};
 pub(crate) use self::outcome::{PackageCause, PackageOutcome};
 pub(crate) use self::packages::Packages;
 pub(crate) use self::pass_history::{LastPass, PassHistory};
+pub(crate) use self::suspects::product_uses_a_package;
 pub(crate) use self::upgrades::{LONG_FAILURE_SECONDS, NewCode, later_upgrade};

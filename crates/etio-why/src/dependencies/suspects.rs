@@ -44,9 +44,7 @@ struct SuspectPackage<'a> {
 impl<'a> SuspectPackages<'a> {
     pub(crate) fn of(test: &TestRun, known: &KnownVersions, suite: &'a Suite) -> Result<Self> {
         let Some(manager) = suite.package_manager() else { return Ok(Self(Vec::new())) };
-        let read = || Ok(package_uses(test, suite, manager));
-        let uses = suite.package_cache.uses.get_or_read(test.id.clone(), read)?;
-        let mut suspects = by_use(manager.installed(), uses);
+        let mut suspects = by_use(manager.installed(), cached_uses(test, suite)?);
         let later = installed_later(manager.installed());
         for suspect in &mut suspects {
             suspect.weigh_versions(known, &suite.recording.runs.versions);
@@ -189,6 +187,17 @@ impl SuspectPackage<'_> {
             ..Difference::default()
         }
     }
+}
+
+/// Whether the failure involves an installed package that product code imports.
+pub(crate) fn product_uses_a_package(test: &TestRun, suite: &Suite) -> Result<bool> {
+    let uses = cached_uses(test, suite)?;
+    Ok(uses.iter().any(|it| it.is_imported_by_product && !it.reasons().is_empty()))
+}
+
+fn cached_uses(test: &TestRun, suite: &Suite) -> Result<Vec<PackageUse>> {
+    let Some(manager) = suite.package_manager() else { return Ok(Vec::new()) };
+    suite.package_cache.uses.get_or_read(test.id.clone(), || Ok(package_uses(test, suite, manager)))
 }
 
 /// Weights each package by its use, and passes some of that weight on to the packages that it

@@ -30,6 +30,8 @@ pub(crate) struct CommandFacts {
     /// The user has named a good revision.
     pub(crate) has_good: bool,
     pub(crate) versions: VersionCheck,
+    /// The test is seen to use nothing outside the repository. It is only set if no revision passes.
+    pub(crate) is_self_contained: bool,
 }
 
 pub(crate) struct Conclusion {
@@ -265,7 +267,9 @@ fn verdict_for_no_pass(
         let may_hide_a_pass = no_pass.unknown > 0 && no_pass.failing_since.is_none()
             || own.outcome != BisectOutcome::Fails;
         let has_later_work = own.age.is_many_commits_back || own.age.is_weeks_before_head;
-        if may_hide_a_pass || !(has_later_work || no_pass.points_to_package) {
+        let points_outside =
+            no_pass.points_to_package || has_later_work && !facts.is_self_contained;
+        if may_hide_a_pass || !points_outside {
             notes.insert(0, Note::RedOrEnvironment { commit });
             let earlier = no_pass.fails_earlier.clone();
             notes.extend(
