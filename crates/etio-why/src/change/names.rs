@@ -127,6 +127,10 @@ impl SideNames {
             node.kind().is_type()
                 && ranges.iter().any(|it| it.start <= span.start && span.end <= it.end)
         };
+        // A further block for an existing type, such as `impl Cart`, is not a new type.
+        let is_new_type = |node: Node| {
+            is_whole_type(node) && node.name().is_none_or(|name| !other.file.contains(name))
+        };
         let own_function = enclosing_function(within);
         let mut side = Self::default();
         for node in [within].into_iter().chain(within.walk(is_touched).filter(|&it| is_touched(it)))
@@ -145,7 +149,7 @@ impl SideNames {
                 kind if kind.is_declaration() || is_variable(kind) => {
                     let scope = match node.ancestors().find(|it| it.is_function()) {
                         // Other files reach the members of a new type through the type's name.
-                        None if node.ancestors().any(is_whole_type) => Some(Scope::File),
+                        None if node.ancestors().any(is_new_type) => Some(Scope::File),
                         None => Some(Scope::Project),
                         // The variables of a function that is added or removed as a whole are not
                         // visible outside.

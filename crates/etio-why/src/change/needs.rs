@@ -35,7 +35,20 @@ pub(super) fn needs(files: &[ChangedFile], edits: &[FileEdit], is_compiled: bool
         for (other_number, other) in edits.iter().enumerate().filter(|_| is_linked(edit)) {
             let holds = |position| other.splices.iter().any(|it| it.new.contains(position));
             if other.file == edit.file && edit.moved_to.iter().any(holds) {
-                needs.edits[number].insert(other_number);
+                // Code that was extracted into a new function comes back in place of its call. The
+                // function can stay, since other code may call it too.
+                let is_its_call = |found: &&NameUse| {
+                    let user = &edits[found.user];
+                    found.definer == other_number
+                        && !found.is_local
+                        && (user.file, user.function) == (edit.file, edit.function)
+                };
+                let mut replaced =
+                    Vec::from_iter(new_uses.iter().filter(is_its_call).map(|it| it.user));
+                if replaced.is_empty() {
+                    replaced.push(other_number);
+                }
+                needs.edits[number].extend(replaced.into_iter().filter(|&it| it != number));
                 needs.edits[other_number].insert(number);
             }
             let Some(signature) = &edit.names.signature else { continue };

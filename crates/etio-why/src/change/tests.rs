@@ -220,6 +220,18 @@ fn a_rename_and_a_move_stay_whole() {
 }
 
 #[test]
+fn extracted_code_comes_back_in_place_of_its_call_and_the_new_function_stays() {
+    let example = Example::new(
+        "a.py",
+        "def f(x):\n    start(x)\n    check(x, 1, 2)\n    stop(x)\n    flush(x)\ndef g(x):\n    send(x)\n",
+        "def verify(x):\n    check(x, 1, 2)\ndef f(x):\n    start(x)\n    stop(x)\n    verify(x)\n    flush(x)\n\
+         def g(x):\n    send(verify(x))\n",
+    );
+    assert_eq!(example.needs("-check", false), [example.number("+verify(x)")].into());
+    assert!(example.needs("+def verify", false).contains(&example.number("-check")));
+}
+
+#[test]
 fn a_call_can_do_without_a_new_parameter_only_if_nothing_is_compiled() {
     let example = Example::new(
         "a.js",
