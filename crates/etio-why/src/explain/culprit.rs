@@ -4,7 +4,7 @@ use etio_runs::{Outcome, TestRun};
 
 use super::confirmed::ConfirmedCulprit;
 use super::diagnosis::Diagnosis;
-use super::kinds::{MAX_NAMED_HUNKS, change_kinds};
+use super::kinds::change_kinds;
 use super::revert_patch::check_revert_patch;
 use super::smallest::{SmallestRevert, find_harmless_revert, find_smallest_revert};
 use super::submodules::SubmoduleSearch;
@@ -194,8 +194,10 @@ fn add_hunks_and_patch<'a>(
     // A test that still fails after the revert has a second cause. A test that is too new to run
     // before the culprit is included if the revert fixes it, since a search of its own would find
     // no pass.
-    let cannot_run = |test: &&TestRun| {
-        matches!(experiments.recall(boundary.before, test, reproducer), Some(TestResult::NotRun(_)))
+    let cannot_run = |test: &&TestRun| match experiments.recall(boundary.before, test, reproducer) {
+        Some(TestResult::NotRun(_)) => true,
+        Some(TestResult::Failed(failure)) => failure.is_build_or_import_error,
+        _ => false,
     };
     let newer = Vec::from_iter(candidates.into_iter().filter(cannot_run));
     others = fixed_by([working_tree, reverted], others, reproducer, experiments)?;
@@ -296,12 +298,8 @@ fn publish_hunks<'a>(
         hunk.function = at_culprit.or(in_working_tree).map(|function| function.name.clone());
     }
     let MinimalChange { change, is_minimal, .. } = smallest.minimal;
-    culprit.changes = match hunks.len() {
-        ..=MAX_NAMED_HUNKS => {
-            change_kinds(history.repository(), change.before.tree, change.after.tree)?
-        }
-        _ => Vec::new(),
-    };
+    culprit.changes =
+        change_kinds(history.repository(), &hunks, change.before.tree, change.after.tree)?;
     culprit.hunks = hunks;
     culprit.is_minimal = is_minimal;
     experiments.emit(Update::Hunks(known_culprit(culprit, task)).into());

@@ -4,13 +4,14 @@ use etio_changes::{Analyser, FileDiff, Header, Instance, PatternScanner, catalog
 use etio_git::{Id, Repository};
 use etio_syntax::{Language, Tree};
 
-use crate::answer::ChangeKind;
+use crate::answer::{ChangeKind, Hunk};
 use crate::error::Result;
 
 const MAX_KINDS: usize = 3;
 
-/// A change with more hunks than this is a rewrite, which has no single kind.
-pub(crate) const MAX_NAMED_HUNKS: usize = 8;
+/// A change with more removed and added lines than this is a rewrite. A pattern would describe only
+/// a small part of it, which need not be the part that matters.
+const MAX_NAMED_LINES: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Direction {
@@ -49,12 +50,17 @@ const KINDS: [(&str, Direction, &str); 25] = [
     ("replace-variable", Direction::Forward, "used something else for a variable"),
 ];
 
-/// The kinds of change from one tree to another. Each function gets at most one kind.
+/// The kinds of change from one tree to another, which differ in these hunks. Each function gets at
+/// most one kind.
 pub(crate) fn change_kinds(
     repository: &Repository,
+    hunks: &[Hunk],
     fixed: Id,
     broken: Id,
 ) -> Result<Vec<ChangeKind>> {
+    if hunks.iter().map(|it| it.removed.len() + it.added.len()).sum::<usize>() > MAX_NAMED_LINES {
+        return Ok(Vec::new());
+    }
     let mut found: Vec<(Direction, Instance)> = Vec::new();
     for change in repository.changes(fixed, broken)? {
         let path = change.path().to_string_lossy();

@@ -22,7 +22,7 @@ pub(crate) use self::causes::{complete_causes, notes_with_commits, pull_request}
 use self::confirmed::ConfirmedCulprit;
 use self::culprit::describe_culprit;
 pub(crate) use self::diagnosis::{Diagnosis, DraftCause};
-pub(crate) use self::kinds::{MAX_NAMED_HUNKS, change_kinds};
+pub(crate) use self::kinds::change_kinds;
 pub(crate) use self::packages::describe_packages;
 use self::tested_revisions::list_tested_revisions;
 use crate::answer::{ExposingEdit, Note, Verdict};

@@ -14,7 +14,7 @@ use super::slow_commit::{RevertEffect, SlowCommit, SlowdownContext};
 use crate::answer::{Hunk, Note, RevertPatch};
 use crate::error::Result;
 use crate::events::{Events, KnownCulprit, Stage, Update};
-use crate::explain::{MAX_NAMED_HUNKS, change_kinds};
+use crate::explain::change_kinds;
 use crate::history::{History, UnchangedCode};
 use crate::side::Side;
 use crate::state::{Boundary, TreeState};
@@ -60,10 +60,11 @@ pub(super) fn explain<'a>(
         culprit.hunks = needed.items.iter().map(|&number| hunks[number].clone()).collect();
         culprit.is_minimal = needed.is_minimal;
         culprit.changes = match history.revert(boundary, &needed.items, boundary.after)? {
-            Some(reverted) if needed.items.len() <= MAX_NAMED_HUNKS => {
-                change_kinds(history.repository(), reverted.tree, boundary.after.tree)?
+            Some(reverted) => {
+                let repository = history.repository();
+                change_kinds(repository, &culprit.hunks, reverted.tree, boundary.after.tree)?
             }
-            _ => Vec::new(),
+            None => Vec::new(),
         };
         slow_commit.needed = needed.items;
         Ok(())

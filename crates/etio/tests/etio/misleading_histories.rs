@@ -173,6 +173,21 @@ fn code_that_is_older_than_its_name_may_have_passed() {
 }
 
 #[test]
+fn a_test_of_a_newer_function_shares_the_cause_if_the_same_revert_fixes_it() {
+    let project = Project::shop();
+    let culprit = project.break_cart();
+    let newer = "\n    def test_a_mean(self):\n        self.assertEqual(cart.mean([1, 2, 3]), 2)\n";
+    project.write(
+        CART,
+        project.read(CART) + "\n\n\n\ndef mean(prices):\n    return total(prices) / 3\n",
+    );
+    project.write("tests/test_cart.py", [TESTS, newer].concat()).commit("Add the mean");
+    let cause = why(&project);
+    assert_blames(&cause, &culprit);
+    assert_notes(&cause, "confirmed", "test_a_mean cannot run before this commit");
+}
+
+#[test]
 fn an_untracked_test_is_no_part_of_an_old_commit() {
     let project = Project::shop();
     project.chores(6).write("tests/test_new.py", TESTS.replace(", 6)", ", 7)"));
@@ -186,6 +201,14 @@ fn a_long_committed_test_that_fails_at_its_own_commit_points_at_the_environment(
     project.write(CART, LIMITED.replace("'most'", "'../most'")).write("../most", "2");
     project.sh("GIT_COMMITTER_DATE=2020-01-01T00:00 git commit -qa --amend --no-edit");
     assert_notes(&why(project.chores(1)), "environment", "with that commit's own tests");
+}
+
+#[test]
+fn a_long_committed_test_that_uses_nothing_outside_may_have_been_committed_failing() {
+    let project = Project::shop();
+    project.write(CART, "def total(prices):\n    return sum(prices[:2])\n");
+    project.sh("GIT_COMMITTER_DATE=2020-01-01T00:00 git commit -qa --amend --no-edit");
+    assert_notes(&why(project.chores(6)), "unconfirmed", "committed failing");
 }
 
 #[test]
