@@ -67,6 +67,8 @@ impl<'t> Parser<'t> {
                     self.begin_stream();
                 }
                 self.current.has_version = true;
+                let is_heading = |next: &&str| next.starts_with("# ") && !is_summary(&next[1..]);
+                self.current.heading = rest.peek().is_some_and(is_heading).then_some("");
             }
             TapLine::Header(file) => {
                 self.begin_stream();
@@ -77,6 +79,7 @@ impl<'t> Parser<'t> {
                     self.begin_stream();
                 }
                 self.current.plan = Some(count);
+                self.current.heading = None;
                 self.is_after_test = false;
             }
             TapLine::TestPoint(point) if indent == 0 && self.current.is_noise(&point) => {}
@@ -96,8 +99,10 @@ impl<'t> Parser<'t> {
             }
             TapLine::Comment(comment) => {
                 self.named_comments.take(comment);
-                self.is_after_test &=
-                    !SUMMARY_PREFIXES.iter().any(|it| comment.trim().starts_with(it));
+                self.is_after_test &= !is_summary(comment);
+                if let Some(heading) = self.current.heading.as_mut().filter(|_| indent == 0) {
+                    *heading = comment.trim();
+                }
                 if let Some(test) = self.current.last().filter(|_| self.is_after_test) {
                     test.comments.push(comment);
                 }
@@ -108,6 +113,10 @@ impl<'t> Parser<'t> {
             TapLine::Other => {}
         }
     }
+}
+
+fn is_summary(comment: &str) -> bool {
+    SUMMARY_PREFIXES.iter().any(|prefix| comment.trim().starts_with(prefix))
 }
 
 fn indent_of(line: &str) -> usize {

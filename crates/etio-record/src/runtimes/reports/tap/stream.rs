@@ -19,6 +19,9 @@ pub(super) struct Stream<'t> {
     /// The test file, if a harness named it.
     pub(super) file: Option<&'t str>,
     pub(super) has_version: bool,
+    /// tape prints each test's name as a comment above its assertions, and the plan last. This is
+    /// the latest such comment, or `None` if the stream does not begin in that way.
+    pub(super) heading: Option<&'t str>,
     pub(super) plan: Option<usize>,
     pub(super) bail_out: Option<&'t str>,
     pub(super) has_bad_exit: bool,
@@ -117,6 +120,7 @@ impl<'t> Stream<'t> {
             }
         }
         if test.indent == 0 {
+            test.parents.extend(self.heading.filter(|it| !it.is_empty()).map(str::to_owned));
             self.count += 1;
             self.last_number = test.point.number.or(self.last_number);
         }

@@ -73,6 +73,21 @@ fn subtests_are_named_after_their_parents() {
 }
 
 #[test]
+fn assertions_are_named_after_the_comment_above_them_only_in_the_style_of_tape() {
+    for (text, expected) in [
+        (
+            "TAP version 13|# adds|ok 1 equal|ok 2 equal|# rounds|not ok 3 equal||1..3|# tests 3",
+            "adds > equal Passed, adds > equal (2) Passed, rounds > equal Failed",
+        ),
+        ("TAP version 13|# random seed: 7|1..1|# Start of a|ok 1 /a/b", "/a/b Passed"),
+        ("TAP version 13|# Subtest: a|ok 1 - a|1..1", "a Passed"),
+        ("TAP version 13|not ok 1 a|# got 5|ok 2 b|1..2", "a Failed, b Passed"),
+    ] {
+        assert_eq!(summary(text), expected, "{text}");
+    }
+}
+
+#[test]
 fn a_stream_that_is_cut_off_says_so() {
     for (text, expected) in [
         ("1..3|ok 1 a", "a Passed, the TAP of the command has 1 test of 3 planned"),
