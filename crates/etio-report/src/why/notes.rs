@@ -16,6 +16,8 @@ use super::{packages, sentences, slowdown};
 const MAX_LISTED_COMMITS: usize = 8;
 const LOOK_OUTSIDE: &str =
     "Look at what changed outside the repository: packages, the interpreter, data, the date.";
+const GIVE_THE_RUNNER: &str = " If your command is a script, each revision runs its own version of \
+    it, so try giving the test runner itself.";
 
 /// Turns the typed notes of each cause into sentences. Call it once on a new answer, before the
 /// answer is shown or saved, because only the sentences are serialised.
@@ -320,16 +322,18 @@ impl NoteWriter<'_> {
                  --good with such a revision, or raise --max-revisions.",
                 counted(*tried, "revision")
             ),
-            Note::CannotRunAt { commit, count, result } => format!(
-                "The test cannot run at {count} of the revisions tried, so a good commit may have \
-                 been missed. If your command is a script, each revision runs its own version of \
-                 it, so try giving the test runner itself. At {}: {}",
-                self.name(commit),
-                match result {
-                    ResultSummary::Fails(reason) | ResultSummary::CannotRun(reason) => reason,
-                    ResultSummary::Passes => "",
-                }
-            ),
+            Note::CannotRunAt { commit, count, result } => {
+                let (advice, reason) = match result {
+                    ResultSummary::CannotRun(reason) => (GIVE_THE_RUNNER, &**reason),
+                    ResultSummary::Fails(reason) => ("", &**reason),
+                    ResultSummary::Passes => ("", ""),
+                };
+                format!(
+                    "The test cannot run at {count} of the revisions tried, so a good commit may \
+                     have been missed.{advice} At {}: {reason}",
+                    self.name(commit)
+                )
+            }
             Note::CannotRunAtOwnCommit { commit } => format!(
                 "The test cannot run at {}, which wrote it, with that commit's own tests. So it is \
                  not known whether it passed then. If it once did, give --good with such a \

@@ -116,9 +116,12 @@ impl ClassCatalog {
         self.mutator.add_class(&file, bytes);
         if class.methods.iter().all(|method| method.code.lines.is_empty()) && class.source.is_none()
         {
-            let warning = "classes with no line tables run unrecorded; compile with -g, and \
-                           without -g:none";
-            self.diagnostics.warn(warning.to_owned());
+            // A mock or a proxy is generated without lines, and is named like a nested class.
+            if !class.name.contains('$') {
+                let warning = "some classes have no line tables, so they get no coverage; compile \
+                               with -g, and without -g:none";
+                self.diagnostics.warn(warning.to_owned());
+            }
             return Ok(Vec::new());
         }
         self.add_probes(&mut class, &file)?;
