@@ -45,7 +45,7 @@ pub use history::History;
 pub use labels::{Count, Label, LabelRow, Labels, Tally};
 pub use linkers::LINKER_FEATURES;
 pub use message::MessageUse;
-pub use method::{Algorithm, Method, ignored_revisions, listed_revisions};
+pub use method::{Algorithm, Method, ignored_revisions, listed_revisions, revision_list_warning};
 pub use model::{Model, ObliviousTree};
 pub use ranker::{RANKER_FEATURES, UnscoredCandidate, confidences};
 

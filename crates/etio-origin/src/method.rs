@@ -112,11 +112,19 @@ impl Method {
 /// The commits in HEAD's `.git-blame-ignore-revs`. Such lists often name commits that no longer
 /// exist, which are skipped.
 pub fn listed_revisions(repository: &Repository) -> Vec<Id> {
-    let list = repository
-        .resolve("HEAD")
-        .ok()
-        .and_then(|head| repository.file_at(head, ".git-blame-ignore-revs"));
-    ignored_revisions(&etio_text::decode(&list.unwrap_or_default()), repository).0
+    ignored_revisions(&etio_text::decode(&revision_list(repository)), repository).0
+}
+
+/// A warning if HEAD's `.git-blame-ignore-revs` is not text, so that [`listed_revisions`] misses
+/// some of its commits.
+pub fn revision_list_warning(repository: &Repository) -> Option<String> {
+    etio_text::is_binary(&revision_list(repository))
+        .then(|| format!(".git-blame-ignore-revs: {}; save it as UTF-8", etio_text::NOT_TEXT))
+}
+
+fn revision_list(repository: &Repository) -> Vec<u8> {
+    let head = repository.resolve("HEAD").ok();
+    head.and_then(|head| repository.file_at(head, ".git-blame-ignore-revs")).unwrap_or_default()
 }
 
 /// Parses a file in the format of `.git-blame-ignore-revs`. Returns its commits, and the entries

@@ -1,10 +1,16 @@
 //! Reads named values from tables and YAML, where a name may be on another line than its value.
 
+use std::cmp::Reverse;
 use std::path::Path;
 
 use yaml_rust2::parser::{Event, Parser};
 
 use crate::file_names::has_extension;
+use crate::names::is_secret_name;
+
+/// The header is among this many rows. A title, Excel's `sep=;` or PowerShell's `#TYPE` may be above
+/// it.
+const TOP_ROWS: usize = 10;
 
 pub(crate) struct Field {
     /// The column's heading, or the nearest key. It may be empty.
@@ -15,15 +21,22 @@ pub(crate) struct Field {
 /// The cells of a CSV or TSV file. The first row is included, because the file may have no header.
 pub(crate) fn cells(text: &str) -> Vec<Field> {
     let first_line = text.lines().next().unwrap_or_default();
-    let count = |delimiter: &u8| first_line.bytes().filter(|byte| byte == delimiter).count();
+    let count = |&delimiter: &u8| {
+        let lines = text.lines().take(TOP_ROWS).filter(|line| line.contains(char::from(delimiter)));
+        (lines.count(), first_line.matches(char::from(delimiter)).count())
+    };
     let delimiter = b"|;\t,".iter().copied().max_by_key(count).unwrap_or(b',');
     let mut format = csv::ReaderBuilder::new();
     format.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
     let rows = Vec::from_iter(format.from_reader(text.as_bytes()).into_records().flatten());
+    // No row below the first of the fullest rows is taken for a header.
+    let filled = |&number: &usize| rows[number].iter().filter(|cell| !cell.is_empty()).count();
+    let header = (0..rows.len().min(TOP_ROWS)).min_by_key(|it| Reverse(filled(it))).unwrap_or(0);
     let mut found = Vec::new();
     for (number, row) in rows.iter().enumerate() {
         for (column, value) in row.iter().enumerate() {
-            let name = rows[0].get(column).filter(|_| number > 0).unwrap_or_default();
+            let headings = rows[..number.min(header + 1)].iter().filter_map(|it| it.get(column));
+            let name = headings.max_by_key(|it| is_secret_name(it)).unwrap_or_default();
             found.push(Field { name: name.to_owned(), value: value.to_owned() });
         }
     }

@@ -46,6 +46,17 @@ pub fn is_table(path: &Path) -> bool {
     has_extension(path, "csv tsv")
 }
 
+/// Whether the name says that the file is text, unlike that of a key store or an encrypted copy.
+pub fn is_text_path(path: &Path) -> bool {
+    let name = lowercase_name(path);
+    let is_dotenv = name.starts_with(".env") && !has_extension(path, "age enc gpg swo swp");
+    is_dotenv
+        || is_among(&name, PRIVATE_NAMES)
+        || is_source_or_config(path)
+        || is_table(path)
+        || has_extension(path, "env tfvars txt")
+}
+
 pub(crate) fn is_source(path: &Path) -> bool {
     has_extension(path, SOURCE_EXTENSIONS)
 }

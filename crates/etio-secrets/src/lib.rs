@@ -22,7 +22,9 @@ mod tests;
 mod urls;
 mod values;
 
-pub use file_names::{is_private_path, is_settings_path, is_source_or_config, is_table};
+pub use file_names::{
+    is_private_path, is_settings_path, is_source_or_config, is_table, is_text_path,
+};
 pub use names::is_secret_name;
 pub use secrets::Secrets;
 

@@ -180,6 +180,16 @@ fn the_cells_of_a_table_are_masked_unless_they_are_ordinary() {
 }
 
 #[test]
+fn a_secret_column_is_found_below_a_title() {
+    for title in ["sep=;\n", "#TYPE System.Object\n", "Accounts;;\n;;\n", "Exported, 2024\n"] {
+        let table = format!("{title}user;password;state\nann;tulips;shipped\n");
+        assert_eq!(of_file("users.csv", &table).mask("tulips shipped"), "*** shipped", "{title}");
+    }
+    let results = of_file("results.csv", "test,state\ntest_auth,passed\ntest_cart,failed\n");
+    assert_eq!(results.mask("test_cart"), "test_cart");
+}
+
+#[test]
 fn values_of_yaml_are_masked_whatever_lines_they_stand_on() {
     let text = "base: &base {mode: relaxed}\ncopy: *base\npassphrase: >\n  correct horse\n  battery\n\
                 api_token:\n  - tulips\nnote: |\n  Jane Roe owes us\n  nothing\n\

@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 use etio_git::{NewFiles, WorkTree};
 use etio_record::role_of;
 use etio_sandbox::{FileRole, View};
-use etio_secrets::{is_private_path, is_settings_path, is_source_or_config, is_table};
+use etio_secrets::{
+    is_private_path, is_settings_path, is_source_or_config, is_table, is_text_path,
+};
 
 /// The read permission bits for the group and for others.
 const READ_BY_OTHERS: u32 = 0o044;
@@ -122,9 +124,9 @@ impl PrivateFiles {
             let mut bytes = Vec::new();
             let read =
                 File::open(absolute).and_then(|file| file.take(size).read_to_end(&mut bytes));
-            if read.is_ok() && !etio_text::is_binary(&bytes) {
+            if read.is_ok() && (is_text_path(&path) || !etio_text::is_binary(&bytes)) {
                 total += size;
-                texts.push((path, etio_text::decode(&bytes).into_owned()));
+                texts.push((path, searchable_text(&bytes)));
             }
         }
         texts
@@ -179,6 +181,12 @@ fn entries(root: &Path, dir: &Path) -> Vec<PathBuf> {
 
 fn mode(path: &Path) -> Option<u32> {
     Some(path.metadata().ok()?.permissions().mode())
+}
+
+/// The text in which to look for secrets. In Windows PowerShell, `>>` appends UTF-16 to any file,
+/// and without its NUL bytes that part reads like the rest.
+pub(super) fn searchable_text(bytes: &[u8]) -> String {
+    etio_text::decode_with_unix_newlines(bytes).replace('\0', "")
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use super::files::MAX_FILE_BYTES;
+use super::files::{MAX_FILE_BYTES, searchable_text};
 
 /// The paths are relative to the home directory.
 const CREDENTIAL_FILES: [&str; 23] = [
@@ -38,7 +38,7 @@ pub(super) fn credential_files() -> Vec<(PathBuf, String)> {
     let read = |name: &str| {
         let path = home.join(name);
         path.metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_FILE_BYTES)?;
-        let text = etio_text::decode(&fs::read(path).ok()?).into_owned();
+        let text = searchable_text(&fs::read(path).ok()?);
         Some((Path::new(name).to_owned(), text))
     };
     CREDENTIAL_FILES.into_iter().filter_map(read).collect()

@@ -65,7 +65,7 @@ impl<'a> LockFiles<'a> {
 
     fn pins_in(&self, path: &Path, commit: Id) -> Pins {
         let bytes = self.repository.file_at(commit, &path.to_string_lossy()).unwrap_or_default();
-        self.manager.read_lock_file(path, &etio_text::decode(&bytes))
+        self.manager.read_lock_file(path, &etio_text::decode_with_unix_newlines(&bytes))
     }
 
     pub(crate) fn pins_at(&self, commit: Id) -> Pins {

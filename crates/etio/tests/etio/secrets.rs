@@ -202,3 +202,22 @@ fn a_command_line_and_quoted_output_are_masked() {
     let broken = ["sh", "-c", "echo no $API_TOKEN; exit 127"];
     assert_hidden(&Ran::of(&mut etio(&project, &["why"], &broken)).says(1, "no ***").err);
 }
+
+#[test]
+fn a_dotenv_file_is_masked_however_it_was_saved() {
+    let project = Project::shop();
+    let failure = "<testcase name='one'><failure message='got tulips'/></testcase>";
+    project.write("../junit.xml", format!("<testsuite>{failure}</testsuite>"));
+    project.write("../one.info", "TN:one\nSF:shop/cart.py\nFN:1,total\nDA:2,1\nend_of_record\n");
+    let import = |dotenv: &[u8]| {
+        let words = ["import", "-o", "../runs", "../one.info", "../junit.xml"];
+        let ran = project.write(".env", dotenv).etio(&words);
+        assert!(stored_runs(&project).contains("got ***"));
+        ran
+    };
+    import(b"DB_PASSWORD=tulips\rDEBUG=1\r").succeeded();
+    // In Windows PowerShell, `>>` appends UTF-16.
+    let utf16 = |line: &str| Vec::from_iter(line.encode_utf16().flat_map(u16::to_le_bytes));
+    import(&[b"DB_PASSWORD=tulips\r\n".to_vec(), utf16("DEBUG=1\r\n")].concat()).succeeded();
+    import(&[b"DEBUG=1\r\n".to_vec(), utf16("DB_PASSWORD=tulips\r\n")].concat()).succeeded();
+}

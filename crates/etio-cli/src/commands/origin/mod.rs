@@ -218,7 +218,10 @@ impl Arguments {
                 context.console.warn(&Vec::from_iter(unknown.iter().map(warning)));
                 ignored
             }
-            None if algorithm.takes_listed_revisions() => etio_origin::listed_revisions(repository),
+            None if algorithm.takes_listed_revisions() => {
+                context.console.warn(etio_origin::revision_list_warning(repository).as_slice());
+                etio_origin::listed_revisions(repository)
+            }
             None => Vec::new(),
         };
         Ok(Method {

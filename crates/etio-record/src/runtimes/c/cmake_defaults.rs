@@ -6,7 +6,6 @@
 //! are then unset for every revision.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use regex::Regex;
@@ -34,7 +33,7 @@ impl Defaults {
             |file: &String| file.ends_with("CMakeLists.txt") || file.ends_with(".cmake");
         let mut options = BTreeSet::new();
         for file in roots.files(&["cmake", "txt"]).filter(is_script) {
-            let text = fs::read_to_string(roots.root.join(&file)).unwrap_or_default();
+            let text = etio_text::read(&roots.root.join(&file)).unwrap_or_default();
             for name in defined_names(&text).filter(|name| may_follow_its_default(name)) {
                 options.extend(cached(cache, name).map(|it| (name.to_owned(), it.to_owned())));
             }
@@ -80,6 +79,8 @@ fn cached<'c>(cache: &'c str, name: &str) -> Option<&'c str> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use etio_process::ScratchDir;
 
     use super::*;
@@ -89,7 +90,8 @@ mod tests {
         let project = ScratchDir::new().unwrap();
         let lists = "option(FAST \"\" ON)\nSET(SIZE ${LARGE}\n CACHE STRING \"\")\nset(LARGE 16)\n\
                      option(CHOSEN \"\" OFF)\noption(WITH_TESTS \"\" ON)";
-        fs::write(project.path().join("CMakeLists.txt"), lists).unwrap();
+        let with_latin1 = [&b"# By Ren\xe9\n"[..], lists.as_bytes()].concat();
+        fs::write(project.path().join("CMakeLists.txt"), with_latin1).unwrap();
         let cache = "FAST:BOOL=ON\nSIZE:STRING=16\nCHOSEN:BOOL=ON\nWITH_TESTS:BOOL=ON\n";
         let roots = Roots::at(project.path(), crate::runtimes::registry());
         let defaults = Defaults::of(&roots, cache);

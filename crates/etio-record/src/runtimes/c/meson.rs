@@ -82,7 +82,7 @@ fn digest_of_defaults(source: &Path) -> String {
         Regex::new(r"default_options\s*:\s*(\[[^\]]*\]|\{[^}]*\}|'[^']*')")
             .expect("the pattern is valid")
     });
-    let read = |name: &str| fs::read_to_string(source.join(name)).unwrap_or_default();
+    let read = |name: &str| etio_text::read(&source.join(name)).unwrap_or_default();
     let build = read("meson.build");
     let set = Vec::from_iter(DEFAULT_OPTIONS.find_iter(&build).map(|found| found.as_str()));
     let texts = (set, read("meson.options"), read("meson_options.txt"));

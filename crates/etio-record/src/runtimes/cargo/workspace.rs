@@ -1,9 +1,9 @@
 //! Asks Cargo about the workspace that a command tests.
 
+use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
 use serde::Deserialize;
 
@@ -126,7 +126,7 @@ fn configured_wrapper(dir: &Path) -> Option<PathBuf> {
     let dirs = dir.ancestors().map(|dir| dir.join(".cargo")).chain(cargo_home());
     let mut files = dirs.flat_map(|dir| ["config", "config.toml"].map(|name| dir.join(name)));
     files.find_map(|file| {
-        let settings: toml::Table = fs::read_to_string(file).ok()?.parse().ok()?;
+        let settings: toml::Table = etio_text::read(&file).ok()?.parse().ok()?;
         Some(settings.get("build")?.get("rustc-wrapper")?.as_str()?.into())
     })
 }

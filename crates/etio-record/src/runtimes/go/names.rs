@@ -2,7 +2,6 @@
 //! is absent at the root.
 
 use std::cell::OnceCell;
-use std::fs;
 use std::path::Path;
 
 use crate::runtime::JunitNameResolver;
@@ -37,14 +36,14 @@ impl TestFile {
     fn read(root: &Path, path: String) -> Option<Self> {
         let dir = Path::new(&path).parent()?;
         let in_module = |top: &Path| {
-            let manifest = fs::read_to_string(root.join(top).join("go.mod")).ok()?;
+            let manifest = etio_text::read(&root.join(top).join("go.mod")).ok()?;
             let declared = manifest.lines().find_map(|line| line.trim().strip_prefix("module"))?;
             let module = declared.split_whitespace().next()?.trim_matches('"');
             let import_path = format!("{module}/{}", dir.strip_prefix(top).ok()?.display());
             Some(import_path.trim_end_matches('/').to_owned())
         };
         let import_path = dir.ancestors().find_map(in_module).unwrap_or_default();
-        let text = fs::read_to_string(root.join(&path)).ok()?;
+        let text = etio_text::read(&root.join(&path)).ok()?;
         Some(Self { dir: dir.to_str()?.to_owned(), path, import_path, text })
     }
 }

@@ -42,7 +42,7 @@ fn reactor<'a>(dir: &'a Path, root: &Path) -> Option<&'a Path> {
 fn repository(argv: &[OsString], dir: &Path) -> Option<PathBuf> {
     let given = argv.iter().rev().find_map(|it| it.to_str()?.strip_prefix(REPOSITORY_OPTION));
     let configured = || {
-        let config = dir.ancestors().map(|it| fs::read_to_string(it.join(".mvn/maven.config")));
+        let config = dir.ancestors().map(|it| etio_text::read(&it.join(".mvn/maven.config")));
         let texts = env::var("MAVEN_ARGS").ok().into_iter().chain(config.flatten().take(1));
         texts.chain(env::var("MAVEN_OPTS")).find_map(|text| {
             let mut argv = text.split_whitespace().rev();
@@ -51,7 +51,7 @@ fn repository(argv: &[OsString], dir: &Path) -> Option<PathBuf> {
     };
     let usual = || {
         let home = env::home_dir()?;
-        let settings = fs::read_to_string(home.join(".m2/settings.xml")).unwrap_or_default();
+        let settings = etio_text::read(&home.join(".m2/settings.xml")).unwrap_or_default();
         let named = Document::parse(&settings).ok().and_then(|settings| {
             let path = text_of(settings.root_element(), "localRepository")?;
             Some(path.replace("${user.home}", &home.to_string_lossy()).into())

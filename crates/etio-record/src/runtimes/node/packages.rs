@@ -10,7 +10,7 @@ use crate::command::TestCommand;
 
 /// The manifest of the package in this directory.
 pub(super) fn manifest(dir: &Path) -> Option<Value> {
-    serde_json::from_slice(&fs::read(dir.join("package.json")).ok()?).ok()
+    serde_json::from_str(&etio_text::read(&dir.join("package.json")).ok()?).ok()
 }
 
 /// Whether the command's directory lies in a package of the project.
@@ -43,4 +43,18 @@ fn entries(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 fn unscoped(dir: PathBuf) -> Vec<PathBuf> {
     let is_scope = dir.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"@"));
     if is_scope { entries(&dir).collect() } else { vec![dir] }
+}
+
+#[cfg(test)]
+mod tests {
+    use etio_process::ScratchDir;
+
+    use super::*;
+
+    #[test]
+    fn a_manifest_may_begin_with_a_byte_order_mark() {
+        let project = ScratchDir::new().unwrap();
+        fs::write(project.path().join("package.json"), "\u{feff}{\"name\": \"shop\"}\r\n").unwrap();
+        assert_eq!(manifest(project.path()).unwrap()["name"], "shop");
+    }
 }

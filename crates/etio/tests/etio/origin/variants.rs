@@ -61,6 +61,16 @@ fn each_variant_sees_through_what_its_paper_says() {
 }
 
 #[test]
+fn a_list_of_ignored_revisions_that_is_not_text_gets_a_warning() {
+    let (project, Suspects { large, .. }) = story();
+    let utf16 = Vec::from_iter(large.encode_utf16().flat_map(u16::to_le_bytes));
+    project
+        .write(".git-blame-ignore-revs", [&b"# Counting\r\n"[..], &utf16[..]].concat())
+        .dated("List");
+    project.etio(&["origin", "HEAD^"]).says(0, "UTF-16 without a byte-order mark");
+}
+
+#[test]
 fn pyszz_files_are_read_and_written_and_one_missing_repository_ends_nothing() {
     let (project, Suspects { large, cause, .. }) = story();
     let entry = |repo, date| json!({"id": 7, "repo_name": repo, "fix_commit_hash": project.head(), "earliest_issue_date": date});

@@ -1,6 +1,5 @@
 //! The command with which a user pins a package, for the tool that manages their project.
 
-use std::fs;
 use std::path::Path;
 
 use super::names::required_name;
@@ -16,7 +15,7 @@ const TOOLS: [(&str, &str, &str); 4] = [
 /// `None` if no tool manages the project in this directory.
 pub(super) fn in_dir(dir: &Path, name: &str) -> Option<String> {
     let (_, command, extra_option) = TOOLS.iter().find(|tool| dir.join(tool.0).exists())?;
-    let manifest = fs::read_to_string(dir.join("pyproject.toml")).unwrap_or_default();
+    let manifest = etio_text::read(&dir.join("pyproject.toml")).unwrap_or_default();
     let options = options_for(name, &manifest, extra_option).filter(|_| !extra_option.is_empty());
     Some(format!("{command}{}", options.unwrap_or_default()))
 }
