@@ -150,7 +150,7 @@ fn a_revision_that_cannot_run_is_skipped() {
     let project = Project::shop();
     let culprit = project.break_cart();
     project.chores(1).write(CART, BAD.replace("sum(", "sum((")).commit("Slip");
-    project.chores(2).write(CART, BAD).commit("Mend the slip");
+    project.chores(2).write(CART, BAD).commit("Repair the slip");
     assert_blames(&project.why(&[]), &culprit);
 }
 
@@ -224,7 +224,7 @@ fn a_test_that_was_fixed_and_broken_again_blames_the_last_break() {
         "def total(prices):\n    return sum(prices[:int(open('shop/most').read())])\n",
     );
     project.write("shop/most", "2").commit("Break");
-    project.write("shop/most", "9").commit("Mend");
+    project.write("shop/most", "9").commit("Repair");
     let culprit = project.chores(4).write("shop/most", "2").commit("Break again");
     assert_blames(&project.why(&[]), &culprit);
 }

@@ -97,7 +97,7 @@ fn an_installed_copy_stands_for_the_project_until_it_is_out_of_date() {
     assert_blames(&cause, &culprit);
     assert_eq!(cause["suspects"][0]["file"], "src/shop/cart.py");
 
-    project.write("src/shop/cart.py", GOOD).commit("Mend");
+    project.write("src/shop/cart.py", GOOD).commit("Repair");
     let answer = Ran::of(&mut project.why_command(&[], &IN_VENV))
         .says(0, "an installed copy of src/shop/cart.py that is out of date")
         .json();

@@ -311,7 +311,7 @@ fn a_saved_result_gives_the_same_page_as_the_run_did() {
 fn a_schema_takes_real_results_and_refuses_others() {
     let project = Project::shop();
     let culprit = project.break_cart();
-    let fix = project.write("shop/cart.py", GOOD).commit("Mend");
+    let fix = project.write("shop/cart.py", GOOD).commit("Repair");
     project.write("../truth.csv", format!("fix,inducing\n{fix},{culprit}\n"));
     let record = [&["record", "--format=json", "-o", "../runs", "--"][..], &UNITTEST].concat();
     for words in [

@@ -19,7 +19,7 @@ fn a_fix_that_cannot_be_followed_gets_a_warning_and_the_batch_continues() {
         project.head()
     });
     project.git(&["checkout", "-qb", "topic"]);
-    let fix = project.fix("Mend");
+    let fix = project.fix("Repair");
     project.git(&["checkout", "-q", "main"]);
     let merge = project.merge("topic", "Merge");
     // No ref needs to reach a fix.
@@ -146,7 +146,7 @@ fn a_whole_history_is_labelled_and_a_cherry_pick_counts_once() {
 fn a_killed_batch_resumes_to_the_same_bytes_at_any_thread_count() {
     let project = Project::parser();
     project.plant();
-    project.write("../fixes", format!("{}\n", project.fix("Mend")).repeat(400));
+    project.write("../fixes", format!("{}\n", project.fix("Repair")).repeat(400));
     let words = ["origin", "--fixes=../fixes", "--format=jsonl", "-o", "../result"];
     let journal = project.root.join("../result.resume");
     let mut child = project.etio_command(&words).arg("-j1").stdout(Stdio::null()).spawn().unwrap();
@@ -157,13 +157,13 @@ fn a_killed_batch_resumes_to_the_same_bytes_at_any_thread_count() {
     child.wait().unwrap();
     assert!(!project.root.join("../result").exists());
     // The mark shows that what was finished is not done again.
-    project.write("../result.resume", project.read("../result.resume").replacen("Mend", "Kept", 1));
+    project.write("../result.resume", project.read("../result.resume").replacen("Repair", "Kept", 1));
 
     project.etio(&[&words[..], &["--resume", "--algorithm=b"]].concat()).says(1, "other options");
     project.etio(&[&words[..], &["--resume", "-j3"]].concat()).succeeded();
     assert_eq!(
         project.read("../result"),
-        project.etio(&words[..3]).succeeded().replacen("Mend", "Kept", 1)
+        project.etio(&words[..3]).succeeded().replacen("Repair", "Kept", 1)
     );
     assert!(!journal.exists());
 }
@@ -193,7 +193,7 @@ fn a_range_chooses_the_fixes_and_their_causes_may_be_older() {
     let project = Project::parser();
     let cause = project.plant();
     project.write("NEWS", "None\n").dated("Tell");
-    project.fix(&format!("Mend\n\nFixes: {cause}"));
+    project.fix(&format!("Repair\n\nFixes: {cause}"));
     let totals = &project.etio(&["origin", "--all", "HEAD^..", "--format=json"]).json()["totals"];
     assert_eq!(totals["median_days"], 2);
     assert_eq!(project.etio(&["eval", "truth", "HEAD^.."]).json()["inducing"][0], cause);

@@ -35,7 +35,7 @@ fn brackets_and_commas_that_change_the_meaning_are_no_layout() {
         project.replace(FILE, SOUND, &line(sound)).dated("Measure names");
         let cause = project.replace(FILE, &line(sound), &line(faulty)).dated("Tidy");
         project.replace(FILE, &line(faulty), &line(&format!("({faulty})"))).dated("Add brackets");
-        project.replace(FILE, &format!("({faulty})"), sound).dated("Mend");
+        project.replace(FILE, &format!("({faulty})"), sound).dated("Repair");
         assert_eq!(project.inducing(&["HEAD"]), [cause], "{faulty}");
     }
 }
@@ -184,7 +184,7 @@ fn a_fix_that_only_adds_lines_leads_to_the_commit_that_removed_them() {
         .dated("Count nothing in an empty line");
     let cause = project.replace(FILE, guard, "    int copied").dated("Hurry");
     project.write("README", "A parser\n").dated("Describe");
-    project.replace(FILE, "    int copied", guard).dated("Mend");
+    project.replace(FILE, "    int copied", guard).dated("Repair");
     let origin = &project.origins(&["HEAD"])[0];
     assert_eq!(origin["inducing"][0], cause);
     assert_eq!(origin["candidates"][0]["reasons"][0]["kind"], "restored");
@@ -201,7 +201,7 @@ fn a_cause_in_another_file_is_a_candidate_with_its_reason() {
     project.write("README", "A parser\n").dated("Describe");
     project
         .replace(FILE, "    return copied", "    owner(name)->cached_width = 0;\n    return copied")
-        .dated("Mend");
+        .dated("Repair");
     let origin = &project.origins(&["HEAD"])[0];
     let found =
         origin["candidates"].as_array().unwrap().iter().take(2).find(|it| it["commit"] == cause);
@@ -228,7 +228,7 @@ fn the_message_is_evidence_unless_it_is_ignored() {
     let project = Project::parser();
     let named = project.write("Makefile", "CFLAGS = -Dpadding=2\n").dated("Build");
     let cause = project.plant();
-    project.fix(&format!("Mend\n\nFixes: {named:.12} (\"Build\")"));
+    project.fix(&format!("Repair\n\nFixes: {named:.12} (\"Build\")"));
     assert_eq!(project.inducing(&["HEAD"]), [named]);
     assert_eq!(project.inducing(&["HEAD", "--ignore-message"]), [cause]);
 }
@@ -241,9 +241,9 @@ fn text_gives_a_line_to_paste_and_the_releases_that_need_the_fix() {
     project.git(&["tag", "-am", "Two", "v2"]);
     project.git(&["branch", "stable"]);
     project.write("README", "A parser\n").dated("Describe");
-    let fix = project.fix("Mend");
+    let fix = project.fix("Repair");
     project.git(&["tag", "v3"]);
-    for (branch, start, picked) in [("mended", "v2", &fix), ("infected", "v1", &cause)] {
+    for (branch, start, picked) in [("repaired", "v2", &fix), ("infected", "v1", &cause)] {
         project.git(&["checkout", "-qb", branch, start]);
         project.git(&["cherry-pick", picked]);
     }
@@ -282,7 +282,7 @@ fn a_shallow_boundary_is_never_blamed() {
     let project = Project::parser();
     project.plant();
     project.write("README", "A parser\n").dated("Describe");
-    project.fix("Mend");
+    project.fix("Repair");
     project.git(&[
         "clone",
         "-q",
@@ -309,7 +309,7 @@ fn a_list_of_changes_takes_no_blame_and_neither_do_equal_dates() {
         .replace("CHANGES", "deep", "long")
         .replace("testing.py", "depth", "length")
         .commit("Fix it");
-    project.replace("CHANGES", "long", "mended").commit("Record the fix");
+    project.replace("CHANGES", "long", "repaired").commit("Record the fix");
     let found = project.origins(&["--all"]);
     assert!(found.len() == 1 && found[0]["inducing"] == serde_json::json!([cause]), "{found:#?}");
 }
@@ -318,7 +318,7 @@ fn a_list_of_changes_takes_no_blame_and_neither_do_equal_dates() {
 fn a_reverted_fix_is_lacking_again() {
     let project = Project::parser();
     project.plant();
-    let fix = project.fix("Mend");
+    let fix = project.fix("Repair");
     for tag in ["reverted", "restored"] {
         project.git(&["revert", "--no-edit", "HEAD"]);
         project.git(&["tag", tag]);

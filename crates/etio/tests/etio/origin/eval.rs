@@ -30,7 +30,7 @@ fn history(project: &Project, name: &str, pairs: usize) {
         );
         lines[pair * 8] =
             format!("int planted_{pair} = checked(limit);\nint more_{pair} = checked(size);\n");
-        commit("topic", &format!("Mend {pair}"), &format!("from :{tip}\n"), &lines);
+        commit("topic", &format!("Repair {pair}"), &format!("from :{tip}\n"), &lines);
         lines[pair * 8 + 4] = format!("int tidy_{pair};\n");
         let last = commit("topic", "Tidy", "", &lines);
         tip =
@@ -45,7 +45,7 @@ fn history(project: &Project, name: &str, pairs: usize) {
         "load",
     ]);
     let named = |word| project.git(&["-C", name, "log", "--format=%H", "--grep", word]);
-    let (fixes, causes) = (named("Mend"), named("Plant"));
+    let (fixes, causes) = (named("Repair"), named("Plant"));
     let link = |(fix, cause)| {
         format!("{}\n", json!({"repo": format!("team/{name}"), "fix": fix, "inducing": [cause]}))
     };
@@ -148,7 +148,7 @@ fn good_linkers_are_learnt_on_one_project_and_raise_precision_on_the_other() {
 fn truth_is_built_from_trailers_and_from_bugzilla() {
     let project = Project::parser();
     let cause = project.replace(FILE, SOUND, FAULTY).dated("Bug 1 - Pad names");
-    let fix = project.fix(&format!("Bug 2 - Mend\n\nFixes: {cause:.12} (\"Pad names\")"));
+    let fix = project.fix(&format!("Bug 2 - Repair\n\nFixes: {cause:.12} (\"Pad names\")"));
     project.write("README", "A parser\n").dated(&format!("Describe what was broken by {fix:.9}"));
     project.write(
         "../bugs.json",

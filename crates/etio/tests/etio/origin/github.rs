@@ -42,7 +42,7 @@ fn serve(answers: impl FnOnce(&str) -> Vec<(String, Value)>) -> (String, Receive
 fn github_is_asked_with_paging_retries_and_a_cache_and_forks_do_not_count() {
     let project = Project::parser();
     let commits = [project.note("Prepare"), project.plant()];
-    project.fix("Mend");
+    project.fix("Repair");
     let pull = |number, base, merged| json!({"number": number, "state": "closed", "merged_at": merged, "base": {"repo": {"full_name": base}}});
     // The first was rebased, so GitHub knows it by another id.
     let proposed = |sha: &str, subject| json!([{"sha": sha, "commit": {"message": subject, "author": {"name": "tests", "date": "2024-03-02T12:00:00Z"}}}]);
@@ -102,7 +102,7 @@ fn github_is_asked_with_paging_retries_and_a_cache_and_forks_do_not_count() {
 fn githubs_refusal_is_passed_on() {
     let project = Project::parser();
     project.plant();
-    project.fix("Mend");
+    project.fix("Repair");
     let (address, _requests) =
         serve(|_| vec![("401 No".into(), json!({"message": "Bad credentials"}))]);
     project
@@ -114,7 +114,7 @@ fn githubs_refusal_is_passed_on() {
 fn a_number_that_github_does_not_know_ends_no_batch() {
     let project = Project::parser();
     let cause = project.plant();
-    project.fix("Mend");
+    project.fix("Repair");
     let answers = [
         ("200 OK", json!({"full_name": "team/parser"})),
         ("404 No", json!({})),

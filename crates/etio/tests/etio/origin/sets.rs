@@ -73,7 +73,7 @@ fn a_fixing_pull_request_leads_to_the_inducing_one() {
     project.git(&["checkout", "-q", "main"]);
     project.merge("topic", "Merge pull request #1 from team/topic");
     project.git(&["checkout", "-qB", "topic"]);
-    project.fix("Mend");
+    project.fix("Repair");
     project.note("Tell");
     project.git(&["checkout", "-q", "main"]);
     project.merge("topic", "Merge pull request #2 from team/topic");

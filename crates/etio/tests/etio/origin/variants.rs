@@ -37,7 +37,7 @@ fn story() -> (Project, Suspects) {
     };
     project
         .write(FILE, String::from_iter(kept.split_inclusive('\n').filter(is_kept)))
-        .dated("Mend");
+        .dated("Repair");
     (project, Suspects { large, cause, spacing, comment, moving, start })
 }
 
@@ -108,6 +108,6 @@ fn the_lines_of_a_sorted_file_are_all_seen_as_moved() {
     };
     let written = project.write("list", lines(&|n| n)).dated("List");
     project.write("list", lines(&|n| n * 7 % 1000)).dated("Sort");
-    project.write("list", "").dated("Mend");
+    project.write("list", "").dated("Repair");
     assert_eq!(project.inducing(&["HEAD", "--algorithm=ma"]), [written]);
 }

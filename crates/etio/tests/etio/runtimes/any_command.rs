@@ -39,7 +39,7 @@ fn a_hang_is_a_failure_and_status_125_skips_the_revision() {
     project.write("greet.sh", "sleep 100").commit("Wait");
     project.write("greet.sh", "exit 125").commit("Break the build");
     let last = project.write("greet.sh", "sleep 1000").commit("Wait longer");
-    project.write("greet.sh", "true").commit("Mend");
+    project.write("greet.sh", "true").commit("Repair");
     let culprit = project.write("greet.sh", "sleep 100").commit("Wait again");
     assert_blames(
         &only_cause(&mut project.why_command(&["--timeout=1"], &["sh", "greet.sh"])),

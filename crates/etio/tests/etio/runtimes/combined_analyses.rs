@@ -93,7 +93,7 @@ fn runs_lead_to_a_cause_in_a_file_that_the_fix_never_touched() {
     let origin =
         |words: &[&str]| project.etio(&[&["origin", "--format=jsonl"], words].concat()).json();
     assert_eq!(origin(&["--runs=../before"])["candidates"].to_string().matches(&cause).count(), 1);
-    project.commit("Mend untaxed bills");
+    project.commit("Repair untaxed bills");
     record("../after");
     assert!(!origin(&["HEAD"])["inducing"].to_string().contains(&cause));
     for runs in ["--runs=../before", "--runs=../after"] {
@@ -219,7 +219,7 @@ fn the_call_graph_marks_untested_callers_and_leads_to_a_cause() {
             "Rates.percent(code)",
             "Math.max(0, Rates.percent(code))",
         )
-        .commit("Mend");
+        .commit("Repair");
     let found =
         project.etio(&["origin", "HEAD", "--callgraph=../graph.json", "--format=jsonl"]).json();
     let is_lead = |it: &&Value| column(&it["reasons"], "kind").contains(&json!("callgraph"));
