@@ -100,7 +100,7 @@ impl TestCommand {
     }
 
     /// Whether the program could start tests of any runtime, as `make` or a script can.
-    pub(crate) fn may_run_anything(&self) -> bool {
+    pub fn may_run_anything(&self) -> bool {
         matches!(self.program_kind(), None | Some(ProgramKind::ScriptRunner))
     }
 

@@ -116,7 +116,7 @@ mod roles;
 mod session;
 mod setup_failure;
 
-pub use backport::FileBackport;
+pub use backport::{FileBackport, script_backport};
 pub use backport_request::{DirBackport, FileTexts, Registration};
 pub use cases::Cases;
 pub use checkout::Checkout;

@@ -107,6 +107,12 @@ pub(crate) trait Runtime: Sync {
         None
     }
 
+    /// Returns the older text of a [script file](RuntimeInfo::script_files) with the scripts of the
+    /// working tree, or `None` if they are the same.
+    fn backport_scripts(&self, _working_tree: &str, _older: &str) -> Option<String> {
+        None
+    }
+
     /// Whether this is a test file that is compiled together with the others in its directory.
     fn compiles_with_its_dir(&self, _path: &str) -> bool {
         false

@@ -39,6 +39,8 @@ pub(crate) struct RuntimeInfo {
     /// The names of the files in which a new test may need to be registered. A name may begin with
     /// `*`.
     pub(crate) registration_files: &'static [&'static str],
+    /// The names of the files that define the scripts with which a command starts the tests.
+    pub(crate) script_files: &'static [&'static str],
     /// The path suffixes of directories that hold installed packages.
     pub(crate) package_dirs: &'static [&'static str],
     /// A directory that contains one of these marker files holds packages, whatever its name.
@@ -95,6 +97,7 @@ impl RuntimeInfo {
             built_extensions: &[],
             build_files: &[],
             registration_files: &[],
+            script_files: &[],
             package_dirs: &[],
             package_marker_files: &[],
             library_dirs: &[],

@@ -115,6 +115,7 @@ pub(crate) fn command_facts(
         import_hint: command.import_hint(test),
         reruns_without_probe: recording.fails_after_its_tests(),
         blind_spot: blind_spot(test, suite, options),
+        may_be_script: command.may_run_anything() && !recording.has_no_runner(),
         build_hint: BuildHint { has_setup: setup.is_some(), command: command.likely_build() },
         unapplied_lock_file,
         has_good: project.good.is_some(),

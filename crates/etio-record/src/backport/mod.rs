@@ -1,7 +1,9 @@
 //! Backports the tests of the working tree to an older revision, where copying their files is not
-//! enough because the code must compile as a whole.
+//! enough because the code must compile as a whole, or because other files start the tests.
 
 mod file;
+
+use std::path::Path;
 
 pub use self::file::FileBackport;
 use crate::backport_request::{DirBackport, FileTexts, Registration};
@@ -32,6 +34,14 @@ impl Registration<'_> {
     pub fn apply(&self) -> Option<String> {
         runtimes_for(self.path).find_map(|runtime| runtime.register_tests(self, registry()))
     }
+}
+
+/// If the file at this path defines scripts that start tests, returns a function from its text in
+/// the working tree and an older text to the older text with the current scripts.
+pub fn script_backport(path: &Path) -> Option<impl Fn(&str, &str) -> Option<String> + use<>> {
+    let runtime =
+        runtimes().find(|it| it.info().script_files.iter().any(|it| path.ends_with(it)))?;
+    Some(|working_tree: &str, older: &str| runtime.backport_scripts(working_tree, older))
 }
 
 fn runtimes_for(path: &str) -> impl Iterator<Item = &'static dyn Runtime> {

@@ -16,8 +16,7 @@ use super::{packages, sentences, slowdown};
 const MAX_LISTED_COMMITS: usize = 8;
 const LOOK_OUTSIDE: &str =
     "Look at what changed outside the repository: packages, the interpreter, data, the date.";
-const GIVE_THE_RUNNER: &str = " If your command is a script, each revision runs its own version of \
-    it, so try giving the test runner itself.";
+const GIVE_THE_RUNNER: &str = " If your command is a script, try giving the test runner itself.";
 
 /// Turns the typed notes of each cause into sentences. Call it once on a new answer, before the
 /// answer is shown or saved, because only the sentences are serialised.
@@ -322,10 +321,14 @@ impl NoteWriter<'_> {
                  --good with such a revision, or raise --max-revisions.",
                 counted(*tried, "revision")
             ),
-            Note::CannotRunAt { commit, count, result } => {
+            Note::CannotRunAt { commit, count, result, may_be_script } => {
                 let (advice, reason) = match result {
-                    ResultSummary::CannotRun(reason) => (GIVE_THE_RUNNER, &**reason),
-                    ResultSummary::Fails(reason) => ("", &**reason),
+                    ResultSummary::CannotRun(reason) if *may_be_script => {
+                        (GIVE_THE_RUNNER, &**reason)
+                    }
+                    ResultSummary::CannotRun(reason) | ResultSummary::Fails(reason) => {
+                        ("", &**reason)
+                    }
                     ResultSummary::Passes => ("", ""),
                 };
                 format!(

@@ -179,6 +179,8 @@ pub enum Note {
         commit: Id,
         count: usize,
         result: ResultSummary,
+        /// The command may be a script of the project, which differs between revisions.
+        may_be_script: bool,
     },
     CannotRunAtOwnCommit {
         commit: Id,

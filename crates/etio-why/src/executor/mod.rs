@@ -5,6 +5,7 @@
 
 mod backport;
 mod backport_dirs;
+mod backport_scripts;
 mod cache;
 mod diagnostics;
 mod installation;

@@ -11,6 +11,7 @@ use etio_record::{Checkout, FilesUsed, FilesWritten, Rebuilds, RecordError, Reco
 use etio_sandbox::{Network, Observed, Refusal, Tier, next_file_time};
 
 use super::backport::Backporter;
+use super::backport_scripts::with_current_scripts;
 use super::diagnostics::Diagnostic;
 use super::installation::Installation;
 use super::report::{RecordedSteps, Report, TestResult};
@@ -22,7 +23,7 @@ use crate::answer::{Backport, ResultSummary};
 use crate::error::Result;
 use crate::events::Stage;
 use crate::history::Footprint;
-use crate::state::TreeState;
+use crate::state::{Overlay, TreeState};
 
 /// Runs requests one after another in its own workspace.
 pub(crate) struct Worker<'a> {
@@ -216,9 +217,31 @@ impl<'a> Worker<'a> {
         Ok(backports)
     }
 
-    /// Runs the tests on one tree. If they cannot run without the network, the build tool is
-    /// allowed to download what it needs, and they run again.
+    /// Runs the tests on one tree. If its own scripts do not get as far as the first test, the
+    /// current scripts are tried. They are not tried first, since a change to them may be the cause.
     fn run_tree(&mut self, request: &Request, tree: Id) -> Result<Report> {
+        let Suite { command, recording, .. } = self.suite;
+        let report = self.run_with_downloads(request, tree)?;
+        if report.results[0].has_run()
+            || request.state.overlay == Overlay::OwnTests
+            || request.is_without_probe && !request.is_measured
+            || recording.has_no_runner()
+            || !command.may_run_anything()
+        {
+            return Ok(report);
+        }
+        let scratch = &self.workspace.scratch;
+        let current = with_current_scripts(scratch.objects(), tree, scratch.working_tree().tree)?;
+        if current == tree {
+            return Ok(report);
+        }
+        let second = self.run_with_downloads(request, current)?;
+        Ok(if second.results[0].has_run() { second } else { report })
+    }
+
+    /// If the tests cannot run without the network, the build tool is allowed to download what it
+    /// needs, and they run again.
+    fn run_with_downloads(&mut self, request: &Request, tree: Id) -> Result<Report> {
         let Suite { command, recording, .. } = self.suite;
         let mut report = loop {
             let corrections = self.shared().corrections.clone();

@@ -25,6 +25,8 @@ pub(crate) struct CommandFacts {
     pub(crate) reruns_without_probe: bool,
     /// Why a run in the sandbox may not use the revision's code.
     pub(crate) blind_spot: Option<Doubt>,
+    /// The command may be a script of the project that starts a known test runner.
+    pub(crate) may_be_script: bool,
     pub(crate) build_hint: BuildHint,
     pub(crate) unapplied_lock_file: Option<Note>,
     /// The user has named a good revision.
@@ -248,7 +250,13 @@ fn verdict_for_no_pass(
     notes.splice(..0, no_pass.failing_since.map(|commit| Note::RedSince { commit }));
     if let Some((commit, result)) = no_pass.unrunnable.first() {
         let count = no_pass.unrunnable.len();
-        notes.push(Note::CannotRunAt { commit: *commit, count, result: result.summary() });
+        let may_be_script = facts.may_be_script;
+        notes.push(Note::CannotRunAt {
+            commit: *commit,
+            count,
+            result: result.summary(),
+            may_be_script,
+        });
     }
     notes.extend(facts.unapplied_lock_file.clone());
 

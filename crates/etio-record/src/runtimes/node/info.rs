@@ -28,6 +28,7 @@ pub(super) static INFO: RuntimeInfo = RuntimeInfo {
     stepping: Stepping::AnyRun,
     probed_sources: &SOURCE_EXTENSIONS,
     package_dirs: &[".bun", ".cache/ms-playwright", ".cache/node", ".cache/yarn", ".npm"],
+    script_files: &["package.json"],
     library_dirs: &["node_modules"],
     load_errors: &[IMPORT_ERROR],
     missing_names: &[r"^TypeError: .*is not a (function|constructor)"],
@@ -38,7 +39,6 @@ pub(super) static INFO: RuntimeInfo = RuntimeInfo {
         ("npm_config_update_notifier", "false"),
         // pnpm would download the version of itself that each revision names.
         ("npm_config_manage_package_manager_versions", "false"),
-        ("npm_config_update_notifier", "false"),
     ],
     builds: &[BuildAdvice {
         text: "\"build\":",

@@ -8,6 +8,7 @@ mod injection;
 mod linters;
 mod names;
 mod packages;
+mod scripts;
 mod settings;
 mod state;
 
@@ -66,6 +67,10 @@ impl Runtime for Node {
         let Some(state) = earlier.runtime_state.get::<NodeState>() else { return Vec::new() };
         let copying = state.copies.iter().map(|copy| copy.command_line(checkout));
         copying.chain(builds::commands(&state.prebuilt, checkout)).collect()
+    }
+
+    fn backport_scripts(&self, working_tree: &str, older: &str) -> Option<String> {
+        scripts::backport(working_tree, older)
     }
 
     fn may_have_own_coverage(&self, command: &TestCommand) -> bool {

@@ -157,7 +157,8 @@ fn a_killed_batch_resumes_to_the_same_bytes_at_any_thread_count() {
     child.wait().unwrap();
     assert!(!project.root.join("../result").exists());
     // The mark shows that what was finished is not done again.
-    project.write("../result.resume", project.read("../result.resume").replacen("Repair", "Kept", 1));
+    project
+        .write("../result.resume", project.read("../result.resume").replacen("Repair", "Kept", 1));
 
     project.etio(&[&words[..], &["--resume", "--algorithm=b"]].concat()).says(1, "other options");
     project.etio(&[&words[..], &["--resume", "-j3"]].concat()).succeeded();

@@ -347,6 +347,19 @@ fn an_installed_copy_of_the_projects_own_package_follows_each_revision() {
 }
 
 #[test]
+fn a_revision_whose_script_no_longer_works_runs_with_the_current_script() {
+    let scripts = json!({ "scripts": { "test": "mocha --opts old.opts test.js" } });
+    let project = Project::of_node("current", scripts);
+    project.write("test.js", "it('is two', () => require('assert').equal(require('./rate'), 2));");
+    project.write("rate.js", "module.exports = 2;\n").commit("Open");
+    let culprit = project.replace("rate.js", "2", "3").commit("Raise");
+    project.replace("package.json", "--opts old.opts ", "").commit("Upgrade Mocha");
+    let cause = only_cause(&mut project.why_command(&[], &["npm", "test"]));
+    assert_blames(&cause, &culprit);
+    assert_eq!(hunks(&cause), ["rate.js:1"]);
+}
+
+#[test]
 fn the_node_example_is_solved_although_its_tests_import_a_newer_name() {
     let project = Project::of_example("slugs").with_node("current");
     let cause = only_cause(&mut project.why_command(&[], &["npm", "test"]));
