@@ -1,5 +1,5 @@
 name: etio
-description: Finds the commit and the lines that broke the tests, and confirms them by experiment
+description: Finds the commit and the lines that broke the tests, and confirms them by running the tests
 branding:
   icon: search
   color: red

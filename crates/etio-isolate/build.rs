@@ -16,7 +16,7 @@ fn main() {
     let mut rustc = Command::new(variable("RUSTC"));
     rustc
         .args(["--edition=2024", "--crate-type=staticlib", "--crate-name=etio_tool"])
-        // The object holds `core` and `alloc` only if the library is made too.
+        // rustc puts `core` and `alloc` into the object file only if it also links the library.
         .arg("--emit=obj,link")
         // It runs for each instruction of the user's program, so it is optimised in every profile.
         .args(["-Copt-level=3", "-Clto", "-Ccodegen-units=1", "-Cpanic=abort"])

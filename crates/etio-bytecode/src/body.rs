@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-/// A variable, from 0. Only those that join branches are assigned more than once.
+/// The index of a variable. It is assigned only once, unless it merges the values of branches.
 pub type Var = u32;
 
 /// The statements that can run, in the order of the code.
 #[derive(Debug, Default)]
 pub struct Body<'a> {
     pub variables: u32,
-    /// The receiver first, if there is one. A number has no variable.
+    /// The receiver first, if there is one. A parameter of a primitive type has no variable.
     pub parameters: Vec<Option<Var>>,
     pub statements: Vec<Statement<'a>>,
 }
@@ -107,9 +107,9 @@ pub struct Member<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Invocation {
     Static,
-    /// Of a constructor, a private method or `super`.
+    /// A call of a constructor, a private method or `super`.
     Special,
-    /// Through a class or an interface.
+    /// A call that is dispatched through a class or an interface.
     Virtual,
 }
 

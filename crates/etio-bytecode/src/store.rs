@@ -41,7 +41,7 @@ impl Store {
 
     fn zip(source: Box<dyn Source>, allowance: u64) -> io::Result<Self> {
         let zip = ZipArchive::new(source).map_err(|error| {
-            io::Error::other(format!("it is no jar, or it is cut off ({error})"))
+            io::Error::other(format!("it is not a jar, or it is cut off ({error})"))
         })?;
         Ok(Self::Zip { zip, allowance })
     }

@@ -11,8 +11,9 @@ use crate::program::{ClassPath, Program};
 use crate::{Algorithm, CallGraph, Entry, Error, Request, baselines, possible};
 
 const SHOWN_MISSING: usize = 5;
-const OVER_BUDGET_WARNING: &str = "following objects ran over the --whole-budget, so calls go by types alone, \
-                       as with --algorithm rta (rapid type analysis); fewer entry points cost less";
+const OVER_BUDGET_WARNING: &str = "the points-to analysis ran over the --whole-budget, so calls \
+    are resolved by types alone, as with --algorithm rta (rapid type analysis); raise that budget, \
+    or give fewer entry points";
 
 pub fn analyse(request: &Request, watcher: &dyn Watcher) -> Result<CallGraph, Error> {
     watcher.stage("Reading classes");

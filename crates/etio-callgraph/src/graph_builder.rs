@@ -21,7 +21,7 @@ pub(crate) struct GraphBuilder<'a> {
     whole: &'a WholeGraph,
     names: FxHashMap<MethodId, Arc<str>>,
     entries: EntryPoints,
-    /// By caller, each with its callee.
+    /// For each caller, its callees and the edges that lead to them.
     edges: FxHashMap<MethodId, Vec<(MethodId, Edge)>>,
 }
 

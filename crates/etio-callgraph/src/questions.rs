@@ -20,7 +20,7 @@ pub enum Question {
         of: String,
         is_transitive: bool,
     },
-    /// A shortest one, with its edges in order.
+    /// A shortest chain of calls between two methods, with its edges in order.
     Path {
         from: String,
         to: String,
@@ -186,7 +186,7 @@ impl CallGraph {
 }
 
 impl Direction {
-    /// The near end and the far one.
+    /// The method at which a search in this direction enters the edge, and the one that it reaches.
     fn ends(self, edge: &Edge) -> (&str, &str) {
         if self == Self::Down { (&edge.from, &edge.to) } else { (&edge.to, &edge.from) }
     }

@@ -16,7 +16,7 @@ pub struct Request {
     pub jdk: PathBuf,
     /// If there are any, the application is what lies in these packages, in whichever jar.
     pub packages: Vec<String>,
-    /// With none, the main methods and the tests.
+    /// The entry points. If this is empty, they are the main methods and the tests.
     pub entries: Vec<Entries>,
     pub algorithm: Algorithm,
     /// Read all of the JDK as bytecode, and each method only once.

@@ -128,9 +128,8 @@ impl FixPattern {
             let found = Vec::from_iter(by_query.by_ref().take(queries.len()));
             match found.into_iter().find(|it| it.len() <= MAX_PLACES) {
                 Some(found) => places.extend(found),
-                None => {
-                    warnings.push(format!("what {name} changed is too plain to look for elsewhere"))
-                }
+                None => warnings
+                    .push(format!("what {name} changed is too generic to look for elsewhere")),
             }
         }
         Ok((places, warnings))

@@ -1,4 +1,4 @@
-//! The flags of every verb that makes experiments, and the sandbox that they ask for.
+//! The flags of every command that runs something in the sandbox.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -17,13 +17,13 @@ const TIER_VARIABLE: &str = "ETIO_SANDBOX";
 #[command(next_help_heading = "Sandbox")]
 #[group(id = "sandbox")]
 pub(crate) struct Options {
-    /// Let experiments use the network and this machine's sockets
+    /// Let sandboxed runs use the network and this machine's sockets
     #[arg(long)]
     pub(crate) allow_network: bool,
-    /// Let experiments really write to this file or directory. May be repeated
+    /// Let sandboxed runs change this file or directory on your disk. Can be repeated
     #[arg(long, value_name = "PATH")]
     pub(crate) allow_write: Vec<PathBuf>,
-    /// Run experiments with your full rights
+    /// Use no sandbox, so that old and mutated code runs with your full rights
     #[arg(long)]
     pub(crate) no_sandbox: bool,
 }
@@ -65,7 +65,7 @@ fn first_tier() -> Result<Tier, Usage> {
 
 /// For `etio doctor`.
 pub(crate) fn check() -> Result<Check> {
-    let subject = "A sandbox for experiments";
+    let subject = "A sandbox for test runs";
     Ok(match Sandbox::detect(Policy { tier: first_tier()?, ..Policy::default() }) {
         Ok(sandbox) if sandbox.tier() == Tier::Namespaces => {
             Check::new(subject, Ok("namespaces, at the project's own path".to_owned()), "")

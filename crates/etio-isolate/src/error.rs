@@ -69,7 +69,7 @@ pub enum IsolateError {
     Invariants { path: PathBuf, problem: String },
     #[error("cannot read a file of `{run}`: {cause}")]
     CaseFile { run: String, cause: io::Error },
-    #[error("cannot use the directory for temporary files: {0}. TMPDIR names another")]
+    #[error("cannot use the directory for temporary files: {0}. Set TMPDIR to another one")]
     Scratch(#[from] io::Error),
     #[error(transparent)]
     Toolchain(#[from] ToolchainError),

@@ -97,7 +97,7 @@ impl Invariants {
     fn read(path: &Path, builds: &BTreeMap<String, String>) -> std::result::Result<Self, String> {
         let bytes = fs::read(path).map_err(|it| it.to_string())?;
         let header = serde_json::from_slice(&bytes).ok().filter(|it: &Header| it.kind == KIND);
-        if header.ok_or("it is not a whole file of invariants")?.schema > SCHEMA {
+        if header.ok_or("it is not a file of invariants, or it is cut off")?.schema > SCHEMA {
             return Err("it is of a later version than this etio reads; upgrade etio".to_owned());
         }
         let saved: Self =
@@ -109,7 +109,7 @@ impl Invariants {
             Some((name, _)) => {
                 let name = if name.is_empty() { "the program" } else { name };
                 Err(format!(
-                    "they are of another build of {name}; delete the file, and learn again"
+                    "they come from another build of {name}; delete the file, and run etio again"
                 ))
             }
             None => Ok(saved),

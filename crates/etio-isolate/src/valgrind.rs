@@ -75,7 +75,7 @@ impl Valgrind {
         Ok(Self { dir, version })
     }
 
-    /// Runs outside Valgrind need it too.
+    /// The library that is preloaded into the program, also when it runs outside Valgrind.
     pub(crate) fn preload(&self) -> PathBuf {
         self.dir.join(PRELOAD)
     }
@@ -84,7 +84,7 @@ impl Valgrind {
     pub(crate) fn command(&self, messages: &Path) -> Command {
         let mut command = Command::new(self.dir.join("etio-amd64-linux"));
         command.env("VALGRIND_LAUNCHER", "valgrind").env("VALGRIND_LIB", &self.dir);
-        // Binding at the first call would put the dynamic linker between a caller and its library.
+        // Lazy binding would put the dynamic linker between a caller and its library.
         command.env("LD_BIND_NOW", "1");
         command.args([
             "--tool=etio",

@@ -161,7 +161,7 @@ impl Validator<'_, '_> {
             (Some(now), then) if now == then && run.output == before.output => Outcome::SameFailure,
             (None, _) if shortfall.is_none() => Outcome::Success,
             (None, _) if shortfall == Some(Shortfall::HidesError) => Outcome::NoCrash,
-            // A run that never crashed has gained nothing by being wrong in another way.
+            // If the original run did not crash, a different wrong result is no improvement.
             (_, FailureSignature::WrongOutput(_) | FailureSignature::Status(_))
                 if !gets_further =>
             {

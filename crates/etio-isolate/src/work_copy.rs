@@ -125,7 +125,7 @@ impl WorkCopy {
             match entry.kind {
                 Kind::Dir => fs::create_dir(path)?,
                 Kind::File if copy(&entry.original, path).is_ok() => {}
-                // A file that cannot be read must be so for the program too.
+                // An unreadable file is linked, so that the program gets the same error for it.
                 Kind::File | Kind::Link => symlink(&entry.original, path)?,
             }
             entry.stamp = Some(stamp(&path.symlink_metadata()?));

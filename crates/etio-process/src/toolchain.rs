@@ -19,7 +19,7 @@ pub enum ToolchainError {
         "cannot keep the probe in the cache ({0}); set XDG_CACHE_HOME to use another directory"
     )]
     Cache(#[from] io::Error),
-    #[error("{} would not pass as one word to a compiler; set XDG_CACHE_HOME to use another directory", .0.display())]
+    #[error("{} cannot be passed to a compiler as one word; set XDG_CACHE_HOME to use another directory", .0.display())]
     Unquotable(PathBuf),
     #[error("coverage of C, C++ and Rust can only be recorded on Linux")]
     Platform,

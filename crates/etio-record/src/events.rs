@@ -96,7 +96,6 @@ pub(crate) enum Event {
         id: String,
         text: String,
     },
-    #[serde(rename = "stray")]
     ExternalCode {
         path: String,
     },

@@ -17,6 +17,8 @@ pub(crate) struct RequestServer {
 
 impl RequestServer {
     pub(crate) fn open(dir: &Path, mut handlers: Vec<RequestHandler>) -> io::Result<Self> {
+        // Native programs that were built for an earlier release open the pipe by this name. They
+        // must still reach the server, which then tells the user to rebuild them.
         let path = dir.join("desk");
         etio_process::make_pipe(&path)?;
         // The pipe is also opened for writing, so that reading does not end each time a probe

@@ -61,7 +61,7 @@ pub(crate) fn of_changes(saved: &SavedChanges) -> Vec<Finding> {
 /// failure and the suspects.
 fn cause(cause: &Cause) -> Vec<Finding> {
     let test = cause.tests.first().map_or("A test", |id| id);
-    let symptom = clipped(&slowdown::symptom(cause), MAX_FAILURE_LENGTH);
+    let how = clipped(&slowdown::failure_or_slowdown(cause), MAX_FAILURE_LENGTH);
     let headline = String::from_iter(sentences::headline(cause).into_line().iter().map(Span::text));
     let notes =
         String::from_iter(cause.notes.iter().map(|it| format!(" {}", it.replace('\n', " "))));
@@ -69,7 +69,7 @@ fn cause(cause: &Cause) -> Vec<Finding> {
         Some(_) => ("takes longer", "slowdown", "A change that slows a test down"),
         None => ("fails", "culprit", "A change that breaks a test"),
     };
-    let text = format!("{test} {verb} ({symptom}). {headline}.{notes}");
+    let text = format!("{test} {verb} ({how}). {headline}.{notes}");
     let finding = |rule: &str, description, level, at: &etio_why::Place| Finding {
         rule: rule.to_owned(),
         description,
@@ -126,7 +126,7 @@ fn origin(fix: &etio_origin::Origin) -> impl Iterator<Item = Finding> {
 fn unfixed(place: &Instance) -> Finding {
     let code = place.code();
     Finding {
-        description: "Code like that which a fix changed elsewhere",
+        description: "Code that may need the same fix",
         level: Level::Warning,
         text: format!(
             "This looks like the code that the fix changed, and may need the same fix: {code}"

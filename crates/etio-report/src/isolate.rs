@@ -20,8 +20,8 @@ pub fn text(isolation: &Isolation, top: usize, out: &mut dyn Write) -> io::Resul
     let Some(failure) = &isolation.failure else {
         return writeln!(out, "The invariants are saved. They now hold for {passing}.");
     };
-    let [run, symptom] = [&failure.run, &failure.text].map(|text| escaped(text));
-    writeln!(out, "{STRONG}{run}{STRONG:#} {BAD}{symptom}{BAD:#}")?;
+    let [run, outcome] = [&failure.run, &failure.text].map(|text| escaped(text));
+    writeln!(out, "{STRONG}{run}{STRONG:#} {BAD}{outcome}{BAD:#}")?;
     for frame in failure.stack.iter().take(SHOWN_FRAMES) {
         let Place { function, file, line } = &frame.place;
         writeln!(out, "  {FAINT}in {}, {}{FAINT:#}", escaped(function), at(file, *line))?;

@@ -12,43 +12,44 @@ use crate::terminal::{FAINT, STRONG, escaped};
 const MAX_SHOWN_ROWS: usize = 100;
 
 pub fn text(study: &Study, out: &mut dyn Write) -> io::Result<()> {
-    for (number, sheet) in study.tables.iter().enumerate() {
-        writeln!(out, "{}{STRONG}{}{STRONG:#}", if number == 0 { "" } else { "\n" }, sheet.title)?;
-        if sheet.rows.len() > MAX_SHOWN_ROWS {
-            writeln!(out, "{FAINT}--format json has its {} rows.{FAINT:#}", sheet.rows.len())?;
+    for (number, table) in study.tables.iter().enumerate() {
+        writeln!(out, "{}{STRONG}{}{STRONG:#}", if number == 0 { "" } else { "\n" }, table.title)?;
+        if table.rows.len() > MAX_SHOWN_ROWS {
+            writeln!(out, "{FAINT}--format json has its {} rows.{FAINT:#}", table.rows.len())?;
             continue;
         }
         let rows: Vec<Vec<_>> =
-            sheet.rows.iter().map(|row| row.iter().map(cell_text).collect()).collect();
+            table.rows.iter().map(|row| row.iter().map(cell_text).collect()).collect();
         let line = |cells: &[String]| {
             let pad = |(column, cell): (usize, &String)| {
                 let width = rows
                     .iter()
-                    .chain([&sheet.columns])
+                    .chain([&table.columns])
                     .map(|row| row[column].chars().count())
                     .max()
                     .unwrap_or(0);
-                let is_label = sheet.rows.first().is_some_and(|row| row[column].is_string());
+                let is_label = table.rows.first().is_some_and(|row| row[column].is_string());
                 if is_label { format!("{cell:width$}") } else { format!("{cell:>width$}") }
             };
             Vec::from_iter(cells.iter().enumerate().map(pad)).join("  ")
         };
-        writeln!(out, "{FAINT}{}{FAINT:#}", line(&sheet.columns))?;
+        writeln!(out, "{FAINT}{}{FAINT:#}", line(&table.columns))?;
         rows.iter().try_for_each(|row| writeln!(out, "{}", line(row)))?;
     }
     Ok(())
 }
 
-pub fn csv(sheet: &StudyTable, out: &mut dyn Write) -> io::Result<()> {
-    let mut table = CsvWriter::new(&Vec::from_iter(sheet.columns.iter().map(String::as_str)), out)?;
+pub fn csv(table: &StudyTable, out: &mut dyn Write) -> io::Result<()> {
+    let mut writer =
+        CsvWriter::new(&Vec::from_iter(table.columns.iter().map(String::as_str)), out)?;
     let written = |cell: &Value| match cell {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
         other => other.to_string(),
     };
-    for row in &sheet.rows {
+    for row in &table.rows {
         let cells: Vec<_> = row.iter().map(written).collect();
-        table.row(&Vec::from_iter(cells.iter().map(String::as_str)))?;
+        writer.row(&Vec::from_iter(cells.iter().map(String::as_str)))?;
     }
     table.finish()
 }

@@ -64,9 +64,9 @@ impl Refusal {
     fn remedy(&self) -> &'static str {
         match self {
             Self::Network(_) => {
-                "--allow-network lets experiments use the network and this machine's services."
+                "--allow-network lets the tests use the network and this machine's services."
             }
-            Self::Write(_) => "--allow-write PATH lets experiments really write there.",
+            Self::Write(_) => "--allow-write PATH lets the tests write there.",
             Self::Unreported(_) => "Try again when the machine is less busy.",
             Self::EarlierState(_) => "If such a file is a cache, remove it and try again.",
             Self::Read(_) | Self::Copy(_) | Self::Process | Self::Feature(_) => {

@@ -37,8 +37,8 @@ impl Unavailable {
     /// Whole sentences, of which the first begins in lower case.
     pub fn explain(&self) -> String {
         format!(
-            "no experiment is made, since {self}. `etio doctor` tells how to get one. With \
-             --no-sandbox, experiments run with your full rights."
+            "nothing is rerun, since {self}. `etio doctor` tells how to get one. With \
+             --no-sandbox, old and mutated code runs with your full rights."
         )
     }
 }

@@ -113,7 +113,8 @@ impl<'a> Reader<'a> {
         self.collection.is_weighted |= weight.is_some();
         let weight = weight.map_or(Ok(1.0), |text| {
             let number = text.parse().ok().filter(|number: &f64| number.abs() < 1e100);
-            number.ok_or_else(|| format!("the weight `{text:.20}` is no number such as 3 or 0.5"))
+            number
+                .ok_or_else(|| format!("the weight `{text:.20}` is not a number such as 3 or 0.5"))
         })?;
         let edge = Edge { from: from?, to: to?, label: self.intern(label), weight };
         self.current().edges.push(edge);

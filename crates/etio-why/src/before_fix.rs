@@ -121,8 +121,8 @@ fn record(
     let rerun = Rerun::new(earlier, tests, checkout, timeout);
     let commit = worker.workspace.real_commit(state);
     let mut recording = monitor.launch_all(stage, commit, |it| command.rerun(rerun, it))?;
-    if let Some(stray) = recording.external_code.first() {
-        return Err(unfit(&format!("they ran {stray}")));
+    if let Some(external_code) = recording.external_code.first() {
+        return Err(unfit(&format!("they ran {external_code}")));
     } else if recording.runs.tests.is_empty() {
         return Err(unfit(&format!("none ran{}", recording.ended.quote_output())));
     }

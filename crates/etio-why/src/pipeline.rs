@@ -206,7 +206,7 @@ pub(crate) fn analyse_recording(
         .warnings
         .extend(workspace.as_ref().and_then(TestWorkspace::fallback_reason).map(|fallback_reason| {
         format!(
-            "experiments ran in a copy at another path, and not in namespaces: {fallback_reason}"
+            "the sandbox used a copy of the project at another path, and not namespaces: {fallback_reason}"
         )
     }));
     if !drafts.is_empty() {

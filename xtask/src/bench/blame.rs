@@ -18,8 +18,8 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(Arguments { repository, files }: &Arguments) -> Result<()> {
-    let annals = HistoryCache::new(Repository::discover(repository)?);
-    let head = annals.repository().resolve("HEAD")?;
+    let history = HistoryCache::new(Repository::discover(repository)?);
+    let head = history.repository().resolve("HEAD")?;
     let listed = git(repository, &["grep", "-Ilz", "", "HEAD"])?;
     let paths: Vec<_> = listed.split('\0').filter_map(|name| name.strip_prefix("HEAD:")).collect();
     for (flags, spacing, moves) in [
@@ -36,14 +36,15 @@ pub(crate) fn run(Arguments { repository, files }: &Arguments) -> Result<()> {
                 &[&["blame", "-sl", "--root"], flags, &["HEAD", "--", path]].concat(),
             )?;
             let theirs: Vec<_> = theirs.split('\n').collect();
-            let version = annals.version(head, Path::new(path))?.context("the file is gone")?;
-            let ours = annals.blame(
+            let version = history.version(head, Path::new(path))?.context("the file is gone")?;
+            let ours = history.blame(
                 &version,
                 &Vec::from_iter(0..theirs.len()),
                 BlameOptions { whitespace: spacing, moves, ..BlameOptions::default() },
             )?;
-            let commits =
-                ours.iter().filter_map(|trail| Some(trail.last()?.at.version.commit.to_string()));
+            let commits = ours
+                .iter()
+                .filter_map(|changes| Some(changes.last()?.at.version.commit.to_string()));
             same += commits.zip(&theirs).filter(|(ours, theirs)| theirs.starts_with(ours)).count();
             all += theirs.len();
         }

@@ -10,7 +10,7 @@ use crate::descriptor::{self, class_of, slots};
 use crate::pool::{Pool, Result, bad_descriptor};
 use crate::{Constant, Dynamic, Invocation, Malformed, Member};
 
-/// The JVM allows no longer method.
+/// The JVM's limit on the size of a method's code.
 const MAX_BYTES: u32 = 65_535;
 
 pub(super) struct Method<'a> {

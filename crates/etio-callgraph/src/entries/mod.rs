@@ -50,7 +50,7 @@ impl Program {
         }
         if chosen.is_empty() {
             self.warnings.push(
-                "there is no main method and no test, so all that is public counts as called"
+                "there is no main method and no test, so every public method is an entry point"
                     .to_owned(),
             );
             chosen = self.entries(&Entries::Public)?;

@@ -45,7 +45,7 @@ pub(crate) enum Treatment {
 pub(crate) struct Model {
     /// It is analysed again for each call of it.
     pub(crate) is_per_site: bool,
-    /// What a callback that passes through it is called.
+    /// The kind of edge for a callback that passes through this method.
     pub(crate) kind: Option<EdgeKind>,
     pub(crate) script: Script,
 }

@@ -174,7 +174,8 @@ impl Requirements<'_> {
 
     /// These are there even if the source does not spell them out.
     fn keep_implicit(&mut self, class: TypeId) {
-        let cause = (Reason::Compilation, "it may be no more than the values of static fields");
+        let cause =
+            (Reason::Compilation, "the compiler may generate it to initialise static fields");
         self.keep_where(class, cause, |it| *it.name == *INITIALIZER);
         let own = &self.program.types[class];
         let Some(file) = own.file.clone() else { return };

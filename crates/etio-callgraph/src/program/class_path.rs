@@ -249,7 +249,7 @@ impl ClassPath {
         let newest = self.application.values().flatten().rev().max_by_key(|class| class.release);
         if let Some(class) = newest.filter(|class| class.release > self.jdk.release) {
             self.warnings.push(format!(
-                "{} is compiled for Java {}, but the JDK in {} is {}; --jdk names another",
+                "{} is compiled for Java {}, but the JDK in {} is {}; choose a newer one with --jdk",
                 class.name,
                 class.release,
                 self.jdk.home.display(),

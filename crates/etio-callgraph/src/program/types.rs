@@ -202,7 +202,9 @@ impl Program {
             if let Some(problem) = problem {
                 let name = &self.types[class].name;
                 let other = &self.types[supertype].name;
-                self.class_path.fail(format!("{name} is cut off from {other}, since {problem}"));
+                self.class_path.fail(format!(
+                    "{name} is analysed without its supertype {other}, since {problem}"
+                ));
                 self.load(object);
             }
             let supertype = if problem.is_some() { object } else { supertype };

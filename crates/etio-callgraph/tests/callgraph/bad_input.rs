@@ -32,7 +32,13 @@ fn one_bad_class_is_a_warning() {
         ("cannot read out/Bb.class: it is not a class file".into(), false)
     );
     let cyclic = warning(&replaced(&class, b"\0\x02Cc", b"\0\x02Aa"));
-    assert_eq!(cyclic, ("Bb is cut off from Aa, since it would inherit from itself".into(), false));
+    assert_eq!(
+        cyclic,
+        (
+            "Bb is analysed without its supertype Aa, since it would inherit from itself".into(),
+            false
+        )
+    );
     let (newer, is_complete) = warning(&[&class[..7], &[99], &class[8..]].concat());
     assert!(is_complete && newer.starts_with("Bb is compiled for Java 55, but the JDK in"));
 
@@ -69,7 +75,7 @@ fn a_bad_archive_is_named() {
     );
     assert!(
         error_message(&java.request(&["cut.jar"]))
-            .contains("cut.jar: it is no jar, or it is cut off")
+            .contains("cut.jar: it is not a jar, or it is cut off")
     );
     assert!(error_message(&java.request(&["gone.jar"])).contains("gone.jar: No such file"));
     assert!(

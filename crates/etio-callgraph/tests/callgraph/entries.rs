@@ -92,7 +92,7 @@ fn a_library_is_entered_by_all_that_is_public() {
     let java = Java::on(17);
     java.compile("", &[("Api.java", source)]);
     let graph = graph(&java.request(&["out"]));
-    assert!(graph.warnings[0].contains("all that is public") && !reaches(&graph, "Api.internal"));
+    assert!(graph.warnings[0].contains("every public method") && !reaches(&graph, "Api.internal"));
     assert!(reaches(&graph, "Api.handedOut") && reaches(&graph, "Api.streamed"));
     let callees =
         graph.answer(&Question::Callees { of: "Api.drain".into(), is_transitive: false }).unwrap();

@@ -53,7 +53,7 @@ pub(super) fn regex(text: &str, line: usize) -> Result<Regex, ParseError> {
     Regex::new(text).map_err(|error| {
         let error = error.to_string();
         let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        ParseError::new(line, format!("`{text}` is no regular expression: {cause}"))
+        ParseError::new(line, format!("`{text}` is not a regular expression: {cause}"))
     })
 }
 

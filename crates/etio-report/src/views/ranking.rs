@@ -47,7 +47,7 @@ pub(crate) fn locate(located: &Located, page: &mut Page) {
     page.table(&["Further calls"], others.map(|call| phrase![&call.text]));
 }
 
-pub(super) fn suspects(suspects: &[Suspect], exhibits: &SourceSnippets, page: &mut Page) {
+pub(super) fn suspects(suspects: &[Suspect], snippets: &SourceSnippets, page: &mut Page) {
     let Some(first) = suspects.first() else { return };
     page.section("Suspects");
     let row = |it: &Suspect| {
@@ -56,17 +56,17 @@ pub(super) fn suspects(suspects: &[Suspect], exhibits: &SourceSnippets, page: &m
         phrase![it.rank.to_string(), function, place(&it.file, it.line), reasons]
     };
     page.table(&["Rank", "Function", "Place", "Evidence"], suspects.iter().map(row));
-    if !exhibits.listings.is_empty() {
+    if !snippets.listings.is_empty() {
         page.section("Their source");
         page.add(Block::Text(phrase![
-            match exhibits.listings.len() {
+            match snippets.listings.len() {
                 all if all >= suspects.len() => String::new(),
                 some => format!("These are the first {some}. "),
             },
             "A line scores 1 if the failing tests run it and no passing test does."
         ]));
     }
-    for listing in &exhibits.listings {
+    for listing in &snippets.listings {
         let is_listed =
             |it: &&Suspect| (&it.function, &it.file) == (&listing.function, &listing.file);
         let Some(Suspect { function, file, line, .. }) = suspects.iter().find(is_listed) else {
@@ -81,13 +81,13 @@ pub(super) fn suspects(suspects: &[Suspect], exhibits: &SourceSnippets, page: &m
             lines,
         }));
     }
-    if !exhibits.graph.edges.is_empty() {
+    if !snippets.graph.edges.is_empty() {
         page.section("Calls");
         page.add(Block::Text(phrase![
             "This is the part of the call graph that leads to the first suspects. ",
             GRAPH_LEGEND
         ]));
-        page.add(calls(&exhibits.graph, &first.function));
+        page.add(calls(&snippets.graph, &first.function));
     }
 }
 

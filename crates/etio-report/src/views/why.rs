@@ -58,7 +58,7 @@ fn verdict(cause: &Cause, page: &mut Page) {
         all => format!(" and {} fail: ", counted(all - 1, "other test")),
     };
     let test = code(cause.tests.first().map_or("", |id| id));
-    let mut lines = vec![phrase![test, others, code(slowdown::symptom(cause))]];
+    let mut lines = vec![phrase![test, others, code(slowdown::failure_or_slowdown(cause))]];
     lines.extend(sentences::test_history(cause).into_iter().map(Sentence::into_line));
     if let Some(culprit) = &cause.culprit {
         lines.push(phrase![format!(

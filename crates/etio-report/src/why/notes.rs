@@ -251,9 +251,9 @@ impl NoteWriter<'_> {
                 self.doubt(doubt)
             ),
             Note::FailsAtOwnCommit { commit } => format!(
-                "The test also fails at {}, which wrote it, with that commit's own tests. So it \
-                 either never passed, which is unlikely to go unnoticed for so long, or passed on \
-                 the machines of that time. {LOOK_OUTSIDE}",
+                "The test also fails at {}, the commit that wrote it, with that commit's own \
+                 tests. It probably passed back then, since a failing test is rarely left for so \
+                 long. {LOOK_OUTSIDE}",
                 self.name(commit)
             ),
             Note::RedSince { commit } => format!(
@@ -338,14 +338,15 @@ impl NoteWriter<'_> {
                 )
             }
             Note::CannotRunAtOwnCommit { commit } => format!(
-                "The test cannot run at {}, which wrote it, with that commit's own tests. So it is \
-                 not known whether it passed then. If it once did, give --good with such a \
-                 revision.",
+                "The test cannot run at {}, the commit that wrote it, with that commit's own \
+                 tests. So it is not known whether it passed then. If it once did, give --good \
+                 with such a revision.",
                 self.name(commit)
             ),
             Note::RedOrEnvironment { commit } => format!(
-                "The test also fails at {}, which wrote it, with that commit's own tests. So it \
-                 was committed failing, or something outside the repository has changed since.",
+                "The test also fails at {}, the commit that wrote it, with that commit's own \
+                 tests. So it was committed failing, or something outside the repository has \
+                 changed since.",
                 self.name(commit)
             ),
             Note::CameWithSettings { commit, path } => format!(

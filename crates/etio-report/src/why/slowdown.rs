@@ -65,7 +65,7 @@ fn first_few(tests: &[String]) -> String {
 }
 
 /// How the test fails, or how much longer it takes. The text follows "fails" or "takes longer".
-pub(crate) fn symptom(cause: &Cause) -> String {
+pub(crate) fn failure_or_slowdown(cause: &Cause) -> String {
     cause.slowdown.as_ref().map_or_else(|| cause.failure.headline(), Slowdown::headline)
 }
 

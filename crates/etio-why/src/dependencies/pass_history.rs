@@ -95,12 +95,12 @@ impl PassHistory {
             PassingRun { time: SystemTime::now(), commit, command: hash_of(command), tests },
         );
         earlier.truncate(MAX_RECORDS);
-        let mut draft = AtomicFile::private(&path)?;
-        draft.write_all(&serde_json::to_vec(&Record {
+        let mut file = AtomicFile::private(&path)?;
+        file.write_all(&serde_json::to_vec(&Record {
             versions: runs.versions.clone(),
             runs: earlier,
         })?)?;
-        draft.finish()?;
+        file.finish()?;
         self.files().iter().skip(MAX_RECORDS).try_for_each(fs::remove_file)
     }
 

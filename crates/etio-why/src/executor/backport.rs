@@ -120,13 +120,14 @@ impl<'a> Backporter<'a> {
                 continue;
             }
             let (old_text, new_text) = repository.contents(&change)?;
-            let (Ok(older), Ok(today)) = (str::from_utf8(&old_text), str::from_utf8(&new_text))
+            let (Ok(older), Ok(working_tree)) =
+                (str::from_utf8(&old_text), str::from_utf8(&new_text))
             else {
                 continue;
             };
             let registration = Registration {
                 path: &path,
-                working_tree: today,
+                working_tree,
                 older,
                 tests: &ids,
                 test_files: &test_files,

@@ -332,8 +332,10 @@ impl<'a> Suite<'a> {
     }
 
     fn result(&self, test: Option<&TestRun>, recording: &Recording) -> TestResult {
-        if let Some(stray) = recording.external_code.first() {
-            return TestResult::RanOtherCode(format!("it ran {stray}, not the checkout's code"));
+        if let Some(external_code) = recording.external_code.first() {
+            return TestResult::RanOtherCode(format!(
+                "it ran {external_code}, not the checkout's code"
+            ));
         }
         let headline = |test| FailureSummary::of(test, &recording.runs).headline();
         let Some(test) = test else {

@@ -113,8 +113,8 @@ fn isolate(
     let problem = match request().map(isolate) {
         None => Note::UnfitToIsolate,
         Some(Err(error)) => Note::NothingIsolated(Some(error.to_string())),
-        Some(Ok((lines, cautions))) => {
-            warnings.extend(cautions.iter().map(|it| format!("{}: {it}", test.id)));
+        Some(Ok((lines, caveats))) => {
+            warnings.extend(caveats.iter().map(|it| format!("{}: {it}", test.id)));
             if !lines.is_empty() {
                 return lines;
             }

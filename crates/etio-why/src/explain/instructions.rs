@@ -83,15 +83,15 @@ pub(super) fn last_change(
     line: u32,
     scratch: &Scratch,
 ) -> Result<Option<CommitSummary>> {
-    let annals = HistoryCache::new(scratch.repository().reopen()?);
+    let history = HistoryCache::new(scratch.repository().reopen()?);
     let file = Path::new(file);
     if line == 0 || file.is_absolute() {
         return Ok(None);
     }
-    let Some(version) = annals.version(scratch.working_tree().id, file)? else { return Ok(None) };
+    let Some(version) = history.version(scratch.working_tree().id, file)? else { return Ok(None) };
     let rules = BlameOptions { whitespace: Whitespace::Ignored, ..BlameOptions::default() };
-    let trails = annals.blame(&version, &[line as usize - 1], rules)?;
-    let commit = trails[0].last().map(|it| annals.repository().commit(it.at.version.commit));
+    let line_changes = history.blame(&version, &[line as usize - 1], rules)?;
+    let commit = line_changes[0].last().map(|it| history.repository().commit(it.at.version.commit));
     let commit = commit.transpose()?.filter(|commit| !commit.is_boundary);
     Ok(commit.map(|commit| CommitSummary::of(&commit, scratch.working_tree())))
 }

@@ -40,14 +40,14 @@ const KINDS: [(&str, Direction, &str); 25] = [
     ("remove-branch", Direction::Forward, "removed a branch"),
     ("add-branch", Direction::Forward, "added a branch"),
     ("extend-condition", Direction::Forward, "added a term to a condition"),
-    ("reduce-condition", Direction::Forward, "took a term from a condition"),
+    ("reduce-condition", Direction::Forward, "removed a term from a condition"),
     ("change-condition", Direction::Forward, "changed a condition"),
     ("change-constant", Direction::Forward, "changed a constant"),
     ("change-arithmetic", Direction::Forward, "changed a calculation"),
-    ("wrap-in-call", Direction::Forward, "passed a value through a further call"),
-    ("unwrap-from-call", Direction::Forward, "left out a call that a value went through"),
+    ("wrap-in-call", Direction::Forward, "wrapped a value in a call"),
+    ("unwrap-from-call", Direction::Forward, "removed a call around a value"),
     ("replace-call", Direction::Forward, "called another function"),
-    ("replace-variable", Direction::Forward, "used something else for a variable"),
+    ("replace-variable", Direction::Forward, "replaced a variable"),
 ];
 
 /// The kinds of change from one tree to another, which differ in these hunks. Each function gets at

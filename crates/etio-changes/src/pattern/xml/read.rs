@@ -279,7 +279,7 @@ impl Reader {
                 "UNCHANGED" => (any, Some(Quantity::NoOther)),
                 "UNCHANGED_HIGH_PRIORITY" => (any, Some(Quantity::NoneAtAll)),
                 "PER" => {
-                    self.warn(element, "no change is a PER; a reordering is a MOV");
+                    self.warn(element, "the action PER never matches; use MOV for reordered code");
                     continue;
                 }
                 _ => return Err(ParseError::new(line(element), unknown("action", name, ACTIONS))),

@@ -96,7 +96,7 @@ impl ClassCatalog {
         let key = FxBuildHasher.hash_one((location, bytes));
         if !self.rewritten.contains_key(&key) {
             let rewritten = self.rewrite_uncached(location, bytes).unwrap_or_else(|error| {
-                self.diagnostics.warn(format!("{name} runs unrecorded, since {error}"));
+                self.diagnostics.warn(format!("{name} gets no coverage, since {error}"));
                 Vec::new()
             });
             self.rewritten.insert(key, rewritten);
@@ -145,7 +145,7 @@ impl ClassCatalog {
             // A method that would be too large with steps is instrumented for coverage only.
             if let Err(error) = probe(step_info.as_deref()).or_else(|_| probe(None)) {
                 self.diagnostics
-                    .warn(format!("{class}.{} runs unrecorded, since {error}", method.name));
+                    .warn(format!("{class}.{} gets no coverage, since {error}", method.name));
                 continue;
             }
             let invoked = method.code.invoked().map(|index| pool.member_name(index));

@@ -42,7 +42,6 @@ pub(crate) enum JvmEvent {
         name: String,
         traces: Vec<Trace>,
     },
-    #[serde(rename = "surroundings")]
     Versions {
         java: String,
         jars: Vec<String>,

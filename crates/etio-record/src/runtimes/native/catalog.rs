@@ -53,7 +53,7 @@ impl PlanCatalog {
                 self.diagnostics.warn(format!("{name} is not recorded: {problem}"));
                 Vec::new()
             });
-        let temporary = file.with_extension("draft");
+        let temporary = file.with_extension("partial");
         if let Err(error) = fs::write(&temporary, bytes).and_then(|()| fs::rename(&temporary, file))
         {
             self.diagnostics.warn(format!("{name} is not recorded: {error}"));

@@ -19,7 +19,6 @@ pub(super) struct NodeSettings<'a> {
     /// The user's working tree. In a rerun, `root` is the root of a checkout instead.
     origin: Cow<'a, str>,
     is_rerun: bool,
-    #[serde(rename = "isLenient")]
     stubs_missing_imports: bool,
     forbids_new_snapshots: bool,
     records_lines: bool,

@@ -131,7 +131,7 @@ impl<'a> PythonSettings<'a> {
             add("option", b"count-lines", b"");
         }
         if self.stubs_missing_imports {
-            add("option", b"lenient", b"");
+            add("option", b"stub_imports", b"");
         }
         if let Some(Recording { runtime_state, case_keys, .. }) = self.earlier {
             add("option", b"origin", self.origin.as_os_str().as_bytes());

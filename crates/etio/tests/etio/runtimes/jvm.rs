@@ -144,7 +144,7 @@ fn what_cannot_take_probes_runs_as_it_is() {
     project.shell(&format!("{java}c -cp {path} -d out T.java"));
     let (runs, ran) = project.record(&[], &[&java, "-cp", &path, CORE, "T"]);
     assert_eq!(outcomes(&runs), ["T#t Passed"]);
-    ran.says(0, "T.huge runs unrecorded, since with instrumentation it would be too large");
+    ran.says(0, "T.huge gets no coverage, since with instrumentation it would be too large");
 }
 
 #[test]

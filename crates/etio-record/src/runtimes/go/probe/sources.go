@@ -83,7 +83,7 @@ func (l *launch) projectDirectory(p goPackage) (string, bool) {
 	}
 	directory, isInside := relativeTo(l.Root, p.Dir)
 	if outsidePath, isInWorkingTree := relativeTo(l.Origin, p.Dir); isInWorkingTree && !isInside {
-		l.events.sendCommon("stray", fields{"path": outsidePath})
+		l.events.sendCommon("external_code", fields{"path": outsidePath})
 	}
 	return directory, isInside && !strings.Contains("/"+directory, "/vendor/")
 }

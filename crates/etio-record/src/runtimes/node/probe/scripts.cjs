@@ -80,7 +80,7 @@ function instrumentedCode(code, name, loader) {
   const path = projectPath(name);
   if (path === undefined) {
     const outsidePath = workingTreePath(name);
-    if (outsidePath !== undefined) emit('stray', { path: outsidePath });
+    if (outsidePath !== undefined) emit('external_code', { path: outsidePath });
     return code;
   }
   if (isEdited(code) || !isScript(path)) return code;

@@ -11,7 +11,7 @@ const { fileURLToPath } = require('node:url');
  * @property {string} root
  * @property {string} origin The user's working tree. In a rerun, `root` is the checkout.
  * @property {boolean} isRerun
- * @property {boolean} isLenient Whether missing imports of test files are stubbed.
+ * @property {boolean} stubsMissingImports Whether test files may import what does not exist.
  * @property {boolean} forbidsNewSnapshots
  * @property {boolean} recordsLines
  * @property {boolean} isTimed

@@ -104,7 +104,9 @@ function rewrite({ code, path, loader, isTestFile }, numbers) {
 
   let edits = recordsLines() ? instrumenter.edits : [];
   if (isTestFile && !isStepped) edits = [];
-  if (isTestFile && settings.isLenient) edits.push(...importStubEdits(body, code, file));
+  if (isTestFile && settings.stubsMissingImports) {
+    edits.push(...importStubEdits(body, code, file));
+  }
   if (isTestFile && !isStepped && settings.isRerun && settings.chosen.length > 0) {
     const lineOf = (/** @type {number} */ offset) =>
       segments[firstSegmentFrom(segments, offset + 1) - 1]?.line + 1;

@@ -6,7 +6,7 @@ const { afterLoading } = require('../loaders.cjs');
 const { settings } = require('../settings.cjs');
 
 function install() {
-  if (!settings.isLenient) return;
+  if (!settings.stubsMissingImports) return;
   process.env.TS_NODE_TRANSPILE_ONLY = 'true';
   afterLoading(/\/ts-jest\/dist\/(legacy\/)?config\/config-set\.js$/, ({ exports }) => {
     if (exports.ConfigSet) exports.ConfigSet.prototype.raiseDiagnostics = () => {};

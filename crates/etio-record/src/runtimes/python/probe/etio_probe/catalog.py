@@ -56,7 +56,7 @@ class Catalog:
             # A rerun must not execute code from the user's working tree.
             outside_path = self._working_tree and self._working_tree.source(code.co_filename)
             if outside_path:
-                self._events.emit("stray", path=outside_path)
+                self._events.emit("external_code", path=outside_path)
             if code.co_name == "<module>" and self.copies.is_stale(code.co_filename):
                 original = self.copies.project_path(code.co_filename)
                 self._events.emit("stale_copy", path=original, advice=STALE_COPY_ADVICE)

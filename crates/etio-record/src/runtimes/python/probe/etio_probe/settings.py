@@ -32,7 +32,7 @@ class Settings:
         self.runs_no_tests = "run-nothing" in options
         self.is_timed = "timed" in options
         self.counts_lines = "count-lines" in options
-        self.stubs_imports = "lenient" in options
+        self.stubs_imports = "stub_imports" in options
         # The id and file of each test to run, in order. If it is empty, all tests run.
         self.selection = {key: value for kind, key, value in entries if kind == "test"}
         # The ids of the tests that already finished in an earlier launch, before that crashed.

@@ -23,7 +23,7 @@ final class Report {
     /** Reports the Java version, and the library jars from which classes were loaded. */
     void environment(Collection<String> jars) {
         StringBuilder line = quote(
-                event("surroundings").append("\"java\":"), System.getProperty("java.version"));
+                event("versions").append("\"java\":"), System.getProperty("java.version"));
         line.append(",\"jars\":[");
         String separator = "";
         for (String jar : jars) {
