@@ -1,4 +1,4 @@
-//! Compiles the core of the Valgrind tool, which travels inside the etio binary.
+//! Compiles the core of the Valgrind tool, which is embedded in the etio binary.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -18,7 +18,8 @@ fn main() {
         .args(["--edition=2024", "--crate-type=staticlib", "--crate-name=etio_tool"])
         // rustc puts `core` and `alloc` into the object file only if it also links the library.
         .arg("--emit=obj,link")
-        // It runs for each instruction of the user's program, so it is optimised in every profile.
+        // The tool runs for every instruction of the user's program, so it is optimised in every
+        // build profile.
         .args(["-Copt-level=3", "-Clto", "-Ccodegen-units=1", "-Cpanic=abort"])
         .args(["-Crelocation-model=static", "--target", &variable("TARGET")])
         .args([&format!("{SOURCE}/lib.rs"), "--out-dir"])

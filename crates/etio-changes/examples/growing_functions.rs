@@ -1,4 +1,5 @@
-//! All four extension points: which functions gained statements between the releases of a file?
+//! This example implements all four extension points, to find the functions that gained statements
+//! between the releases of a file.
 //!
 //! Run it with `cargo run -p etio-changes --example growing_functions`.
 
@@ -16,7 +17,7 @@ const RELEASES: [(&str, &str); 3] = [
     ("1.1", "def pay(cart):\n    log(cart)\n    check(cart)\n    charge(cart)\n    thank()\n"),
 ];
 
-/// Revisions from memory: each release against the one before it.
+/// An input that is held in memory. Each revision compares a release with the one before it.
 struct Releases;
 
 impl Input for Releases {
@@ -54,7 +55,7 @@ impl Filter for NoBetas {
     }
 }
 
-/// The function of each new statement.
+/// An analyser that returns the name of the enclosing function for each inserted statement.
 struct Growth;
 
 impl Analyser for Growth {

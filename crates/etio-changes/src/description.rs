@@ -1,4 +1,4 @@
-//! Revisions as plain data, for filters and analysers that are not written in Rust.
+//! Describes revisions as plain data, for filters and analysers that are not written in Rust.
 
 use std::collections::BTreeSet;
 
@@ -95,7 +95,7 @@ fn described(pair: &FilePair, diff: Option<&FileDiff>) -> ChangedFile {
         removed: lines.hunks().iter().flat_map(|it| it.old.start + 1..=it.old.end).collect(),
         added: lines.hunks().iter().flat_map(|it| it.new.start + 1..=it.new.end).collect(),
         functions: functions.map(|node| node.qualified_name()).collect(),
-        // These places are in the texts above, which have no byte-order mark.
+        // The byte offsets refer to the texts above, which have no byte-order mark.
         edits: EditView::all_of(file, [0; 2]),
     }
 }

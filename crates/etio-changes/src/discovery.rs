@@ -39,8 +39,8 @@ impl Recurring {
         lines.chain(sides).collect()
     }
 
-    /// The rank of an edit. A replacement weighs more than an insertion or a deletion, which are
-    /// common.
+    /// Returns the score by which edits are ranked. A replacement weighs more than an insertion or
+    /// a deletion, because those are common.
     fn weight(&self) -> usize {
         let replaces = self.pattern.contains("\n-") && self.pattern.contains("\n+");
         self.revisions * if replaces { REPLACEMENT_WEIGHT } else { 1 }

@@ -32,7 +32,8 @@ pub struct Place {
 }
 
 impl EditView {
-    /// Bytes are counted as if the old and the new text began at `text_starts`.
+    /// Converts all edits of a file. The byte offsets in the old and the new text are shifted by
+    /// `text_starts`.
     pub(crate) fn all_of(file: &FileDiff, text_starts: [usize; 2]) -> Vec<Self> {
         file.diff.edits().iter().map(|&edit| Self::of(edit, text_starts)).collect()
     }

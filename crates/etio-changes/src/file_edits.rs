@@ -39,7 +39,7 @@ impl Action {
     }
 }
 
-/// An action on a node of the new tree or, for a deletion, of the old.
+/// An action on a node. The node is in the old tree for a deletion, and otherwise in the new tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Operation<'t> {
     pub action: Action,
@@ -91,12 +91,14 @@ impl<'t> FileEdits<'t> {
         Self { path, diff, operations, moved, touched: OnceCell::new() }
     }
 
-    /// An operation for every inserted or deleted node, every update, and the root of every move.
+    /// Returns an operation for each inserted, deleted or updated node, and for the root of each
+    /// moved subtree.
     pub fn operations(&self) -> &[Operation<'t>] {
         &self.operations
     }
 
-    /// The operations that are not merely part of another: what a reader would count as changes.
+    /// Returns the operations that are not part of a larger one. These are what a reader would
+    /// count as changes.
     pub fn root_operations(&self) -> impl Iterator<Item = Operation<'t>> {
         self.operations.iter().copied().filter(|operation| {
             let parent = operation.node.ancestors().find(|&node| !is_implicit_body(node));
@@ -127,7 +129,7 @@ impl<'t> FileEdits<'t> {
         }
     }
 
-    /// Whether a node of either tree is in the other too, changed or not.
+    /// Whether a node of either tree has a partner in the other tree, changed or not.
     pub(crate) fn is_kept(&self, node: Node<'t>) -> bool {
         self.diff.partner(node).is_some()
     }
@@ -157,7 +159,7 @@ impl<'t> FileEdits<'t> {
         })
     }
 
-    /// The nodes that are in both trees, with different code in or below them.
+    /// Returns the paired nodes whose subtrees differ between the two versions.
     pub(crate) fn changed_pairs(&self) -> impl Iterator<Item = Pair<'t>> {
         let pairs =
             self.touched()[1].iter().filter_map(|&new| Some((self.diff.partner(new)?, new)));
@@ -165,8 +167,8 @@ impl<'t> FileEdits<'t> {
     }
 }
 
-/// The body of a loop or a function is inserted or deleted with its parent, and is no separate
-/// change.
+/// The body of a loop or a function is inserted or deleted with its parent, so it does not count as
+/// a separate change.
 fn is_implicit_body(node: Node<'_>) -> bool {
     node.kind() == Kind::Block && node.role() == Role::Body
 }

@@ -14,8 +14,8 @@ use crate::pattern_writer::{Detail, PatternWriter};
 use crate::text::is_word;
 use crate::{Criteria, FileDiff, Input, InputError, Instance, Match, Pattern, Search};
 
-/// If the code before an edit matches more places than this, it is ordinary code and no sign of a
-/// bug.
+/// If the code before an edit matches more places than this, it is ordinary code and does not
+/// indicate a bug.
 const MAX_PLACES: usize = 25;
 const VISIBILITIES: [&str; 5] = ["public", "protected", "private", "internal", "pub"];
 
@@ -137,7 +137,8 @@ impl FixPattern {
 }
 
 impl UnfixedQuery {
-    /// If the edit inserts a statement, `before` is the next statement without the inserted one.
+    /// Builds the query for an edit. If the edit inserts a statement, `before` matches the
+    /// statement that follows it, and `after` matches the two together.
     fn of<'t>(
         name: &str,
         file: &FileDiff<'t>,

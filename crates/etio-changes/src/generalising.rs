@@ -45,8 +45,8 @@ pub(crate) fn sites<'t>(
     sites
 }
 
-/// The smallest expressions that contain the whole difference of two statements, and are more than
-/// a name. Returns `None` if only the blocks of the statements differ.
+/// Returns the smallest expressions that contain the whole difference between two statements and
+/// are more than a name. Returns `None` if only the blocks of the statements differ.
 fn narrowed<'t>(mut pair: Pair<'t>) -> Option<Pair<'t>> {
     for _ in 0..MAX_DEPTH {
         let parts = |node: Node<'t>| -> Vec<_> {

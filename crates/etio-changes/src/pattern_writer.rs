@@ -10,7 +10,7 @@ use crate::text::{find_word, is_string, is_word};
 /// A larger edit is too specific to recur.
 const MAX_NODES: usize = 60;
 
-/// Which code is written literally. The names of variables always become wildcards.
+/// Selects which code is written literally. The names of variables always become wildcards.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Detail {
     Changes,
@@ -23,7 +23,7 @@ pub(crate) struct PatternWriter<'a, 't> {
     variables: Vec<(&'t str, u64)>,
     detail: Detail,
     nodes: usize,
-    /// The labels that were written out.
+    /// The labels that were written literally, not as wildcards.
     pub(crate) words: Vec<&'t str>,
 }
 
@@ -125,18 +125,20 @@ impl<'a, 't> PatternWriter<'a, 't> {
     }
 }
 
-/// A modifier that a declaration parses without, and that a pattern need not mention.
+/// Whether a modifier can be left out of a pattern, because its declaration parses without it.
 fn is_optional(node: Node<'_>) -> bool {
     node.parent().is_some_and(|it| it.kind().is_declaration()) && node.label().starts_with(is_word)
 }
 
-/// The `const` of a whole new or removed `const x = y`.
+/// Whether a node is the keyword of an inserted or deleted variable, such as the `const` of
+/// `const x = y`.
 fn is_keyword_of_new_variable<'t>(file: &FileDiff<'t>, node: Node<'t>) -> bool {
     node.kind() == Kind::Modifier
         && node.parent().is_some_and(|it| it.kind() == Kind::LocalVariable && !file.is_kept(it))
 }
 
-/// A string that is not empty, and no single character in the languages that have those.
+/// Whether a node is a non-empty string. Single quotes do not count, because some languages use
+/// them for character literals.
 fn is_text(node: Node<'_>) -> bool {
     is_string(node) && !node.label().starts_with('\'') && node.label() != "\"\""
 }

@@ -1,4 +1,4 @@
-//! The code of a node as text, for comparing and for showing.
+//! Turns the code of a node into text, for comparison and for display.
 
 use std::borrow::Cow;
 use std::iter;
@@ -17,7 +17,7 @@ pub(crate) fn one_line(node: Node<'_>) -> String {
 
 /// The start of a node's code, on one line.
 pub(crate) fn excerpt(node: Node<'_>) -> String {
-    // A node may span megabytes, and only its start is wanted.
+    // A node may span megabytes, so only its start is read.
     let source = node.tree().source();
     let span = node.span();
     let end = source.floor_char_boundary(span.end.min(span.start + 20 * MAX_EXCERPT_LENGTH));
@@ -30,7 +30,7 @@ pub(crate) fn excerpt(node: Node<'_>) -> String {
     text
 }
 
-/// The start of some text, if it is long.
+/// Truncates a long text and ends it with an ellipsis.
 pub(crate) fn clipped(text: &str) -> String {
     match text.char_indices().nth(10 * MAX_EXCERPT_LENGTH) {
         Some((end, _)) => format!("{}…", &text[..end]),
@@ -48,7 +48,7 @@ pub(crate) fn own_spans(node: Node<'_>) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// Where a word or an operator stands in a node's own text.
+/// Finds a word or an operator in the part of a node's text that is outside its children.
 pub(crate) fn find_word(node: Node<'_>, word: &str) -> Option<Range<usize>> {
     let source = node.tree().source();
     let stands_apart = |found: &Range<usize>| {
@@ -72,7 +72,8 @@ pub(crate) fn reads_as(node: Node<'_>, text: &str) -> bool {
     found.map(|word| language.meaning(word)).eq(wanted.map(|word| language.meaning(word)))
 }
 
-/// A literal has children only if it interpolates code or joins several strings.
+/// Whether a node is a string literal. A literal with children is always one, because it either
+/// interpolates code or joins several strings.
 pub(crate) fn is_string(node: Node<'_>) -> bool {
     node.kind() == Kind::Literal && (node.size() > 1 || node.label().ends_with(['"', '\'', '`']))
 }
@@ -81,7 +82,7 @@ pub(crate) fn is_word(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
-/// Words, and each other character that is not white space.
+/// Splits a text into words and single punctuation characters, and drops the white space.
 fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
     iter::from_fn(move || {
         text = text.trim_start();

@@ -18,10 +18,10 @@ pub struct Isolation {
 }
 
 impl Isolation {
-    /// Whether the first suspect is confirmed. Many mutations on the way from a fault to its
-    /// failure make a run pass, so a success alone is not enough. The suspect must also corrupt
-    /// memory, or be the only success after all lines were tried. If nothing checks the output,
-    /// that only success must also be an anomaly.
+    /// Whether the first suspect is confirmed. Many mutations between a fault and its failure make
+    /// a run pass, so a success alone is not enough. The suspect must also corrupt memory, or be
+    /// the only success after all lines were tried. If nothing checks the output, a sole success
+    /// must also have been flagged by a detector.
     pub fn is_confirmed(&self) -> bool {
         let is_checked = self.failure.as_ref().is_some_and(|it| it.output_checked);
         self.suspects.first().is_some_and(|first| {
@@ -97,7 +97,8 @@ pub struct SuspectLine {
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Detector {
-    // With doc comments on the variants, the schema would not list them as the keys of a map.
+    // The variants have plain comments on purpose. With doc comments, the JSON schema would not
+    // list them as the keys of a map.
     //
     // A value or an address with bits that never varied in passing runs.
     Diduce,
@@ -163,7 +164,7 @@ impl Place {
 impl Detector {
     pub const ALL: [Self; 4] = [Self::Diduce, Self::AccMon, Self::LoopCount, Self::Path];
 
-    /// What it detects, with the name of the published method.
+    /// Describes what the detector finds, with the name of the published method if there is one.
     pub fn name(self) -> &'static str {
         match self {
             Self::Diduce => "unusual value (DIDUCE)",
@@ -173,7 +174,7 @@ impl Detector {
         }
     }
 
-    /// Its name in JSON.
+    /// Returns the detector's key in JSON.
     pub(crate) fn key(self) -> &'static str {
         ["diduce", "accmon", "loopcount", "path"][self as usize]
     }

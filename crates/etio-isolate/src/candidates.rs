@@ -9,19 +9,19 @@ use crate::messages::{
 };
 use crate::tracing::{AnomalyGroup, Link};
 
-/// Each further mutation of an instruction has this share of the priority of the one before.
+/// Each further mutation of an instruction has the priority of the previous one times this factor.
 const DECAY: f64 = 0.65;
 
 pub(crate) struct Candidate<'a> {
     pub(crate) stats: &'a SiteStats,
-    /// None if no passing run executed it.
+    /// What the passing runs showed, or `None` if none of them executed the instruction.
     pub(crate) learned: Option<&'a Learned>,
-    /// Its anomalies, the most surprising first.
+    /// The instruction's anomalies, with the most surprising first.
     pub(crate) anomalies: Vec<&'a Anomaly>,
     pub(crate) slice_entry: Option<&'a SliceEntry>,
     /// The most direct way in which one of its anomalies reaches the failure.
     pub(crate) link: Link,
-    /// From 0 to 1, before any mutation is tried.
+    /// How suspicious the instruction is before any mutation is tried, from 0 to 1.
     pub(crate) suspiciousness: f64,
 }
 
@@ -68,7 +68,8 @@ pub(crate) fn gather<'a>(
     all
 }
 
-/// From 0 to 1: how significant that kind of anomaly is, and how stable the broken invariant was.
+/// Scores an anomaly from 0 to 1, by how significant its kind is and how stable the broken
+/// invariant was.
 fn surprise(anomaly: &Anomaly, learned: Option<&Learned>) -> f64 {
     let Some(learned) = learned.filter(|_| {
         !matches!(anomaly.anomaly_kind, AnomalyKind::InvalidAccess | AnomalyKind::EarlyFree)
@@ -89,7 +90,7 @@ fn surprise(anomaly: &Anomaly, learned: Option<&Learned>) -> f64 {
             weight / (1.0 + f64::from((bits.ones & bits.zeros).count_ones()) / 16.0)
         }
     };
-    // If passing runs kept breaking an invariant, it means little that one more run does.
+    // If the passing runs kept breaking an invariant, one more violation is weak evidence.
     let widenings = learned.widenings[detector(anomaly.anomaly_kind) as usize];
     weight * learned.runs.saturating_sub(widenings) as f64 / (learned.runs + 1) as f64
 }
@@ -99,7 +100,8 @@ impl Candidate<'_> {
         self.learned.is_none() || !self.anomalies.is_empty()
     }
 
-    /// Whether it wrote or freed memory that it must not touch, which is a bug whatever follows.
+    /// Whether the instruction wrote or freed memory that it must not touch. That is a bug
+    /// regardless of what happens afterwards.
     pub(crate) fn corrupts(&self) -> bool {
         let is_corruption = |it: &&Anomaly| match it.anomaly_kind {
             AnomalyKind::InvalidAccess => self.stats.role != Role::Load,
@@ -112,7 +114,7 @@ impl Candidate<'_> {
         self.anomalies.iter().any(|it| it.anomaly_kind == AnomalyKind::Way)
     }
 
-    /// The share of the passing runs that do not execute it.
+    /// Returns the fraction of the passing runs that did not execute the instruction.
     pub(crate) fn rarity(&self, runs: u64) -> f64 {
         1.0 - self.learned.map_or(0, |it| it.runs) as f64 / runs as f64
     }
@@ -142,7 +144,8 @@ impl Candidate<'_> {
 
     /// The mutations to try, each with its priority.
     pub(crate) fn mutations(&self) -> Vec<(f64, Mutation)> {
-        // Branches decide the most. Skipping a load or a computation only leaves a stale register.
+        // Branches have the most effect on a run. Skipping a load or a computation only leaves a
+        // stale value in a register.
         let weight = match self.stats.role {
             Role::Switch => return Vec::new(),
             Role::Branch => 1.0,
@@ -184,8 +187,8 @@ impl Candidate<'_> {
             .map(|it| mutate(single, it, it));
         all.extend(singles.next());
         if role == Role::Branch {
-            // This is tried even after a single execution, since the failure may have prevented
-            // others.
+            // Inverting every execution is tried even if the branch ran only once, because the
+            // failure may have prevented further executions.
             all.push(mutate(Action::Invert, 1, u64::MAX));
         }
         if executions > 1 {
@@ -211,7 +214,8 @@ impl Candidate<'_> {
         (skip, skip)
     }
 
-    /// The direction of a branch in its strongest anomaly or, with none, whether it was ever taken.
+    /// Whether the branch was taken in its strongest anomaly. If it has no anomaly, this is whether
+    /// it was ever taken.
     fn is_taken_when_anomalous(&self) -> bool {
         match self.anomalies.first() {
             Some(anomaly) if anomaly.anomaly_kind == AnomalyKind::Way => {

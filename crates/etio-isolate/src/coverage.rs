@@ -1,4 +1,4 @@
-//! How often a run executed each part of the user's code.
+//! Counts how often a run executed each part of the user's code.
 
 use crate::messages::{BlockCount, Report, Site};
 
@@ -12,7 +12,7 @@ impl BlockCount {
 }
 
 impl Report {
-    /// The blocks that ran and hold this instruction.
+    /// Returns the executed blocks that contain this instruction.
     pub(crate) fn blocks_at(&self, site: Site) -> impl Iterator<Item = &BlockCount> {
         let earlier = &self.blocks[..self.blocks.partition_point(|it| it.site <= site)];
         let near = earlier.iter().rev().take_while(move |it| site - it.site < MAX_BLOCK_BYTES);
@@ -23,7 +23,7 @@ impl Report {
         self.blocks_at(site).map(|it| it.executions).sum()
     }
 
-    /// The share of this run's blocks that the other run lacks.
+    /// Returns the fraction of this run's blocks that the other run did not execute.
     pub(crate) fn share_lost_in(&self, other: &Self) -> f64 {
         let is_lost =
             |it: &&BlockCount| other.blocks.binary_search_by_key(&it.site, |it| it.site).is_err();
@@ -31,13 +31,14 @@ impl Report {
     }
 
     /// Whether the user's code did the same in both runs. Library code is ignored, because it reads
-    /// files that differ from run to run. For example, `pthread_getattr_np` reads the map of
-    /// memory.
+    /// files that differ from run to run. For example, `pthread_getattr_np` reads the process's
+    /// memory map.
     pub(crate) fn is_repeated_by(&self, other: &Self) -> bool {
         if self.path_hash == other.path_hash {
             return true;
         }
-        // Process ids and the names of scratch directories move the counts a little.
+        // Process ids and the names of scratch directories differ between runs and change the
+        // counts slightly, so a difference of 0.5% is allowed.
         let is_near = |own: u64, other: u64| own.abs_diff(other) <= own / 200;
         let total = |report: &Self| report.blocks.iter().map(|it| it.executions).sum();
         if self.has_threads {

@@ -1,4 +1,4 @@
-//! The state that all runs share, and the spreading of runs over threads.
+//! Holds the state that all runs share, and distributes runs over threads.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -13,14 +13,14 @@ use crate::messages::{Mode, ModulePlan, Plan};
 use crate::request::Request;
 use crate::valgrind::Valgrind;
 
-/// How many times slower than outside Valgrind a run may be.
+/// A run under Valgrind may take this many times as long as the timeout for a native run.
 const SLOWDOWN: u32 = 60;
 
 pub(crate) struct Executor<'a> {
     pub(crate) request: &'a Request,
     pub(crate) watcher: &'a dyn Watcher,
     pub(crate) valgrind: Valgrind,
-    /// Without a sandbox, no mutated run is made.
+    /// The sandbox, or the reason why there is none. Mutated runs are made only in a sandbox.
     pub(crate) sandbox: std::result::Result<Sandbox, Unavailable>,
     epoch: u64,
 }
@@ -37,12 +37,13 @@ impl<'a> Executor<'a> {
         Plan { mode, epoch: self.epoch, modules: modules.to_vec(), invariants: Vec::new() }
     }
 
-    /// The time limit for a run under the tool that is known to end.
+    /// Returns the time limit under Valgrind for a run that is known to terminate.
     pub(crate) fn time_limit(&self) -> Duration {
         self.request.timeout.max(Duration::from_secs(5)) * SLOWDOWN
     }
 
-    /// The results are in the order of the items. The first error ends the work.
+    /// Applies `work` to the items in parallel, and returns the results in the items' order. After
+    /// the first error, no further item is started.
     pub(crate) fn map<T: Sync, R: Send>(
         &self,
         items: &[T],

@@ -1,4 +1,4 @@
-//! Builds the list of suspect lines, and words the evidence for each.
+//! Builds the list of suspect lines, and describes the evidence for each.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -23,7 +23,8 @@ const MAX_SUSPECTS: usize = 100;
 const MAX_PATH_LENGTH: usize = 12;
 const LINES_AROUND: u32 = 1;
 
-/// `scores` are in the order of the lines. `failure` is where the run crashed, panicked or looped.
+/// Builds the ranked suspects. `scores` has an entry for each of the `lines`, in the same order.
+/// `failure` is where the run crashed, panicked or looped.
 pub(crate) fn suspects(
     lines: &Lines,
     scores: &[f64],
@@ -103,7 +104,8 @@ fn explain(
     }
 }
 
-/// The path from a candidate to the failure, with each line once. A long path loses its middle.
+/// Returns the dependence path from a candidate to the failure, with each line listed once. The
+/// middle of a long path is left out.
 fn path_to_failure(candidate: &Candidate, program: &Program, dir: &Path) -> Vec<QuotedPlace> {
     let start = program.place(candidate.stats.site);
     let mut seen = BTreeSet::from([start]);

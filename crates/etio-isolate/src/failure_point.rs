@@ -1,4 +1,4 @@
-//! Where the failing run failed, and whether a mutated run reached that point and got past it.
+//! Finds where the failing run failed, and checks whether a mutated run got past that point.
 //!
 //! Code that only runs on failure, such as the call behind an assertion, need not run again. But
 //! the check before it must run, and must pass by itself, because disabling a check proves nothing.
@@ -15,9 +15,10 @@ pub(crate) struct FailurePoint<'a> {
     failing: &'a Report,
     /// The calls in progress at the failure, and the instruction that failed.
     stack: &'a [Site],
-    /// The instructions that must run as often as they did.
+    /// The instructions that a mutated run must execute at least as often as the failing run did.
     checkpoints: Vec<Site>,
-    /// The suspects that are part of such a check, each with the frame that it leads to.
+    /// The suspects that are part of the check before failure-only code, each with the stack frame
+    /// that the check leads to.
     checks: BTreeMap<Site, Site>,
 }
 
@@ -42,8 +43,8 @@ impl<'a> FailurePoint<'a> {
         let mut checks = BTreeMap::new();
         for (depth, &frame) in stack.iter().enumerate() {
             // A program may abort or exit through an error function of its own, which need not be
-            // called again. No function is called in order to fault, so then each caller is a
-            // checkpoint.
+            // called again. A fault such as a segfault has no such function, so in that case every
+            // caller is a checkpoint.
             if is_usual(frame) || depth > 0 && signature.failure_kind() == FailureKind::Fault {
                 checkpoints.push(frame);
                 continue;
@@ -52,7 +53,8 @@ impl<'a> FailurePoint<'a> {
             let mut before = latest.iter().copied().filter(|it| {
                 !it.contains(frame) && place(it.site).function_name() == own.function_name()
             });
-            // The blocks between the function's last usual code and the frame.
+            // Collect the blocks that ran between the function's last usual code and the frame.
+            // Code is usual if it ran more than once, or in a passing run.
             let mut way = Vec::new();
             let last_usual = before.find(|&it| {
                 way.push(it);
@@ -93,7 +95,8 @@ fn executions(mutated: &Report, mutation: Mutation, site: Site) -> u64 {
     mutated.executions(site).saturating_sub(twice)
 }
 
-/// The suspects on the lines where these blocks end or, without lines, in the blocks themselves.
+/// Returns the suspects on the lines where these blocks end. Without line information, it returns
+/// the suspects inside the blocks.
 fn deciding(
     blocks: &[&BlockCount],
     suspects: &[Site],

@@ -1,4 +1,5 @@
-//! A fork server: the program, held at its entry under the tool, with its own working directory.
+//! Controls a fork server, which holds the program at its entry point under the Valgrind tool and
+//! forks it for each run. Each server has its own working directory.
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
@@ -24,7 +25,8 @@ use crate::work_copy::WorkCopy;
 const LINKED_FILES: &str = " The copy of the working directory lacks large files, unless the command names them by relative paths.";
 const TICK: Duration = Duration::from_millis(200);
 pub(crate) const MAX_OUTPUT_SIZE: u64 = 256 << 20;
-/// Arguments are padded to a multiple of this, so that the stack starts at one address in all runs.
+/// The arguments are padded to a multiple of this size, so that the stack starts at the same
+/// address in all runs.
 const ARGUMENT_BYTES: usize = 8192;
 
 pub(crate) struct ForkServer<'a> {
@@ -32,24 +34,24 @@ pub(crate) struct ForkServer<'a> {
     name: String,
     argv: Vec<String>,
     copy: WorkCopy,
-    /// Whether no run has touched the copy. If so, it must not be restored, because Valgrind may
+    /// Whether no run has used `copy` yet. A fresh copy must not be restored, because Valgrind may
     /// still be starting in it.
     is_fresh: bool,
     process: Option<Child>,
     launch: Launch,
     requests: File,
     replies: Receiver<u32>,
-    /// Kept in order to wake the thread that reads the pipe, so that it can end.
+    /// This handle is kept so that `drop` can wake the thread that reads the pipe, and let it end.
     reply_pipe: File,
     scratch: ScratchDir,
 }
 
 pub(crate) struct Run {
-    /// None if it ran out of time.
+    /// The exit status, or `None` if the run timed out.
     pub(crate) status: Option<ExitStatus>,
     pub(crate) report: Report,
     pub(crate) has_reported: bool,
-    /// Standard output, or the file that the request names.
+    /// The run's standard output, or the content of the request's `output_file`.
     pub(crate) output: Vec<u8>,
 }
 
@@ -63,7 +65,7 @@ fn bytes(path: impl AsRef<Path>) -> Vec<u8> {
 
 fn read_start(path: &Path) -> Vec<u8> {
     let mut start = Vec::new();
-    // A file that a run did not write is empty.
+    // The error is ignored because a file that the run did not write counts as empty.
     let _ = File::open(path).and_then(|file| file.take(MAX_OUTPUT_SIZE).read_to_end(&mut start));
     start
 }
@@ -175,7 +177,7 @@ impl<'a> ForkServer<'a> {
         Ok(())
     }
 
-    /// Returns once the program is loaded.
+    /// Blocks until the server has loaded the program.
     pub(crate) fn await_server(&mut self) -> Result<()> {
         if self.file("order").exists() {
             return Ok(());
@@ -229,7 +231,8 @@ impl<'a> ForkServer<'a> {
         self.run(order, self.executor.request.timeout)
     }
 
-    /// Whether the user's check, if there is one, accepts what the last run left.
+    /// Runs the user's check on the last run's output. Returns whether it passes, or `None` if
+    /// there is no check.
     pub(crate) fn passes_check(&mut self) -> Result<Option<bool>> {
         let Some(check) = &self.executor.request.check else { return Ok(None) };
         let output = Some(self.output_path()).filter(|it| it.exists());
@@ -294,12 +297,12 @@ impl<'a> ForkServer<'a> {
         }
     }
 
-    /// What the last run said on standard error.
+    /// Quotes the last run's standard error.
     pub(crate) fn quote_output(&self) -> String {
         quote_output(&self.file("stderr"))
     }
 
-    /// What the sandbox has refused in any run so far, and how to allow it.
+    /// Explains what the sandbox has refused in any run so far, and how to allow it.
     pub(crate) fn refusals(&self) -> Option<String> {
         let refusals = self.launch.observed().refusals;
         let dir = &self.executor.request.dir;
@@ -308,7 +311,7 @@ impl<'a> ForkServer<'a> {
         Refusal::explain(&refusals).map(|explanation| explanation + hint)
     }
 
-    /// What the last check said on standard error.
+    /// Quotes the last check's standard error.
     pub(crate) fn check_stderr(&self) -> String {
         quote_output(&self.file("complaint"))
     }

@@ -13,8 +13,8 @@ use crate::messages::{AnomalyKind, Invariant, Site};
 use crate::wire::Wire;
 
 const KIND: &str = "invariants";
-/// Goes up with any change to [`Invariant`], or to how sites, classes and builds are named.
-/// Files of each earlier number must still be read.
+/// The version of the file format. Increase it with any change to [`Invariant`], or to how sites,
+/// classes and builds are named. Files of every earlier version must remain readable.
 const SCHEMA: u32 = 1;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -138,7 +138,7 @@ impl Invariants {
     }
 }
 
-/// An invariant as its words, in hexadecimal and with spaces between.
+/// Serialises an invariant as its 64-bit words, in hexadecimal and separated by spaces.
 mod hexadecimal {
     use serde::de::Error;
     use serde::{Deserialize, Deserializer, Serializer};

@@ -1,4 +1,5 @@
-//! The steps, in order: learn, reproduce, detect, isolate, validate, explain.
+//! Runs the stages of an isolation in order: learn, reproduce, detect, isolate, validate and
+//! explain.
 
 use std::collections::BTreeSet;
 
@@ -24,7 +25,8 @@ use crate::validation::{Experiment, Validator};
 use crate::work::WorkCheck;
 use crate::{candidates, explanation, passing, ranking};
 
-/// Without a failing run, it only adds the passing ones to the request's file of invariants.
+/// Finds and ranks the lines that may cause the failure. If no run fails, it only adds the passing
+/// runs to the request's file of invariants.
 pub fn isolate(request: &Request, watcher: &dyn Watcher) -> Result<Isolation> {
     let cases = || request.failing.iter().chain(&request.passing).chain(&request.unsorted);
     let any = cases().next().ok_or(IsolateError::NoPassingRun)?;
@@ -98,7 +100,8 @@ impl Investigation<'_> {
         };
 
         let stack: Vec<_> = observations.stack.iter().map(|&site| program.place(site)).collect();
-        // Wrong output and an error exit show up in code that only reports what other code did.
+        // The place of the failure is a useful hint only for a crash, a panic or a hang. Wrong
+        // output and an error exit occur in code that merely reports what other code did.
         let fails_in_place = observations.has_panicked
             || matches!(baseline.signature, FailureSignature::Crash(_) | FailureSignature::Hang);
         let failure = stack.first().filter(|_| fails_in_place);
@@ -200,8 +203,8 @@ fn count(
             .iter()
             .filter(|anomaly_group| detector.is_none_or(|it| it == anomaly_group.detector))
         {
-            // A success proves a link that data flow cannot show, such as a store that was left
-            // out.
+            // A successful mutation proves a link that data flow cannot show, such as a store that
+            // was left out.
             let is_validated = anomaly_group.marks.iter().any(|mark| validated.contains(&mark.0));
             stages.initial += 1;
             stages.isolated += usize::from(is_validated || anomaly_group.link != Link::None);

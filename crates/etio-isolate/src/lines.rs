@@ -80,7 +80,7 @@ impl Instruction<'_> {
         outcome(self).cmp(&outcome(other)).then(other.strength().total_cmp(&self.strength()))
     }
 
-    /// From 0 to 1. It orders the instructions that have the same outcome.
+    /// Returns a score from 0 to 1, which orders the instructions that have the same outcome.
     fn strength(&self) -> f64 {
         let Self { candidate, experiment } = *self;
         let helps = experiment.filter(|it| it.outcome <= Outcome::NoCrash);

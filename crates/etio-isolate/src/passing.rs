@@ -1,4 +1,4 @@
-//! Tells the passing runs from the failing ones, and learns from those that pass.
+//! Separates the passing runs from the failing ones, and learns invariants from those that pass.
 
 use etio_process::Case;
 
@@ -11,10 +11,11 @@ use crate::pool::Pool;
 use crate::program::Program;
 use crate::signature::{FailureSignature, Oracle, Termination};
 
-/// Runs are learned from in batches, so that memory does not grow with their number.
+/// Passing runs are processed in batches of this size, so that memory use does not grow with their
+/// number.
 const BATCH: usize = 64;
 
-/// The passing cases and the failing ones, by what they do outside Valgrind.
+/// Runs the cases outside Valgrind, and returns the passing ones and the failing ones.
 pub(crate) fn sort<'c>(
     executor: &Executor<'c>,
     any: &Case,
@@ -41,7 +42,8 @@ fn passes(
     case: &Case,
     must_pass: bool,
 ) -> Result<bool> {
-    // The server must have found its program before the directory is laid out for another case.
+    // The server must have loaded its program before the working directory is rebuilt for another
+    // case.
     server.await_server()?;
     server.switch_case(case)?;
     let mut oracle = Oracle::of(case)?;

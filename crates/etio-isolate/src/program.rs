@@ -1,4 +1,5 @@
-//! The binaries of a run: which code is the user's, and where in the source an instruction is.
+//! Reads the binaries of a run, to tell which code is the user's and to map instructions to source
+//! lines.
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -21,7 +22,8 @@ const MAIN_MODULE: u64 = 1;
 const SYSTEM_LIBRARIES: [&str; 4] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"];
 const RUNTIMES: [&str; 7] =
     ["vgpreload", "libc.so", "libm.so", "ld-linux", "libstdc++", "libgcc_s", "libstd-"];
-/// Code from these is a library, even where it is compiled into the user's binary.
+/// Code from these source paths counts as library code, even if it is compiled into the user's
+/// binary.
 const LIBRARY_SOURCES: [&str; 7] = [
     "/usr/include/",
     "/usr/lib/",
@@ -49,7 +51,7 @@ pub(crate) fn find_program(name: &str, dir: &Path) -> Option<PathBuf> {
     places.find(|place| place.metadata().is_ok_and(is_executable))?.canonicalize().ok()
 }
 
-/// The one binary that all the cases run.
+/// Returns the binary that the cases run. It is an error if they do not all run the same one.
 pub(crate) fn executable<'c>(cases: impl Iterator<Item = &'c Case>, dir: &Path) -> Result<PathBuf> {
     let mut first: Option<(&String, PathBuf)> = None;
     for name in cases.map(|case| &case.command[0]) {
@@ -108,7 +110,8 @@ fn offset_to_address(file: &object::File) -> Option<u64> {
     Some(text.address().wrapping_sub(text.file_range()?.0))
 }
 
-/// The functions whose source is the user's or, without debug information, all the code.
+/// Returns the address ranges of the functions that were compiled from the user's source. Without
+/// debug information, all code counts as the user's.
 fn own_ranges(module: &Module, file: &object::File) -> Vec<(u64, u64)> {
     let functions = module.symbols().iter().map(|symbol| symbol.range.clone());
     let is_own = |range: &std::ops::Range<u64>| {
@@ -169,8 +172,8 @@ impl Program {
         Ok(())
     }
 
-    /// The source location of a site. If library code was inlined there, it is the user's call of
-    /// it.
+    /// Returns the source location of a site. For inlined library code, this is the location of the
+    /// user's call.
     pub(crate) fn place(&self, site: Site) -> Place {
         let address = site % (1 << OFFSET_BITS);
         let Some((path, module)) = self.own.get(&(site >> OFFSET_BITS)) else {

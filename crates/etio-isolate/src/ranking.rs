@@ -12,27 +12,29 @@ const PROGRESS: f64 = 2.0;
 const IN_FAILING_FUNCTION: f64 = 3.0;
 const LATENESS: f64 = 2.5;
 const RARITY: f64 = 1.5;
-/// This one is not fitted, since none of those bugs corrupts memory.
+/// This weight is not fitted, because none of the bugs used for fitting corrupts memory.
 const CORRUPTS: f64 = 3.0;
 /// The lines of one function mostly repeat each other's evidence. Its second line's weight is
 /// divided by 2 to this power, its third line's by 3 to this power, and so on.
 const REPETITION: f64 = 2.0;
 const MIN_STRENGTH: f64 = 0.001;
-/// The margin by which the best success is put ahead of the line that was first.
+/// The margin by which the best line with a successful mutation is put ahead of the previous
+/// leader.
 const LEAD: f64 = 1.0;
 
-/// What is known of a line, from its best instruction.
+/// The features by which a line is scored. They come from its best instruction.
 pub(crate) struct LineFeatures<'a> {
     pub(crate) place: &'a Place,
-    /// The outcome of its best experiment.
+    /// The outcome of the line's best mutated run.
     pub(crate) outcome: Option<Outcome>,
-    /// That experiment is no success, but gets more output right or does most of the work.
+    /// Whether that run, although not a success, gets more output right or does most of the work.
     pub(crate) makes_progress: bool,
-    /// From 0 to 1: how anomalous it is, how near the failure, and how little its change removes.
+    /// A score from 0 to 1 that combines how anomalous the line is, how near it is to the failure,
+    /// and how little work its mutation removes.
     pub(crate) strength: f64,
-    /// The share of the passing runs that do not execute it.
+    /// The fraction of the passing runs that did not execute the line.
     pub(crate) rarity: f64,
-    /// The share of the failing run that had passed at its last execution.
+    /// The fraction of the failing run that had elapsed when the line was last executed.
     pub(crate) lateness: f64,
     pub(crate) corrupts: bool,
 }
@@ -52,14 +54,15 @@ pub(crate) fn scores(lines: &[LineFeatures], failure: Option<&Place>) -> Vec<f64
 }
 
 fn independent_scores(lines: &[LineFeatures], failure: Option<&Place>) -> Vec<f64> {
-    // Rust leaves some instructions without a line. Each is an entry of its own here, and must not
-    // make its function look longer.
+    // Rust leaves some instructions without a line number. Each of them is a separate entry in
+    // `lines`, and must not make its function look longer.
     let has_source = lines.iter().any(|it| it.place.line > 0);
     let mut sizes: BTreeMap<_, usize> = BTreeMap::new();
     for line in lines.iter().filter(|it| it.place.line > 0 || !has_source) {
         *sizes.entry(line.place.function_key()).or_default() += 1;
     }
-    // Corrupt memory makes a run fail at any later time, and in any code.
+    // After memory is corrupted, a run can fail at any later time and in any code, so the time and
+    // place of the failure are not evidence.
     let is_corrupt = lines.iter().any(|it| it.corrupts);
     let has_success = lines.iter().any(LineFeatures::is_success);
     let failing_function = failure.filter(|_| !is_corrupt && !has_success).map(Place::function_key);
@@ -81,7 +84,8 @@ fn independent_scores(lines: &[LineFeatures], failure: Option<&Place>) -> Vec<f6
     lines.iter().map(score).collect()
 }
 
-/// Moves the best success to the top, unless the first line corrupts memory, which is a bug anyway.
+/// Moves the best line with a successful mutation to the top. A first line that corrupts memory
+/// keeps its place, because it is a bug in any case.
 fn put_a_success_first(lines: &[LineFeatures], scores: &mut [f64]) {
     let order = best_first(scores);
     let success = order.iter().find(|&&it| lines[it].is_success());

@@ -25,7 +25,7 @@ pub(crate) struct FailingRun {
     pub(crate) signature: FailureSignature,
     pub(crate) oracle: Oracle,
     pub(crate) run: Run,
-    /// What it had printed when it failed, with what it still held in its buffer.
+    /// What the run had printed when it failed, including output that was still buffered.
     pub(crate) output_so_far: Vec<u8>,
     /// The number of instructions after which a hang is stopped.
     pub(crate) max_steps: u64,
@@ -65,7 +65,8 @@ impl FirstRuns {
             if report.last_discovery * HANG_MARGIN <= steps || steps >= MAX_HANG_STEPS {
                 return Ok(Self { native, native_check, check_stderr, report });
             }
-            // Only a new server, which has translated nothing yet, can tell when code first runs.
+            // Only a new server can tell when code first runs, because it has not translated any
+            // blocks yet.
             steps *= 8;
             server = ForkServer::open(executor, case, &plan)?;
         }
@@ -153,7 +154,7 @@ impl FirstRuns {
         if is_stdout {
             output_so_far.extend(&run.report.unflushed);
         }
-        // What a signal handler does after the crash is no part of the program's work.
+        // What a signal handler does after the crash does not count as the program's work.
         if let (FailureSignature::Crash(_), Some((blocks, printed))) =
             (signature, run.report.before_handler.take())
         {

@@ -6,17 +6,19 @@ use std::time::Duration;
 use etio_process::Case;
 use etio_sandbox::Policy;
 
-/// The most labels in one pass, which is the number of bits in a taint.
+/// The maximum number of taint labels in one pass, which is the number of bits in a taint.
 pub const MAX_LABELS: usize = 64;
 
 #[derive(Clone, Debug)]
 pub struct Request {
-    /// Where the commands run. They get scratch copies of it.
+    /// The working directory of the commands. Each run gets a scratch copy of it.
     pub dir: PathBuf,
     pub passing: Vec<Case>,
-    /// If there is an `output_file`, the case's expected output is the right content of that file.
+    /// The failing run. If there is an `output_file`, the case's expected output is the correct
+    /// content of that file.
     pub failing: Option<Case>,
-    /// Runs that are sorted into passing and failing by what they expect.
+    /// Runs that are classified as passing or failing by comparing them with their expected
+    /// results.
     pub unsorted: Vec<Case>,
     pub output_file: Option<PathBuf>,
     /// A command that reads the failing run's output, and succeeds if that is right.
@@ -25,12 +27,13 @@ pub struct Request {
     pub runs_tests: bool,
     /// A file of invariants to start from, and to add the passing runs to.
     pub invariants: Option<PathBuf>,
-    /// Labels carried in one pass, up to [`MAX_LABELS`].
+    /// The number of taint labels to track in one pass, up to [`MAX_LABELS`].
     pub labels: usize,
     pub max_experiments: usize,
-    /// A run that takes longer outside Valgrind is a hang.
+    /// A run that takes longer than this outside Valgrind counts as a hang.
     pub timeout: Duration,
-    /// Runs at a time. By default the size of rayon's pool, so that it follows the caller's limit.
+    /// The number of parallel runs. It defaults to the size of rayon's pool, so that it follows the
+    /// caller's limit.
     pub jobs: usize,
     pub sandbox: Policy,
 }
@@ -55,7 +58,7 @@ impl Request {
     }
 }
 
-/// A run that has no input and expects nothing.
+/// Makes a case for a command, with no standard input and no expected output or status.
 pub fn case(command: Vec<String>) -> Case {
     const MAX_NAME_LENGTH: usize = 60;
     let mut name = command.join(" ");

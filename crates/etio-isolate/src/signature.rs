@@ -1,4 +1,4 @@
-//! How a run ends, and whether that is a failure.
+//! Classifies how a run ends, and decides whether that is a failure.
 
 use std::fmt;
 use std::os::unix::process::ExitStatusExt;
@@ -33,7 +33,8 @@ pub(crate) enum FailureSignature {
     Crash(i32),
     Hang,
     Status(i32),
-    /// With the offset of the first wrong byte, unless only a check can tell.
+    /// The output is wrong. The value is the offset of the first wrong byte, or `None` if only the
+    /// user's check rejected the output.
     WrongOutput(Option<usize>),
 }
 
@@ -41,7 +42,7 @@ pub(crate) enum FailureSignature {
 #[derive(Clone, Default)]
 pub(crate) struct Oracle {
     pub(crate) output: Option<Vec<u8>>,
-    /// The exit statuses that count as passing. Empty if any does.
+    /// The exit statuses that count as passing. If the list is empty, every status does.
     pub(crate) statuses: Vec<i32>,
 }
 
@@ -50,7 +51,7 @@ impl Termination {
         let Some(status) = run.status.filter(|_| !run.report.is_out_of_steps) else {
             return Self::Endless;
         };
-        // A handler that tidies up after a fault does not make it any less of a crash.
+        // A fatal signal counts as a crash even if the program catches it and cleans up.
         let signal =
             run.report.caught.filter(|_| !status.success()).map(i32::from).or(status.signal());
         signal.map_or_else(|| Self::Exit(status.code().unwrap_or(0)), Self::Signal)
@@ -77,7 +78,8 @@ impl Oracle {
         match Termination::of(run) {
             Termination::Signal(signal) => Some(FailureSignature::Crash(signal)),
             Termination::Endless => Some(FailureSignature::Hang),
-            // Output that only stops short is the consequence of an error exit.
+            // Wrong bytes take precedence over the exit status. Output that is merely truncated
+            // does not, because an error exit would cause that.
             Termination::Exit(_) if wrong.is_some_and(|it| it < run.output.len()) => {
                 Some(FailureSignature::WrongOutput(wrong))
             }

@@ -15,12 +15,13 @@ use crate::program::Program;
 use crate::reproduction::FailingRun;
 use crate::signature::FailureSignature;
 
-/// The most instructions that all passes of one kind may execute, including each pass's overhead.
+/// The maximum number of instructions that all passes of one kind may execute, including each
+/// pass's overhead.
 const BUDGET: u64 = 1_500_000_000;
 const PASS_OVERHEAD: u64 = 1_000_000;
 const MIN_PASSES: u64 = 4;
 
-/// How an anomaly reaches the failure. Nearest first.
+/// How an anomaly reaches the failure. The variants are ordered from the most direct to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Link {
     Data,
@@ -28,8 +29,8 @@ pub(crate) enum Link {
     None,
 }
 
-/// One anomaly as the result counts them: all that one detector found at one instruction, or a new
-/// line.
+/// What the result counts as one anomaly: either everything that one detector found at one
+/// instruction, or a line that no passing run executed.
 pub(crate) struct AnomalyGroup {
     pub(crate) detector: Detector,
     pub(crate) marks: Vec<(Site, AnomalyKind)>,
@@ -114,7 +115,9 @@ impl Tracer<'_> {
         Ok(is_exact)
     }
 
-    /// Delta debugging with a label for each part: a part that reaches the failure is split again.
+    /// Finds the groups that reach the failure, by delta debugging. Each part of the list gets a
+    /// taint label, and a part whose label reaches the failure is split again. Returns the groups
+    /// that reach it, and those that were still unsettled when the budget ran out.
     fn search(
         &self,
         anomaly_groups: &[AnomalyGroup],

@@ -26,7 +26,7 @@ const LINKING: &str = "-static -no-pie -nodefaultlibs -nostartfiles -u _start \
 const PRELOAD: &str = "vgpreload_core-amd64-linux.so";
 
 pub(crate) struct Valgrind {
-    /// Holds the tool.
+    /// The directory that holds the built tool.
     dir: PathBuf,
     version: String,
 }
@@ -84,7 +84,8 @@ impl Valgrind {
     pub(crate) fn command(&self, messages: &Path) -> Command {
         let mut command = Command::new(self.dir.join("etio-amd64-linux"));
         command.env("VALGRIND_LAUNCHER", "valgrind").env("VALGRIND_LIB", &self.dir);
-        // Lazy binding would put the dynamic linker between a caller and its library.
+        // Symbols are bound at load time, because lazy binding would run the dynamic linker between
+        // a caller and the library function that it calls.
         command.env("LD_BIND_NOW", "1");
         command.args([
             "--tool=etio",
@@ -98,7 +99,7 @@ impl Valgrind {
     }
 }
 
-/// For `etio doctor`.
+/// Checks for `etio doctor` that Valgrind is installed and that the tool can be built.
 pub fn check_valgrind() -> Check {
     let result = Valgrind::prepare().map(|it| format!("valgrind-{}", it.version));
     let hint = "install Valgrind 3.19 or later, and a C compiler, on Linux on x86-64";

@@ -13,10 +13,11 @@ use crate::reproduction::FailingRun;
 use crate::signature::{FailureSignature, Termination, common_prefix_length};
 use crate::work::{Shortfall, WorkCheck};
 
-/// The budget of instructions that each allowed experiment adds.
+/// Each mutated run that the request allows adds this many instructions to the total budget.
 const STEPS_PER_EXPERIMENT: u64 = 50_000_000;
 const MIN_EXPERIMENTS: usize = 30;
-/// For this many helpful mutations of a range of executions, the latest start that helps is sought.
+/// At most this many helpful mutations of a range of executions are narrowed down to the latest
+/// start that still helps.
 const NARROWED_RANGES: usize = 8;
 /// A mutated run may block, so it also has a time limit, which assumes this speed.
 const STEPS_PER_SECOND: u64 = 20_000_000;
@@ -26,15 +27,15 @@ pub(crate) struct Experiment {
     pub(crate) mutation: Mutation,
     pub(crate) outcome: Outcome,
     pub(crate) termination: Termination,
-    /// The executions that were changed.
+    /// The number of executions that were mutated.
     pub(crate) mutated: u64,
-    /// The share of the failing run's blocks that no longer ran.
+    /// The fraction of the failing run's blocks that no longer ran.
     pub(crate) lost: f64,
-    /// Why the run is no success. It is set only if nothing checks the output.
+    /// Why the run does not count as a success. It is set only if nothing checks the output.
     pub(crate) shortfall: Option<Shortfall>,
-    /// More of the output is right than before.
+    /// Whether more of the output is correct than in the failing run.
     pub(crate) gets_further: bool,
-    /// Whether it reached the point of failure more often than the failing run.
+    /// Whether the run reached the point of failure more often than the failing run.
     continues_past_failure: bool,
 }
 
@@ -44,7 +45,7 @@ pub(crate) struct Validator<'a, 'p> {
     /// The number of instructions of the longest passing run.
     pub(crate) passing_steps: u64,
     pub(crate) work: WorkCheck<'a>,
-    /// The instructions that wrote or freed memory that was not theirs.
+    /// The instructions that wrote or freed memory that they must not touch.
     pub(crate) corrupting: BTreeSet<Site>,
 }
 
@@ -116,7 +117,8 @@ impl Validator<'_, '_> {
         let max_steps = match signature {
             FailureSignature::Hang => 2 * steps,
             FailureSignature::WrongOutput(_) => 3 * steps + 1_000_000,
-            // It is unknown how much work was still to come, so the limit is generous.
+            // The failure cut the run short and the remaining work is unknown, so the limit is
+            // generous.
             FailureSignature::Crash(_) | FailureSignature::Status(_) => {
                 10 * steps.max(self.passing_steps) + 20_000_000
             }

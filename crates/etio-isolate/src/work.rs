@@ -11,21 +11,22 @@ use crate::invariants::Invariants;
 use crate::messages::{Mutation, Report, Site};
 use crate::signature::FailureSignature;
 
-/// A run that leaves out a greater share of the failing run's code has only stopped earlier.
+/// A run that skips more than this fraction of the failing run's code has merely stopped earlier.
 const MAX_LOST: f64 = 0.25;
 /// A run has dropped some work if it leaves out more than this share of the code that the failing
 /// run has in common with passing runs.
 const MAX_USUAL_LOST: f64 = 0.01;
 
-/// Why a run that ends well is no success.
+/// Why a run that no longer fails still does not count as a success.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Shortfall {
     StopsEarlier,
     LosesOutput,
     SkipsWork,
-    /// It does not come to the place of the failure, or skips what fails there.
+    /// The run does not reach the point of failure, or skips the instruction that fails there.
     AvoidsFailure,
-    /// It ends an endless loop. Nearly any change to the loop or its inputs does, rightly or not.
+    /// The run leaves an endless loop. Nearly any change to the loop or its inputs does that,
+    /// whether or not it is a fix.
     LeavesLoop,
     /// The program no longer reports an error, which may only mean that it no longer notices it.
     HidesError,
@@ -37,7 +38,7 @@ pub(crate) struct WorkCheck<'a> {
     /// What the failing run had printed.
     output: &'a [u8],
     point: FailurePoint<'a>,
-    /// The program gave up with a status of its own choice, and is no test.
+    /// Whether the program exited with an error status of its own choice, and is not a test.
     is_error_exit: bool,
     /// The instructions that the failing run and some passing run executed.
     usual: Vec<Site>,
@@ -46,7 +47,7 @@ pub(crate) struct WorkCheck<'a> {
 }
 
 impl<'a> WorkCheck<'a> {
-    /// `output` is what the run printed.
+    /// `output` is what the failing run printed.
     pub(crate) fn new(
         signature: FailureSignature,
         failing: &'a Report,
@@ -62,9 +63,9 @@ impl<'a> WorkCheck<'a> {
         Self { signature, failing, output, point, is_error_exit, usual, remaining }
     }
 
-    /// Why a mutated run is no success, if it is none. An instruction that `corrupts` memory is a
-    /// bug whatever follows. So it may be skipped where it fails, and the output after it may
-    /// differ.
+    /// Returns why a mutated run does not count as a success, or `None` if it does. An instruction
+    /// that `corrupts` memory is a bug in any case. So it may be skipped where it fails, and the
+    /// output after it may differ.
     pub(crate) fn shortfall(
         &self,
         run: &Run,
@@ -101,8 +102,9 @@ impl<'a> WorkCheck<'a> {
         lost as f64 > MAX_USUAL_LOST * self.usual.len() as f64
     }
 
-    /// Whether the run left out much of the failing run's code, or of the code that was still to
-    /// come. Another input may rightly take another path, so half of the latter is enough.
+    /// Whether the run skipped much of the failing run's code, or of the code that was still to
+    /// come. Executing half of the latter is enough, because a different input may legitimately
+    /// take a different path.
     fn stops_earlier(&self, mutated: &Report) -> bool {
         let done = self.remaining.iter().filter(|&&it| mutated.executions(it) > 0).count();
         self.failing.share_lost_in(mutated) > MAX_LOST || 2 * done < self.remaining.len()
@@ -135,7 +137,7 @@ mod tests {
     use crate::invariants::Learned;
     use crate::messages::{Action, BlockCount, Role};
 
-    // A loop, whose body fails in its third round, and the code after it.
+    // These sites model a loop whose body fails in its third iteration, and the code after it.
     const START: Site = 100;
     const OPTION: Site = 120;
     const HEADER: Site = 200;

@@ -1,7 +1,7 @@
-//! A scratch copy of the working directory, which is put back as it was before each run.
+//! A scratch copy of the working directory, which is restored before each run.
 //!
-//! What the command names is copied, and so are small files as far as a budget goes. The rest is
-//! linked, so the program can read it but not change it.
+//! The files that the command names are copied, and so are other small files up to a budget. The
+//! rest are symlinked, so that the program can read them but not change them.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::{self, File, Metadata};
@@ -31,7 +31,8 @@ struct Entry {
 
 pub(crate) struct WorkCopy {
     root: PathBuf,
-    /// The copy of the working directory. It lies as deep in `root` as the command climbs with `..`.
+    /// The copy of the working directory. It is nested in `root` by as many levels as the command's
+    /// arguments climb with `..`.
     pub(crate) dir: PathBuf,
     entries: BTreeMap<PathBuf, Entry>,
 }
@@ -45,7 +46,8 @@ fn stamp(metadata: &Metadata) -> [i64; 5] {
     [metadata.ino() as i64, metadata.mode().into(), changed[0], changed[1], changed[2]]
 }
 
-/// Binaries stay where they are, so that their paths are the same in every copy.
+/// Whether a file is an ELF executable or shared library. These are not copied, so that their paths
+/// are the same in every run.
 fn is_binary(path: &Path) -> bool {
     let mut start = [0; 18];
     let is_read = File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
@@ -103,7 +105,7 @@ impl WorkCopy {
         Self { root, dir, entries }
     }
 
-    /// Removes what a run made or changed, and copies what is then missing.
+    /// Removes the files that a run created or changed, and then recreates those that are missing.
     pub(crate) fn restore(&mut self) -> io::Result<()> {
         let mut changed = Vec::new();
         let is_unchanged = |found: &DirEntry| {

@@ -22,7 +22,7 @@ impl FixAnalyser {
         Self { cache: CachedRepository::new(repository) }
     }
 
-    /// An analyser for another thread, which shares its caches with this one.
+    /// Makes an analyser for another thread, which shares its caches with this one.
     pub(crate) fn fork(&self) -> Result<Self> {
         Ok(Self { cache: self.cache.fork()? })
     }
@@ -37,7 +37,7 @@ impl FixAnalyser {
         self.gather(fix, std::slice::from_ref(method))[0].rank(method)
     }
 
-    /// The part of [`Self::analyse`] that reads the repository, for several methods at once.
+    /// Runs the part of [`Self::analyse`] that reads the repository, for several methods at once.
     /// Methods with the same base algorithm share their evidence, so they must not differ in
     /// anything but the algorithm.
     pub fn gather(&self, fix: &Fix, methods: &[Method]) -> Vec<FixEvidence> {
@@ -57,7 +57,7 @@ impl FixAnalyser {
         let mut origin = fix.empty_result();
         let needs_linker_features = fix.commits.len() > 1
             && (method.filters_linkers || method.algorithm == Algorithm::Default);
-        // A commit that cannot be read gets its warning below.
+        // An error is ignored here, because the loop below warns of any commit that cannot be read.
         let linkers = needs_linker_features
             .then(|| linker_features(&self.cache, &fix.commits).ok())
             .flatten()
@@ -185,7 +185,8 @@ impl FixAnalyser {
     }
 }
 
-/// A warning about a fix that does not have exactly one parent, to follow the commit's id.
+/// Returns a warning if a fix does not have exactly one parent. The text is worded to follow the
+/// commit's id.
 fn warning_about_parents(fix: &Commit) -> Option<&'static str> {
     match fix.parents.len() {
         0 if fix.is_boundary => {

@@ -83,7 +83,7 @@ impl Verdict {
 }
 
 impl Origin {
-    /// The candidates that are the answer.
+    /// Iterates over the candidates that were chosen as the answer.
     pub fn causes(&self) -> impl Iterator<Item = &Candidate> {
         self.candidates.iter().filter(|it| self.inducing.contains(&it.commit))
     }

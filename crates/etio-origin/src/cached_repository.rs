@@ -12,7 +12,7 @@ use crate::Result;
 use crate::edited_lines::EditedLines;
 use crate::ranker::{ChangeIndex, LogEntry};
 
-/// A path, which gives the language, with an old and a new content.
+/// A file's path, which determines its language, and the ids of its old and new content.
 type VersionPair = (Arc<Path>, [Id; 2]);
 
 /// One thread's handle on the repository. The caches are shared with every [`Self::fork`].
@@ -35,7 +35,7 @@ impl CachedRepository {
         Self { history: HistoryCache::new(repository), shared: Arc::default() }
     }
 
-    /// A handle for another thread.
+    /// Makes a handle for another thread.
     pub(crate) fn fork(&self) -> Result<Self> {
         Ok(Self { history: self.history.fork()?, shared: self.shared.clone() })
     }

@@ -14,7 +14,7 @@ use crate::{Algorithm, Candidate, Method, Reason, Result};
 
 type Blamed = BTreeMap<Id, BlamedLines>;
 
-/// The lines that the fix removes and that blame gives to one commit.
+/// The lines that the fix removes and that blame attributes to one commit.
 #[derive(Default)]
 struct BlamedLines {
     files: BTreeSet<String>,
@@ -25,8 +25,8 @@ struct BlamedLines {
     age: usize,
 }
 
-/// The blamed commits that pass `is_possible`, newest first. All of them are part of the answer,
-/// with equal confidence.
+/// Returns the blamed commits that pass `is_possible`, newest first. All of them are part of the
+/// answer, with equal confidence.
 pub(crate) fn candidates(
     cache: &CachedRepository,
     patch: &Patch,

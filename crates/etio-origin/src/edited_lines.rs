@@ -6,14 +6,15 @@ use std::path::Path;
 
 use etio_syntax::{Diff, Edit, Kind, Language, Node, Tree, Warning};
 
-/// Lines count from 0.
+/// The ranges of edited lines in the old and the new version. Lines count from 0.
 pub(crate) struct EditedLines {
     old: Vec<Range<usize>>,
     new: Vec<Range<usize>>,
 }
 
 impl EditedLines {
-    /// `None` if the file has no grammar, or is past the parser's limits.
+    /// Diffs two versions of a file. Returns `None` if the file has no grammar or exceeds the
+    /// parser's limits.
     pub(crate) fn between(path: &Path, old: &[u8], new: &[u8]) -> Option<Self> {
         let language = Language::of_path(&path.to_string_lossy())?;
         let old = Tree::parse(language, etio_text::decode(old));
@@ -95,7 +96,7 @@ fn moved_between_kept_parents<'t>(diff: &Diff<'t>, old: Node<'t>, new: Node<'t>)
 mod tests {
     use super::*;
 
-    /// Both texts must have as many lines.
+    /// Returns the numbers of the edited lines. Both texts must have the same number of lines.
     fn edited(path: &str, old: &str, new: &str) -> Vec<usize> {
         let lines = EditedLines::between(path.as_ref(), old.as_bytes(), new.as_bytes()).unwrap();
         let is_edited = |&line: &usize| lines.has_any(&(line..line + 1), &(line..line + 1));

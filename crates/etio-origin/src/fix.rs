@@ -7,37 +7,39 @@ use etio_text::{Key, Record, TableError};
 
 use crate::{Candidate, MessageUse, Origin, Verdict};
 
-/// The names of the column with the fix: etio's own, and then those of pyszz and of published data
-/// sets.
+/// The accepted names for the column that holds the fix: etio's own, and then those of pyszz and of
+/// published data sets.
 pub const FIX_COLUMNS: &[&str] = &["fix", "fix_commit_hash", "fix_commits_git", "fix_commit"];
-/// pyszz's `best_scenario_issue_date` is not among these, because it is derived from the answer.
+/// The accepted names for the column that holds the report date. pyszz's `best_scenario_issue_date`
+/// is not among them, because it is derived from the answer.
 const DATE_COLUMNS: &[&str] = &["reported", "issue_date", "earliest_issue_date"];
-/// The rest of a long report is mostly logs, which would outweigh the message.
+/// Only this many characters of an issue are read. The rest of a long report is mostly logs, which
+/// would outweigh the commit message.
 const MAX_ISSUE_CHARS: usize = 1000;
 
 #[derive(Clone, Debug)]
 pub struct Fix {
     /// A full commit id, the name of a commit-set, or the user's input if that names nothing.
     pub name: String,
-    /// Oldest first.
+    /// The commits that make up the fix, oldest first.
     pub commits: Vec<Id>,
     /// When the bug was reported, in seconds since 1970.
     pub reported: Option<i64>,
-    /// The rule by which it counts as a fix, if etio found the fix itself.
+    /// The rule by which the commit counts as a fix, if etio found the fix itself.
     pub rule: Option<String>,
     /// Why the fix has no commits, if it could not be resolved.
     pub problem: Option<String>,
-    /// Candidates that outside evidence, such as a recording, points to. The default algorithm's
-    /// own candidates share the confidence that remains.
+    /// Candidates that come from other evidence, such as a recorded run. The default algorithm's
+    /// own candidates share the confidence that these leave.
     pub leads: Vec<Candidate>,
     /// The title and the description of each issue that the fix's messages name.
     pub issue_texts: Vec<String>,
-    /// In an evaluation, the subjects of the true causes. Scrubbing removes any paragraph that
-    /// repeats one.
+    /// The subjects of the true causes, which are set only in an evaluation. Scrubbing removes any
+    /// paragraph of the message that repeats one.
     pub hidden_subjects: Vec<String>,
 }
 
-/// A fix as a user names it.
+/// A fix as the user named it, before it is resolved to commits.
 #[derive(Clone, Debug)]
 pub struct Request {
     pub name: String,
@@ -91,8 +93,8 @@ impl Fix {
         }
     }
 
-    /// What people wrote about the bug: the message of one of the fix's commits, and then the
-    /// issues.
+    /// Returns the text that describes the bug: the message of one of the fix's commits, followed
+    /// by the issues.
     pub(crate) fn description(&self, commit: &Commit, message_use: MessageUse) -> String {
         // etio wrote the message of an uncommitted fix itself, so it says nothing about the bug.
         if self.name == Self::UNCOMMITTED {
@@ -129,15 +131,15 @@ impl Request {
         records.iter().map(|record| Self::of(record, path)).collect()
     }
 
-    /// From one row of the table at `path`.
+    /// Builds a request from one row of the table at `path`.
     pub fn of(record: &Record, path: &Path) -> Result<Self, TableError> {
         let name = record.all(FIX_COLUMNS).join(" ");
         Ok(Self { name, reported: reported(record, DATE_COLUMNS, path)? })
     }
 }
 
-/// The end of the period that a row's date covers, because a commit on the day of a report may be
-/// its cause.
+/// Parses a row's report date. It returns the end of the period that the date covers, because a
+/// commit on the day of a report may be its cause.
 pub(crate) fn reported(
     record: &Record,
     columns: &[&str],

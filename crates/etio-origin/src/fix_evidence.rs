@@ -7,8 +7,9 @@ use etio_git::{Commit, Id};
 use crate::ranker::{self, UnscoredCandidate};
 use crate::{Algorithm, Candidate, Method, Origin, Reason, Verdict};
 
-/// Including a candidate raises the expected F1 if its probability is above half of that F1. The
-/// threshold for the first candidate is a little lower.
+/// The confidence that a candidate needs to be part of the answer. Including a candidate raises the
+/// expected F1 score if its probability is above half of that score. The threshold for the first
+/// candidate is a little lower.
 const MIN_CONFIDENCE_OF_FIRST: f64 = 0.25;
 const MIN_CONFIDENCE_OF_OTHERS: f64 = 0.33;
 /// The confidence in a commit that the fix's message blames. The value is a guess: evaluation takes
@@ -129,10 +130,11 @@ impl FixEvidence {
 /// How the confidences from a fix's commits combine into confidences for the whole fix.
 #[derive(Clone, Copy)]
 enum Pooling {
-    /// Used by the classic variants. Also used by a ranker with only blame's features, so that a
-    /// model stored by an earlier release keeps its results.
+    /// A weighted mean. The classic variants use it. So does a ranker that has only the blame
+    /// features, so that a model stored by an earlier release keeps its results.
     Mean,
-    /// A pull request often fixes several bugs, so the shares of its commits add up to more than 1.
+    /// A noisy-OR. A pull request often fixes several bugs, so the shares of its commits add up to
+    /// more than 1.
     NoisyOr,
 }
 

@@ -1,5 +1,5 @@
-//! Questions about a whole history: which commits came in together, and which releases contain
-//! them.
+//! Answers questions about a whole history: which commits were merged together, and which releases
+//! contain them.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
@@ -21,12 +21,12 @@ pub struct History<'a> {
     github: Option<GitHub>,
     /// Commits whose set came from a file or from GitHub. Nothing reassigns these.
     settled: HashSet<Id>,
-    /// The names of the pull requests whose commits GitHub did not list to the end.
+    /// The names of the pull requests for which GitHub listed only some of the commits.
     truncated: HashSet<String>,
 }
 
 impl<'a> History<'a> {
-    /// Reads the history, with the commit-sets that the repository itself shows.
+    /// Reads the history, and recovers the commit-sets that are evident from the repository alone.
     pub fn read(repository: &'a Repository, github: Option<GitHub>) -> Result<Self> {
         let log = Log::everything(repository)?;
         let sets = CommitSets::recover(repository, &log, repository.resolve("HEAD").ok())?;
@@ -86,7 +86,7 @@ impl<'a> History<'a> {
         Ok(Set { name: self.sets.name_of(commit), commits: self.sets.members(commit) })
     }
 
-    /// The fix that a name such as `#412` stands for, if there is such a set.
+    /// Returns the fix made of the commit-set with this name, such as `#412`, if there is one.
     pub fn fix_named(
         &mut self,
         name: &str,
@@ -114,7 +114,7 @@ impl<'a> History<'a> {
         }
     }
 
-    /// The sets that the inducing commits are in.
+    /// Returns the commit-sets that contain the bug-inducing commits.
     pub fn inducing_sets(
         &mut self,
         origin: &Origin,
@@ -194,7 +194,7 @@ impl<'a> History<'a> {
     }
 }
 
-/// A bare number is that of a pull request.
+/// Turns a table cell into the name of a set. A bare number is taken to be a pull request's.
 fn set_name(cell: &str) -> String {
     if cell.parse::<u64>().is_ok() { format!("#{cell}") } else { cell.to_owned() }
 }

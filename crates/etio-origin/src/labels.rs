@@ -21,14 +21,14 @@ pub enum Label {
     /// A merge, the boundary of a shallow clone, or a commit that changed a file of a fix that
     /// could not be analysed.
     NotAnalysed,
-    /// No fix blames the commit, but it is younger than the time that most bugs take to be fixed.
+    /// No fix blames the commit yet, but it is too recent for most of its bugs to have been fixed.
     TooRecent,
 }
 
 #[derive(Clone, Debug)]
 pub struct LabelRow {
     pub commit: Id,
-    /// Empty in a row for the whole commit.
+    /// The file that the row labels. It is empty if the row is for the whole commit.
     pub file: String,
     pub label: Label,
     /// The fixes that blame the commit.
@@ -66,7 +66,8 @@ pub struct Tally {
 pub struct Labels<'a> {
     log: &'a Log,
     repository: &'a Repository,
-    /// The files of fixes that could not be analysed, each with the time of the last such fix.
+    /// The files changed by fixes that could not be analysed, each with the time of the last such
+    /// fix.
     unanalysed_files: BTreeMap<PathBuf, i64>,
     tally: Tally,
     /// For each commit, the fixes that blame it, each with the files that it blames.
@@ -225,7 +226,8 @@ impl<'a> Labels<'a> {
         paths.iter().map(of_file).collect()
     }
 
-    /// Adds to a row the fixes that blame its commit, where `counts` accepts their blamed files.
+    /// Adds to a row the fixes that blame its commit. A fix is included only if `counts` accepts
+    /// the files that it blames.
     fn blame(&self, row: LabelRow, counts: impl Fn(&[String]) -> bool) -> LabelRow {
         let blames = self.blamed.get(&row.commit).into_iter().flatten();
         let fixes: Vec<_> =

@@ -8,7 +8,8 @@ use etio_git::Id;
 use crate::Result;
 use crate::cached_repository::CachedRepository;
 
-/// The prefix `cs-` marks a share of the whole commit-set.
+/// The names of the features. The prefix `cs-` marks a value that is relative to the whole
+/// commit-set.
 pub const LINKER_FEATURES: [&str; 8] = [
     "addition",
     "deletion",

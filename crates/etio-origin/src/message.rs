@@ -34,11 +34,11 @@ fn compile(pattern: &str) -> Regex {
 /// How much of a fix's own message counts as evidence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MessageUse {
-    /// The message's words, the commits that it blames, and what it says about a cause outside the
-    /// repository.
+    /// The whole message counts: its words, the commits that it blames, and what it says about a
+    /// cause outside the repository.
     Whole,
-    /// Only the words of the paragraphs that name no commit, pull request or revert. An evaluation
-    /// must not read more, because its ground truth comes from the other paragraphs.
+    /// Only the words of the paragraphs that name no commit, pull request or revert count. An
+    /// evaluation must not read more, because its ground truth comes from the other paragraphs.
     Scrubbed,
     Ignored,
 }
@@ -106,7 +106,8 @@ fn repeats(text: &str, subject: &str) -> bool {
         && words(text).windows(wanted.len()).any(|run| run == wanted)
 }
 
-/// Six letters without a digit do not count, because they are more often a word such as "facade".
+/// Whether the text contains something like a commit id. Six letters without a digit do not count,
+/// because they are more often a word such as "facade".
 fn has_commit_id(text: &str) -> bool {
     HEX_WORD_REGEX.captures_iter(text).any(|found| {
         let digits = &found[1];

@@ -14,17 +14,17 @@ pub enum Algorithm {
     /// Ranks candidates of many kinds by a trained model.
     #[default]
     Default,
-    /// Śliwerski, Zimmermann and Zeller: blame the deleted lines.
+    /// B-SZZ, by Śliwerski, Zimmermann and Zeller, blames the deleted lines.
     B,
-    /// Kim and others: skip white space, comments and large commits.
+    /// AG-SZZ, by Kim and others, skips white space, comments and large commits.
     Ag,
-    /// Da Costa and others: also skip moves, merges, renames and changes of mode.
+    /// MA-SZZ, by da Costa and others, also skips moves, merges, renames and changes of file mode.
     Ma,
-    /// Davies and others: only the largest candidate.
+    /// L-SZZ, by Davies and others, keeps only the largest candidate.
     L,
-    /// Davies and others: only the most recent candidate.
+    /// R-SZZ, by Davies and others, keeps only the most recent candidate.
     R,
-    /// PyDriller's variant: like B, but skip comments, white space and listed commits.
+    /// PyDriller's variant is like B-SZZ, but skips comments, white space and listed commits.
     Pydriller,
 }
 
@@ -54,16 +54,17 @@ pub struct Method {
     pub extensions: Vec<String>,
     /// The default algorithm analyses at most this many files of one commit.
     pub max_followed_files: usize,
-    /// AG and MA skip a commit that changes more files than this.
+    /// AG-SZZ and MA-SZZ skip a commit that changes more files than this.
     pub max_commit_files: usize,
-    /// Where MA looks for moved lines.
+    /// Where MA-SZZ looks for moved lines.
     pub moves: Moves,
-    /// Whether L and R choose among AG's candidates instead of MA's.
+    /// Whether L-SZZ and R-SZZ choose among the candidates of AG-SZZ instead of those of MA-SZZ.
     pub filters_ag: bool,
-    /// Whether AG and MA skip reverts.
+    /// Whether AG-SZZ and MA-SZZ skip reverts.
     pub skips_reverts: bool,
-    /// Whether a classic variant uses only the likely good linkers of a fixing set. The default
-    /// algorithm always weights the commits by that probability.
+    /// Whether a classic variant uses only those commits of a fix that are likely "good linkers",
+    /// from which SZZ leads to the cause. The default algorithm always weights the commits by that
+    /// probability.
     pub filters_linkers: bool,
     pub ranker: Arc<Model>,
     pub linkers: Arc<Model>,

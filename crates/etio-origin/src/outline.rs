@@ -23,7 +23,7 @@ pub(crate) struct Outline<'a> {
 }
 
 impl<'a> Outline<'a> {
-    /// `wanted` must be sorted.
+    /// Parses the declarations around the `wanted` lines, which must be sorted.
     pub(crate) fn of(path: &Path, text: &'a [u8], wanted: impl IntoIterator<Item = usize>) -> Self {
         let mut outline = Self { lines: etio_text::lines(text).collect(), windows: Vec::new() };
         let Some(language) = Language::of_path(&path.to_string_lossy()) else { return outline };

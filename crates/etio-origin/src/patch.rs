@@ -19,13 +19,13 @@ pub(crate) struct FilePatch {
     /// The file in the fix's parent.
     pub(crate) older: Version,
     pub(crate) old: Vec<u8>,
-    /// Empty if the fix removes the file.
+    /// The content after the fix. It is empty if the fix removes the file.
     pub(crate) new: Vec<u8>,
     pub(crate) is_removed: bool,
 }
 
 impl Patch {
-    /// `fix` must have a parent.
+    /// Reads the files that `fix` changes. The commit must have a parent.
     pub(crate) fn of(fix: &Commit, repository: &Repository, method: &Method) -> Result<Self> {
         let mut changes = repository.changes_of(fix)?;
         changes.retain(|change| method.takes(change.path()));

@@ -79,7 +79,7 @@ impl<'a> Reader<'a> {
         if !self.is_in_graph {
             return Ok(());
         }
-        // In a miner's output, `* N` is the support.
+        // In a miner's output, the name is followed by `* N`, which is the support and not a class.
         let class = words.get(1).filter(|&&word| word != "*").map(|word| self.intern(word));
         let Collection { graphs, names, classes, .. } = &mut self.collection;
         if !graphs.is_empty() && classes.is_empty() == class.is_some() {

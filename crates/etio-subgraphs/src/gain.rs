@@ -18,7 +18,7 @@ impl Classes {
         Self { of_graph, sizes }
     }
 
-    /// The gain of each edge of a pattern.
+    /// Returns the information gain of each edge of a pattern.
     ///
     /// With `is_directed`, an edge whose gain equals that of an edge into its source gets 0,
     /// because it only inherits that gain. For example, a function that is called twice as often
@@ -42,7 +42,8 @@ impl Classes {
         (gain - other).abs() < TOLERANCE
     }
 
-    /// The information gain, in bits, of a value for each graph. A graph left out has the value 0.
+    /// Returns the information gain, in bits, of an attribute that has a value for each graph. A
+    /// graph that is missing from `values` has the value 0.
     ///
     /// As in Weka's `InfoGainAttributeEval`, the values are first cut into intervals by Fayyad and
     /// Irani's rule, with the "better encoding". If no cut saves more bits than it costs, the gain
@@ -73,7 +74,7 @@ struct Table {
 /// The distribution of classes over a range of rows.
 struct Distribution {
     size: f64,
-    /// The entropy, times the size.
+    /// The entropy multiplied by `size`.
     bits: f64,
     /// How many classes occur.
     classes: f64,
@@ -118,7 +119,7 @@ impl Table {
         distribution
     }
 
-    /// The best cut, if it saves more bits than it takes to describe.
+    /// Returns the best cut of a range of rows, if it saves more bits than it takes to describe.
     fn cut(&self, start: usize, end: usize) -> Option<usize> {
         let whole = self.distribution(start, end);
         let mut best = None;

@@ -27,9 +27,9 @@ impl Graph {
 /// A frequent pattern, with the graphs that contain it and its weights in them.
 #[derive(Clone, Debug)]
 pub struct FrequentPattern {
-    /// An edge's weight is the mean of its column.
+    /// The pattern itself. Each edge's weight is the mean of its weights in `graphs`.
     pub pattern: Graph,
-    /// The graphs that contain it, in order.
+    /// The indices of the graphs that contain the pattern, in ascending order.
     pub graphs: Vec<u32>,
     /// The weights of the first edge in each of `graphs`, then those of the second, and so on.
     weights: Vec<f64>,

@@ -11,7 +11,8 @@ use crate::{Edge, FrequentPattern, Graph, Search, Stopped, gspan, trees};
 /// Finds each frequent connected pattern with at least one edge, and returns what `convert` makes
 /// of it.
 ///
-/// The result, its order and whether the budget suffices are the same at any number of threads.
+/// The results, their order, and whether the budget suffices do not depend on the number of
+/// threads.
 pub fn mine<T: Send>(
     graphs: &[Graph],
     search: &Search,

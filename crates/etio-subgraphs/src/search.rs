@@ -17,14 +17,15 @@ const MAX_MEMORY_WORDS: usize = 1 << 26;
 /// Which patterns to find, and how much work to spend.
 #[derive(Clone, Copy, Debug)]
 pub struct Search {
-    /// How many graphs must contain a pattern.
+    /// The minimum number of graphs that must contain a pattern.
     pub min_support: usize,
     /// A pattern must also occur in at least one of the first `anchors` graphs.
     pub anchors: usize,
-    /// Leave out a pattern if a larger one is in the same graphs.
+    /// Whether to find only closed patterns. A pattern is left out if a larger one occurs in the
+    /// same graphs.
     pub is_closed: bool,
     pub is_directed: bool,
-    /// The most work to do, in steps of a few nanoseconds each.
+    /// The maximum amount of work, in steps of a few nanoseconds each.
     pub budget: u64,
 }
 

@@ -55,7 +55,8 @@ impl Forest {
                 vertices[(first + edge.from) as usize].children.push((hop, first + edge.to));
             }
         }
-        // The vertices of a cycle cannot be reached from any root.
+        // A graph with a cycle is not a tree. It shows in the count, because the vertices of a
+        // cycle cannot be reached from any root.
         let mut pending: Vec<&Vertex> =
             vertices.iter().filter(|it| it.parent_hop.is_none()).collect();
         let mut reached = 0;
@@ -69,7 +70,7 @@ impl Forest {
 
 /// A frequent path down from the roots of a [`RootSearch`].
 struct Path {
-    /// The path that is one edge shorter, which comes earlier.
+    /// The index of this path without its last edge. That path comes earlier in the list.
     prefix: Option<usize>,
     hop: Hop,
     roots: FixedBitSet,
@@ -93,7 +94,7 @@ struct RootSearch<'a> {
 struct Closure {
     roots: FixedBitSet,
     paths: Vec<usize>,
-    /// The paths that enough of the roots have, but not all.
+    /// The paths that are frequent among the roots, but that not all of them have.
     others: Vec<usize>,
     position: Vec<u32>,
     memory: usize,

@@ -13,7 +13,7 @@ pub(crate) fn install() {
     static ONCE: Once = Once::new();
     let mimalloc =
         Allocator { malloc: mi_malloc, calloc: mi_calloc, realloc: mi_realloc, free: mi_free };
-    // SAFETY: tree-sitter has allocated nothing yet, since each use of it starts from a `Language`,
-    // and nobody gets one of those before this has run.
+    // SAFETY: tree-sitter has allocated nothing yet. Every use of it starts from a `Language`, and
+    // no caller can obtain a `Language` before this function has run.
     ONCE.call_once(|| unsafe { tree_sitter::set_allocator(Some(mimalloc)) });
 }

@@ -1,4 +1,5 @@
-//! The vocabulary that all languages share. Names follow Spoon's model of Java where it has one.
+//! The node kinds and roles that all languages share. Their names follow Spoon's model of Java
+//! where it has an equivalent.
 
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
@@ -22,9 +23,9 @@ pub enum Kind {
     /// A package, module or namespace.
     Namespace,
     Import,
-    /// Also a struct, a record, a type alias or an `impl` block.
+    /// A class, a struct, a record, a type alias or an `impl` block.
     Class,
-    /// Also a trait.
+    /// An interface or a trait.
     Interface,
     Enum,
     EnumValue,
@@ -34,7 +35,7 @@ pub enum Kind {
     Field,
     Parameter,
     TypeParameter,
-    /// Also a decorator or an attribute.
+    /// An annotation, a decorator or an attribute.
     Annotation,
     Modifier,
     TypeReference,
@@ -48,7 +49,7 @@ pub enum Kind {
     ForEach,
     While,
     Do,
-    /// Also a block that guards a resource, such as `with` or `using`.
+    /// A `try` statement, or a block that guards a resource, such as `with` or `using`.
     Try,
     Catch,
     Synchronized,
@@ -64,7 +65,7 @@ pub enum Kind {
     OperatorAssignment,
     Invocation,
     ConstructorCall,
-    /// An array, list, tuple, set or map that is written out.
+    /// An array, list, tuple, set or map literal.
     NewArray,
     /// A key with its value, or a named argument.
     Pair,
@@ -83,7 +84,7 @@ pub enum Kind {
     ThisAccess,
     SuperAccess,
 
-    /// A construct with no neutral name. Its label starts with the grammar's name for it.
+    /// A construct that has no shared kind. Its label starts with the grammar's name for it.
     Other,
     /// Text that the grammar could not parse.
     Error,
@@ -117,8 +118,8 @@ impl Kind {
             || matches!(self, Self::Namespace | Self::Import | Self::Field | Self::EnumValue)
     }
 
-    /// A representative of similar kinds. A change of kind within a family is an update, rather
-    /// than a deletion and an insertion.
+    /// Returns the kind that represents this one and those similar to it. A change of kind within a
+    /// family is an update, rather than a deletion and an insertion.
     pub(crate) fn family(self) -> Self {
         match self {
             Self::OperatorAssignment => Self::Assignment,
@@ -132,7 +133,7 @@ impl Kind {
     }
 }
 
-/// What a node is to its parent.
+/// The role that a node plays in its parent.
 #[derive(
     Clone,
     Copy,
@@ -170,7 +171,7 @@ pub enum Role {
     Assigned,
     /// The right side of an assignment.
     Assignment,
-    /// The first value of a variable, a field or a parameter.
+    /// The initial or default value of a variable, a field or a parameter.
     DefaultExpression,
     Key,
     /// Any other operand: what is returned, thrown, negated or switched on.

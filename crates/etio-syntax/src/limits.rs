@@ -25,11 +25,11 @@ impl Default for Limits {
 pub enum Warning {
     /// The grammar could not parse some text, first at this line. Macros often cause this.
     SyntaxError { line: usize },
-    /// The file is past [`Limits::source_bytes`]. Its tree is a list of lines.
+    /// The file is larger than [`Limits::source_bytes`], so its tree is a list of lines.
     TooLarge { bytes: usize, limit: usize },
-    /// The file is past [`Limits::parser_steps_per_byte`]. Its tree is a list of lines.
+    /// Parsing exceeded [`Limits::parser_steps_per_byte`], so the file's tree is a list of lines.
     TooHardToParse,
-    /// The code at this line of the new file is past [`Limits::candidate_pairs`].
+    /// The changes at this line of the new file exceeded [`Limits::candidate_pairs`].
     TooManyCandidates { line: usize },
 }
 

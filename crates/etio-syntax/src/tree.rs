@@ -27,13 +27,13 @@ pub(crate) struct Entry {
     pub size: u32,
     /// A hash of the parent's tokens between the previous sibling and this node.
     pub tokens_before: u32,
-    /// A hash of its tokens after its last child.
+    /// A hash of the node's own tokens after its last child.
     pub closing_tokens: u32,
     pub hash: u64,
 }
 
-/// A file's text and its syntax. Comments, layout, parentheses and optional braces leave no node.
-/// [`Tree::parse`] makes one.
+/// A file's text and its syntax tree. Comments, layout, parentheses and optional braces have no
+/// nodes. Use [`Tree::parse`] to create one.
 pub struct Tree {
     pub(crate) language: &'static Language,
     pub(crate) limits: Limits,
@@ -42,7 +42,8 @@ pub struct Tree {
     pub(crate) entries: Vec<Entry>,
     pub(crate) comments: Vec<Range<usize>>,
     pub(crate) warning: Option<Warning>,
-    /// The tree of tree-sitter, from which [`Tree::revise`] starts. It is kept only without errors.
+    /// tree-sitter's own tree, from which [`Tree::revise`] starts. It is kept only if it has no
+    /// errors.
     pub(crate) concrete: Option<tree_sitter::Tree>,
     pub(crate) statements: OnceLock<Vec<u32>>,
 }
@@ -102,8 +103,8 @@ impl Tree {
         })
     }
 
-    /// The bytes of each comment and docstring, in order. Directives such as `//go:build` are code,
-    /// and not among them.
+    /// Returns the byte range of each comment and docstring, in order. Directives such as
+    /// `//go:build` count as code, so they are not included.
     pub fn comments(&self) -> &[Range<usize>] {
         &self.comments
     }
@@ -113,7 +114,8 @@ impl Tree {
         self.line_starts.partition_point(|&start| start <= byte)
     }
 
-    /// The bytes of a line, counted from 1, with its ending. Empty if there is no such line.
+    /// Returns the byte range of a line, including its line ending. Lines count from 1, and the
+    /// range is empty if there is no such line.
     pub fn line_span(&self, line: usize) -> Range<usize> {
         let start = |index| self.line_starts.get(index).copied().unwrap_or(self.source.len());
         start(line.saturating_sub(1))..start(line)
@@ -136,7 +138,8 @@ impl Tree {
         })
     }
 
-    /// The innermost named function that holds a line. A lambda counts if a variable names it.
+    /// Returns the innermost named function that contains a line. A lambda counts if it is assigned
+    /// to a name.
     pub fn function_at(&self, line: usize) -> Option<Node<'_>> {
         let span = self.line_span(line);
         let overlaps = |node: &Node| node.span().start < span.end && span.start < node.span().end;
@@ -188,7 +191,7 @@ impl<'t> Node<'t> {
         self.entry().role
     }
 
-    /// Its own name, operator or literal, as written. Often empty.
+    /// The node's own name, operator or literal, as written. Many nodes have an empty label.
     pub fn label(self) -> &'t str {
         &self.entry().label
     }
@@ -203,7 +206,7 @@ impl<'t> Node<'t> {
         }
     }
 
-    /// Its bytes in the source.
+    /// The node's byte range in the source.
     pub fn span(self) -> Range<usize> {
         self.entry().start as usize..self.entry().end as usize
     }
@@ -212,7 +215,7 @@ impl<'t> Node<'t> {
         &self.tree.source[self.span()]
     }
 
-    /// Its first line, counted from 1.
+    /// The line on which the node starts, counted from 1.
     pub fn line(self) -> usize {
         self.tree.line_of(self.span().start)
     }
@@ -221,7 +224,7 @@ impl<'t> Node<'t> {
         self.tree.line_of(self.span().end.saturating_sub(1)).max(self.line())
     }
 
-    /// How many nodes its subtree has, itself included.
+    /// The number of nodes in the subtree, including this one.
     pub fn size(self) -> usize {
         self.entry().size as usize
     }
@@ -231,7 +234,7 @@ impl<'t> Node<'t> {
         self.entry().hash
     }
 
-    /// Whether the two subtrees are the same code, in whichever tree and role.
+    /// Whether the two subtrees are the same code, regardless of their trees and roles.
     pub fn same_code(self, other: Node<'_>) -> bool {
         self.fingerprint() == other.fingerprint() && self.size() == other.size()
     }
@@ -257,7 +260,7 @@ impl<'t> Node<'t> {
         (self.index > 0).then(|| self.tree.node(self.index - self.entry().to_parent as usize))
     }
 
-    /// Its ancestors, from its parent up to the root.
+    /// Iterates over the node's ancestors, from its parent up to the root.
     pub fn ancestors(self) -> impl Iterator<Item = Self> {
         iter::successors(self.parent(), |node| node.parent())
     }
@@ -273,7 +276,7 @@ impl<'t> Node<'t> {
         iter::successors(within(self.index + 1), move |child| within(child.index + child.size()))
     }
 
-    /// Its first child in a role.
+    /// Returns the first child that has this role.
     pub fn child(self, role: Role) -> Option<Self> {
         self.children().find(|child| child.role() == role)
     }
@@ -283,7 +286,8 @@ impl<'t> Node<'t> {
         (self.index..self.index + self.size()).map(move |index| self.tree.node(index))
     }
 
-    /// Its descendants in preorder. A node for which `enter` is false is returned, but not entered.
+    /// Iterates over the descendants in preorder. A node for which `enter` is false is returned,
+    /// but its descendants are skipped.
     pub fn walk(self, enter: impl Fn(Self) -> bool) -> impl Iterator<Item = Self> {
         let mut next = self.index + 1;
         let end = self.index + self.size();
@@ -300,7 +304,7 @@ impl<'t> Node<'t> {
             && (self.index..self.index + self.size()).contains(&other.index)
     }
 
-    /// The name that it declares or, for a lambda, the one that it is bound to.
+    /// Returns the name that the node declares. For a lambda, this is the name that it is bound to.
     pub fn name(self) -> Option<&'t str> {
         let named = match (self.kind(), self.role()) {
             (Kind::Lambda, Role::DefaultExpression) => self.parent()?,
@@ -314,7 +318,8 @@ impl<'t> Node<'t> {
         Some(named.label()).filter(|name| !name.is_empty())
     }
 
-    /// The names of the declarations around it and its own, joined by dots: `Cart.total`.
+    /// Joins the names of the enclosing declarations and the node's own with dots, as in
+    /// `Cart.total`.
     pub fn qualified_name(self) -> String {
         let scopes = self.ancestors().filter(|node| node.kind() != Kind::Field);
         let mut names: Vec<_> = iter::once(self).chain(scopes).filter_map(Self::name).collect();

@@ -10,8 +10,8 @@ use crate::{Action, FileDiff, Match, Operation};
 
 /// From this size on, two subtrees of the same shape count as copies, whatever names they use.
 const MIN_COPY_SIZE: usize = 15;
-/// Repeated changes count only if they make up at least one in this many of the changed statements
-/// of a function.
+/// Repeated changes count only if at least `1 / MAX_CHANGES_PER_REPEAT` of a function's changed
+/// statements are repeats.
 const MAX_CHANGES_PER_REPEAT: usize = 2;
 
 pub(super) fn moved<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
@@ -84,12 +84,13 @@ pub(super) fn repeated<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
     groups.into_iter().filter(|group| group.iter().any(stands_out)).map(Match::of).collect()
 }
 
-/// The declaration that an operation lies in, as the new tree has it, or else that tree's root.
+/// Returns the declaration around an operation, as a node of the new tree if it still exists. An
+/// operation outside any declaration gets the new tree's root.
 fn declaration_of<'t>(file: &FileDiff<'t>, operation: Operation<'t>) -> Node<'t> {
     enclosing_declaration(operation.node).map_or(file.diff.new_tree().root(), |it| file.newest(it))
 }
 
-/// For each changed statement, its first operation and a hash of all that happened to it.
+/// Returns the first operation of each changed statement, with a hash of all its operations.
 fn signatures<'t>(file: &FileDiff<'t>) -> Vec<(Operation<'t>, u64)> {
     let mut changed: Vec<(Operation, FxHasher)> = Vec::new();
     let mut places = FxHashMap::default();
@@ -159,7 +160,8 @@ fn own_operations<'t>(file: &FileDiff<'t>) -> impl Iterator<Item = Operation<'t>
 pub(super) fn single_line<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
     let mut changed = files.iter().filter(|file| own_operations(file).next().is_some());
     let (Some(file), None) = (changed.next(), changed.next()) else { return Vec::new() };
-    // The first changed statement of the old version and of the new. Others must share their lines.
+    // These are the first changed statements of the old and the new version. Every other changed
+    // statement must start on the same line as the first of its version.
     let mut firsts: [Option<Node>; 2] = [None; 2];
     for Operation { action, node } in own_operations(file) {
         let is_long_move = action == Action::Move

@@ -20,7 +20,7 @@ fn is_variable(node: Node<'_>) -> bool {
     matches!(node.kind(), VariableRead | VariableWrite | FieldRead | FieldWrite)
 }
 
-/// A literal, or a value with a name like `MAX_SIZE` or `NaN`.
+/// Whether a node is a literal other than `null`, or has a name like `MAX_SIZE` or `NaN`.
 fn is_constant(node: Node<'_>) -> bool {
     match node.kind() {
         Kind::Literal => node.meaning() != "null",
@@ -36,8 +36,8 @@ fn is_constant(node: Node<'_>) -> bool {
     }
 }
 
-/// Whether a node is `this` or a literal, and no operand. A changed operand counts as a changed
-/// calculation instead.
+/// Whether a node is `this` or a literal, and is not an operand. A changed operand counts as a
+/// changed calculation instead.
 fn is_fixed_value(node: Node<'_>) -> bool {
     let is_operation = |it: Node| matches!(it.kind(), Kind::BinaryOperator | Kind::UnaryOperator);
     matches!(node.kind(), Kind::Literal | Kind::ThisAccess)
@@ -70,8 +70,8 @@ fn has_same_context(old: Node<'_>, new: Node<'_>) -> bool {
     })
 }
 
-/// The names of the variables and functions whose declarations had this action. Their uses had to
-/// change with them, so those changes are no instances of a pattern.
+/// Returns the names of the variables and functions whose declarations were changed by `action`.
+/// Their uses had to change with them, so those changes are not instances of a pattern.
 fn redeclared<'t>(files: &[FileDiff<'t>], action: Action) -> FxHashSet<&'t str> {
     let operations =
         files.iter().flat_map(|file| file.operations()).filter(|it| it.action == action);
@@ -82,7 +82,7 @@ fn redeclared<'t>(files: &[FileDiff<'t>], action: Action) -> FxHashSet<&'t str> 
     declarations.map(Node::label).collect()
 }
 
-/// Assignments that became a call with the same value: `this.size = n` to `setSize(n)`.
+/// Finds assignments that became a call with the same value, as in `this.size = n` to `setSize(n)`.
 fn to_setters<'t>(files: &'t [FileDiff<'t>]) -> impl Iterator<Item = Match<'t>> {
     files.iter().flat_map(|file| {
         let replaced = |action, kind| {
@@ -115,7 +115,8 @@ pub(super) fn unwrapped<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
     })
 }
 
-/// Whether a new variable is set to the old expression, or to a choice or a condition made of it.
+/// Whether a new variable is set to the old expression, or to a conditional or logical expression
+/// that has the old one as an operand.
 fn is_extracted_into<'t>(file: &FileDiff<'t>, variable: Node<'t>, old: Node<'t>) -> bool {
     file.extractions().value_of(file, variable).is_some_and(|value| {
         let is_choice = value.kind() == Kind::Conditional || is_logic(value);

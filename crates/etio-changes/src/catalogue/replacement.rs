@@ -5,7 +5,7 @@ use etio_syntax::Node;
 use crate::edit_analysis::nodes::{arguments, is_call};
 use crate::{FileDiff, Match};
 
-/// An instance at the new node of each replacement that passes a test.
+/// Returns an instance at the new node of each replacement for which `is_instance` holds.
 pub(super) fn each_replacement<'t>(
     files: &'t [FileDiff<'t>],
     is_instance: impl Fn(&'t FileDiff<'t>, Node<'t>, Node<'t>) -> bool,

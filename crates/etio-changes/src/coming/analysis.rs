@@ -1,4 +1,4 @@
-//! Instances and frequencies, as Coming writes them.
+//! Reports pattern instances and change frequencies in Coming's JSON format.
 
 use std::ops::RangeInclusive;
 
@@ -11,14 +11,14 @@ use crate::{
     Search,
 };
 
-/// Finds instances and counts changes, in the shapes of Coming's files.
+/// An analyser that finds instances and counts changes for Coming's output files.
 pub struct Analysis<'p> {
     /// A pattern without a name was built from command-line flags.
     pub patterns: &'p [Pattern],
-    /// Files with another number of changes are left out, with a warning.
+    /// A file whose number of changes is outside this range is skipped with a warning.
     pub changes_per_file: RangeInclusive<usize>,
     pub first_instance_only: bool,
-    /// What to put before a path.
+    /// The prefix for the file paths in the output.
     pub location: &'p str,
 }
 

@@ -1,4 +1,4 @@
-//! What Coming's own filters and analysers do, for `etio compat coming`.
+//! Reimplements Coming's filters and analysers, for `etio compat coming`.
 
 mod analysis;
 mod selection;

@@ -22,7 +22,7 @@ pub enum Condition {
     WithTest,
 }
 
-/// The revisions and files that Coming would take.
+/// A filter that selects the same revisions and files as Coming does.
 pub struct Selection {
     pub conditions: Vec<Condition>,
     /// File extensions, each with its leading dot.

@@ -1,4 +1,4 @@
-//! The lines around a change, with the bytes that each edit touches.
+//! Builds the hunks that `etio diff` shows, and marks the bytes that each edit touches.
 
 use std::iter;
 use std::ops::Range;
@@ -12,7 +12,7 @@ use crate::Action;
 use crate::text::{find_word, own_spans};
 
 const CONTEXT_LINES: usize = 3;
-/// Of a longer line, only the bytes around its first edit are shown.
+/// A line with more bytes than this is cut down to the part around its first edit.
 const MAX_LINE_LENGTH: usize = 400;
 
 /// Changed lines that are near each other, with those around them.
@@ -44,7 +44,7 @@ pub struct Shown {
 /// One version of the file.
 struct Version<'a> {
     text: &'a str,
-    /// Where each line starts, and last where the text ends.
+    /// The byte offset at which each line starts, followed by the length of the text.
     starts: Vec<usize>,
     /// The action on each byte. Empty if the file was not parsed.
     actions: Vec<Option<Action>>,

@@ -24,7 +24,7 @@ pub struct Compare<'p> {
 pub struct Comparison {
     pub files: Vec<FileComparison>,
     pub patterns: Vec<Instance>,
-    /// By the name of the pattern.
+    /// The nearest miss of each pattern that did not match, keyed by the pattern's name.
     pub misses: BTreeMap<String, Miss>,
     pub warnings: Vec<String>,
 }

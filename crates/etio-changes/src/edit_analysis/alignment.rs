@@ -19,13 +19,13 @@ use crate::file_edits::{FileEdits, Pair};
 /// The pairs of a tree diff, as a reader of the patch sees them. Each set has nodes of both trees.
 #[derive(Default)]
 pub(crate) struct Alignment<'t> {
-    /// Statements that left the order of the others in their declaration.
+    /// The statements whose order changed relative to the others in their declaration.
     reordered: FxHashSet<Node<'t>>,
-    /// `if`s that have a partner but neither its condition nor its branch, and labels of a `switch`
-    /// that now lead to other statements.
+    /// Nodes that the tree diff paired by coincidence: `if`s that share neither condition nor
+    /// branch with their partner, and `switch` labels that now lead to other statements.
     unrelated: FxHashSet<Node<'t>>,
-    /// The statements in and around changed code that a diff of lines would show as context: those
-    /// of the old tree and those of the new, in preorder.
+    /// The statements in and around changed code that a line diff would show as context. There is
+    /// one list for the old tree and one for the new, each in preorder.
     context: [Vec<Node<'t>>; 2],
 }
 
@@ -74,7 +74,7 @@ impl<'t> Alignment<'t> {
         self.is_in_place(file, statement) || has_same_block && !self.is_unpaired(file, statement)
     }
 
-    /// The statements below a changed node, or in one of its blocks, that are context.
+    /// Returns the context statements inside a changed node or one of its blocks.
     pub(super) fn context_in(&self, file: &FileEdits<'t>, node: Node<'t>) -> &[Node<'t>] {
         let context = &self.context[usize::from(!file.is_old(node))];
         let start = context.partition_point(|it| it.index() <= node.index());

@@ -35,7 +35,7 @@ impl BranchChange {
         }
     }
 
-    /// The rest of a sentence that starts with "this branch".
+    /// Returns the rest of a sentence that starts with "this branch".
     pub(crate) fn describe(self) -> &'static str {
         match self {
             Self::AddedReturning => "is new, and returns",
@@ -107,7 +107,8 @@ impl<'t> Classifier<'_, 't> {
             Kind::Conditional => vec![BranchChange::AddedOther],
             Kind::Switch => added_together(node.children().filter(|it| it.kind() == Kind::Case)),
             Kind::Case => {
-                // A new label on old statements does not add the `return` among them.
+                // A new label on old statements does not count as adding a `return` that was
+                // already among them.
                 let is_new_exit = Exit::statement_of(node).is_some_and(|it| !self.file.is_kept(it));
                 vec![BranchChange::added(if is_new_exit { Exit::of(node) } else { Exit::None })]
             }

@@ -1,6 +1,7 @@
-//! Expressions that moved into a variable of their own, or out of one.
+//! Detects expressions that were extracted into a variable, or inlined from one.
 //!
-//! `if (a.b() > 0)` to `int n = a.b(); if (n > 0)` changes neither the condition nor the call.
+//! For example, rewriting `if (a.b() > 0)` as `int n = a.b(); if (n > 0)` changes neither the
+//! condition nor the call.
 
 use std::iter;
 
@@ -46,7 +47,7 @@ impl<'t> Extractions<'t> {
         extractions
     }
 
-    /// The value of a variable, if only this version has the statement that sets it.
+    /// Returns the value of a variable, if the statement that sets it is only in this version.
     pub(crate) fn value_of(&self, file: &FileEdits<'t>, variable: Node<'t>) -> Option<Node<'t>> {
         if self.values.is_empty() || variable.kind() != Kind::VariableRead {
             return None;
@@ -65,7 +66,7 @@ impl<'t> Extractions<'t> {
         names.any(|name| self.inserted.contains(&(scope, name, old.fingerprint())))
     }
 
-    /// Whether two expressions are the same once such variables are replaced by their values.
+    /// Whether two expressions are the same once extracted variables are replaced by their values.
     pub(crate) fn is_same_inlined(&self, file: &FileEdits<'t>, a: Node<'t>, b: Node<'t>) -> bool {
         let inlined = |root: Node<'t>| {
             let parts = root.subtree().flat_map(move |node| {

@@ -7,12 +7,12 @@ use crate::file_edits::{FileEdits, Pair};
 
 /// Only this many nodes of long code are examined.
 pub(crate) const MAX_NODES: usize = 200;
-/// How far up a rule looks for what a node is part of.
+/// The maximum number of ancestors that a rule examines.
 pub(crate) const MAX_DEPTH: usize = 50;
-/// The similarity from which a condition counts as an edited form of another.
+/// A condition counts as an edited form of another if their similarity is at least this.
 pub(crate) const MIN_SIMILARITY: f32 = 0.5;
 
-/// How a branch leaves its function. Statements nested in the branch's own ones do not count.
+/// How a branch leaves its function. Only the branch's direct statements count, not nested ones.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Exit {
     Return,
@@ -60,8 +60,8 @@ pub(crate) fn similarity<'t>((a, b): Pair<'t>) -> f32 {
     (2 * a.intersection(&b).count()) as f32 / (a.len() + b.len()).max(1) as f32
 }
 
-/// Whether a node is of a kind that is written for its value. As a statement, it is the result of
-/// a block in Rust or Ruby, or a condition with an effect such as `ok || fail()`.
+/// Whether a node is of a kind that is written for its value. If such a node is a statement, it is
+/// the result of a block in Rust or Ruby, or a condition with an effect such as `ok || fail()`.
 pub(crate) fn is_value(node: Node<'_>) -> bool {
     use Kind::*;
     match node.kind() {
@@ -71,7 +71,8 @@ pub(crate) fn is_value(node: Node<'_>) -> bool {
     }
 }
 
-/// A node and the expressions that it is part of. The last may be a value that is a statement.
+/// Iterates over a node and the expressions around it. The statement comes last if it is itself a
+/// value, as defined by `is_value`.
 pub(crate) fn enclosing_expressions(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     let statement = node.statement();
     let inner = node.upwards().take_while(|it| !it.is_statement());
@@ -83,7 +84,7 @@ pub(crate) fn enclosing_declaration(node: Node<'_>) -> Option<Node<'_>> {
     node.statement().upwards().take(MAX_DEPTH).find(|it| it.kind().is_declaration())
 }
 
-/// A declaration as the new tree has it. `None` is the top of the file.
+/// The enclosing declaration, as a node of the new tree. `None` stands for the file's top level.
 pub(crate) type Scope<'t> = Option<Node<'t>>;
 
 pub(crate) fn scope_of<'t>(file: &FileEdits<'t>, node: Node<'t>) -> Scope<'t> {

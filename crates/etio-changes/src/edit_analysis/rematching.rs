@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::nodes::{MAX_NODES, scope_of};
 use crate::file_edits::{FileEdits, Pair};
 
-/// Returns such choices and the branches that they keep, as nodes of both trees.
+/// Returns these choices and the branches that they keep, as nodes of both trees.
 pub(super) fn rematched_choices<'t>(file: &FileEdits<'t>) -> FxHashSet<Node<'t>> {
     let [deleted, inserted] = file
         .touched()
@@ -45,12 +45,12 @@ fn is_branch(node: Node<'_>) -> bool {
         || matches!(node.role(), Role::Then | Role::Else)
 }
 
-/// A node without its branches: a choice with what it tests, or a case with its labels.
+/// Identifies a node without its branches: a choice by what it tests, and a case by its labels.
 fn head(node: Node<'_>) -> (Kind, Vec<u64>) {
     (node.kind(), node.children().filter(|&it| !is_branch(it)).map(Node::fingerprint).collect())
 }
 
-/// Whether two choices with one head are values in the same place, and have a branch in common.
+/// Whether two choices with equal heads are expressions in the same place and share a branch.
 fn is_same_choice<'t>(file: &FileEdits<'t>, (old, new): Pair<'t>) -> bool {
     let partner = |node| file.diff.partner(node);
     let was_in = old.statement();
@@ -64,7 +64,8 @@ fn is_same_choice<'t>(file: &FileEdits<'t>, (old, new): Pair<'t>) -> bool {
     !(old.is_statement() && new.is_statement()) && is_in_same_place && branches(old).any(stays)
 }
 
-/// Adds a pair, and below it the unpaired branches and choices that have the same head in both.
+/// Adds a pair to `rematched`, and then the unpaired branches and choices below it whose heads are
+/// equal in both versions.
 fn rematch<'t>(file: &FileEdits<'t>, pair: Pair<'t>, rematched: &mut FxHashSet<Node<'t>>) {
     let parts = |node: Node<'t>| {
         let is_part = |it: Node| is_choice(it) || matches!(it.kind(), Kind::Block | Kind::Case);

@@ -6,8 +6,8 @@ use super::alignment::Alignment;
 use super::nodes::{is_call, is_value};
 use crate::file_edits::{FileEdits, Pair};
 
-/// Every expression of the old tree with the different one that took its place, outermost first.
-/// The two need not be partners: a call may stand where a variable stood.
+/// Pairs each replaced expression of the old tree with the one that took its place, outermost
+/// first. The tree diff need not have paired the two: a call may stand where a variable stood.
 pub(crate) fn replacements<'t>(file: &FileEdits<'t>, alignment: &Alignment<'t>) -> Vec<Pair<'t>> {
     let mut found = Vec::new();
     for (old_parent, new_parent) in edited_pairs(file, alignment) {
@@ -37,8 +37,8 @@ pub(crate) fn replacements<'t>(file: &FileEdits<'t>, alignment: &Alignment<'t>) 
     found
 }
 
-/// Pairs the values that are statements of two versions of a block. The two last statements, which
-/// are the blocks' results, are paired with each other, and the rest with their partners.
+/// Pairs the expression statements of two versions of a block. The two last statements, which are
+/// the blocks' results, are paired with each other, and the rest with their partners.
 fn value_statements<'t>(file: &FileEdits<'t>, (old_block, new_block): Pair<'t>) -> Vec<Pair<'t>> {
     let statements = |block: Node<'t>| block.children().filter(|it| it.role() == Role::Statement);
     let is_own = |node: Node<'t>, other: Node<'t>| {

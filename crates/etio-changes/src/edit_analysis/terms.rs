@@ -34,7 +34,7 @@ impl<'t> Term<'t> {
         Self { node, is_negated: false }
     }
 
-    /// Splits it at `&&`, `||` and `!`, and returns the operands from left to right.
+    /// Splits the term at `&&`, `||` and `!`, and returns the operands from left to right.
     pub(crate) fn split(self) -> Vec<Self> {
         let mut terms = Vec::new();
         let mut pending = vec![self];

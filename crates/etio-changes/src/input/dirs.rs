@@ -1,4 +1,4 @@
-//! Pairs of files on disk.
+//! Reads revisions from pairs of files on disk.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use super::{FilePair, Header, Input, InputError, lossy};
 const SIDE_DIRS: [[&str; 2]; 2] = [["before", "old"], ["after", "new"]];
 const SIDE_SUFFIXES: [&str; 2] = ["_s", "_t"];
 
-/// Revisions whose versions are files.
+/// An input whose old and new versions are files on disk.
 pub struct Dirs {
     revisions: Vec<(String, Vec<DiskPair>)>,
 }
@@ -27,7 +27,7 @@ struct DiskPair {
 }
 
 impl Dirs {
-    /// The pairs in a directory, in any of three layouts:
+    /// Finds the pairs of files in a directory, which may have any of three layouts:
     ///
     /// - `REVISION/…/Name_s.java` and `Name_t.java`, as Coming has them;
     /// - `before/REVISION/Name.java` and `after/REVISION/Name.java`;
@@ -57,7 +57,8 @@ impl Dirs {
         Ok(Self { revisions })
     }
 
-    /// One revision: two files, or the files of two directories by their paths.
+    /// Makes a single revision from two files, or from two directories whose files are paired by
+    /// their relative paths.
     pub fn pair(old: &Path, new: &Path) -> Result<Self, InputError> {
         let is_dir =
             |path: &Path| fs::metadata(path).map(|it| it.is_dir()).map_err(unreadable(path));
@@ -88,14 +89,15 @@ impl Dirs {
         Ok(Self { revisions: vec![(name, pairs.into_values().collect())] })
     }
 
-    /// Two files that are shown under other names, such as the temporary files of `git difftool`.
+    /// Makes a single revision from two files that are shown under other names, such as the
+    /// temporary files of `git difftool`.
     pub fn pair_named(old: &Path, new: &Path, names: [String; 2]) -> Result<Self, InputError> {
         let mut dirs = Self::pair(old, new)?;
         dirs.revisions[0].1.iter_mut().for_each(|pair| pair.names = Some(names.clone()));
         Ok(dirs)
     }
 
-    /// Keeps the revisions whose names pass a test.
+    /// Keeps only the revisions for whose name `keeps` returns true.
     pub fn retain(&mut self, mut keeps: impl FnMut(&str) -> bool) {
         self.revisions.retain(|(name, _)| keeps(name));
     }
@@ -193,7 +195,7 @@ fn place_by_dir(root: &Path, path: &Path) -> Option<Location> {
     Some((lossy(named.unwrap_or(root)), below, side))
 }
 
-/// Sorts `Math/9` before `Math/10`.
+/// Returns a sort key that puts `Math/9` before `Math/10`.
 fn with_padded_numbers(name: &str) -> Vec<u8> {
     let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
     let padding =

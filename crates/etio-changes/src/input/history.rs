@@ -1,4 +1,4 @@
-//! The commits of a git repository.
+//! Reads revisions from the commits of a git repository.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -7,9 +7,11 @@ use etio_text::LineDiff;
 
 use super::{FilePair, Header, Input, InputError, lossy};
 
-/// Commits as revisions. A renamed file is compared with its version under the old name.
+/// An input in which each commit is a revision. A renamed file is compared with its version under
+/// the old name.
 pub struct History {
-    /// A pool of handles that no thread is using. The first stays in it, and is used to open more.
+    /// The repository handles that no thread is using. The first one never leaves this pool,
+    /// because it is used to open more.
     idle: Mutex<Vec<Repository>>,
     steps: Vec<Step>,
     lineage: Lineage,
@@ -17,7 +19,7 @@ pub struct History {
 
 struct Step {
     commit: Id,
-    /// What to compare it with, if not its parent.
+    /// The commit to compare with. `None` means the commit's parent.
     base: Option<Id>,
 }
 
@@ -30,7 +32,7 @@ impl History {
         Self { idle: Mutex::new(vec![repository]), steps, lineage }
     }
 
-    /// One revision, that leads from any commit to any other.
+    /// Makes a single revision that holds the difference between any two commits.
     pub fn between(repository: Repository, old: Id, new: Id) -> Self {
         let steps = vec![Step { commit: new, base: Some(old) }];
         Self { steps, ..Self::new(repository, Vec::new(), Lineage::FirstParents) }

@@ -18,7 +18,8 @@ pub trait Input: Sync {
 
     fn header(&self, index: usize) -> Result<Header, InputError>;
 
-    /// Every file that a revision changes. Only those that are `wanted` need their texts.
+    /// Returns every file that a revision changes. The texts need to be filled in only for the
+    /// files that `wanted` accepts.
     fn files(
         &self,
         index: usize,
@@ -50,10 +51,11 @@ pub struct FilePair {
     pub old_path: String,
     pub new_path: String,
     pub presence: Presence,
-    /// The old text and the new, of which an absent one is empty. `None` if they were not wanted,
-    /// or are not text.
+    /// The old and the new text. The text of a missing version is empty. The field is `None` if the
+    /// file was not wanted or is binary.
     pub texts: Option<[String; 2]>,
-    /// The byte of each file at which its text starts: 3 after UTF-8's byte-order mark, or else 0.
+    /// The byte offset at which each text starts in its file: 3 after a UTF-8 byte-order mark, and
+    /// otherwise 0.
     pub text_starts: [usize; 2],
     /// Whether the encoding or the byte-order mark changed, which the texts do not show.
     pub is_recoded: bool,
@@ -95,7 +97,8 @@ impl FilePair {
                     || is_utf8[0] != is_utf8[1] && !has_ascii_version);
             self.texts = Some(contents.map(|bytes| {
                 let text = etio_text::decode(bytes);
-                // Old editors end lines with a lone carriage return, which grammars do not know.
+                // Old editors end lines with a lone carriage return, which the grammars do not
+                // treat as a line break.
                 if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") }
             }));
         }

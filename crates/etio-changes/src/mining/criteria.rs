@@ -15,7 +15,7 @@ use crate::{FilePair, Header, Presence};
 pub struct Criteria {
     pub fixes_only: bool,
     pub message: Option<Regex>,
-    /// In seconds since 1970.
+    /// The allowed commit times, in seconds since 1970.
     pub times: RangeInclusive<i64>,
     /// If not empty, a file must be one of these or lie below one. `*` and `?` are wildcards.
     pub paths: Vec<String>,
@@ -23,11 +23,12 @@ pub struct Criteria {
     /// If not empty, a file must be in one of these languages.
     pub languages: Vec<&'static Language>,
     pub skips_tests: bool,
-    /// Whether added and removed files count, with all their code as inserted or deleted.
+    /// Whether to analyse added and removed files, treating all their code as inserted or deleted.
     pub takes_whole_files: bool,
     /// Whether a revision must change a test too.
     pub needs_tests: bool,
-    /// The allowed number of a revision's files that meet the criteria above, and of their hunks.
+    /// The allowed number of files in a revision that meet the criteria above. `hunks` limits the
+    /// total number of hunks in those files.
     pub files: RangeInclusive<usize>,
     pub hunks: RangeInclusive<usize>,
 }

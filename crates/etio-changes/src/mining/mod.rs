@@ -1,4 +1,4 @@
-//! Running an analysis over many revisions, on many threads, with results in order.
+//! Runs an analysis over many revisions in parallel, and delivers the results in order.
 
 mod criteria;
 mod tree_cache;
@@ -22,31 +22,33 @@ use crate::{FileDiff, FileEdits, FilePair, Header, Input, InputError};
 const REVISIONS_AHEAD: usize = 1024;
 const STACK_BYTES: usize = 16 << 20;
 
-/// Chooses what is analysed. Cheap questions are asked first.
+/// Selects what is analysed. The miner calls the cheaper methods first.
 pub trait Filter: Sync {
     fn wants_revision(&self, _header: &Header) -> bool {
         true
     }
 
-    /// Whether to read a file. It has no texts yet.
+    /// Whether to read a file. Its `texts` are not filled in yet.
     fn wants_file(&self, _file: &FilePair) -> bool {
         true
     }
 
-    /// Whether to analyse a revision with these files, of which the wanted ones have their texts.
+    /// Whether to analyse a revision with these files. The files that `wants_file` accepted now
+    /// have their texts.
     fn wants_changes(&self, _files: &[FilePair]) -> bool {
         true
     }
 }
 
-/// Lets everything pass.
+/// The unit filter accepts everything.
 impl Filter for () {}
 
-/// Finds something in one revision. Several threads call it at once.
+/// Analyses one revision at a time. Several threads call it at once.
 pub trait Analyser: Sync {
     type Finding: Send;
 
-    /// There is a diff for each pair that has texts and a known language, in the same order.
+    /// `diffs` has an entry for each of the `pairs` that has texts and a known language, in the
+    /// same order.
     fn analyse<'t>(
         &'t self,
         header: &Header,
@@ -55,7 +57,7 @@ pub trait Analyser: Sync {
     ) -> Self::Finding;
 }
 
-/// Each pair, with its diff if it has one.
+/// Iterates over the file pairs, each with its diff if it has one.
 pub(crate) fn with_diffs<'a, 't>(
     pairs: &'a [FilePair],
     diffs: &'a [FileDiff<'t>],
@@ -86,7 +88,7 @@ pub struct Outcome<Finding> {
     pub has_failed: bool,
 }
 
-/// An input, a filter and an analyser, ready to run.
+/// Runs an analyser on the revisions of an input that pass a filter.
 pub struct Miner<'a, A> {
     pub input: &'a dyn Input,
     pub filter: &'a dyn Filter,
@@ -112,7 +114,8 @@ impl<'a, A: Analyser> Miner<'a, A> {
         let threads = rayon::current_num_threads();
         let indices = &Mutex::new(self.skip..count);
         let trees = &TreeCache::new(self.limits, count);
-        // Each revision has a channel of its own, and those are queued in order.
+        // Each revision sends its outcome through a channel of its own. The channels are queued in
+        // input order, so the output keeps that order whichever thread finishes first.
         let (queue, channels) = mpsc::sync_channel(REVISIONS_AHEAD);
         let check =
             || watcher.check().map_err(|stop| io::Error::new(io::ErrorKind::Interrupted, stop));

@@ -9,13 +9,15 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::FilePair;
 
-/// The most source whose trees are cached. A tree takes about fifty times the size of its source.
+/// The maximum total size of the sources whose trees are cached. A tree takes about fifty times the
+/// size of its source.
 const MAX_CACHED_BYTES: usize = 8 << 20;
 const MAX_CACHED_TREES: usize = 4000;
 /// Larger files are not cached. An incremental parse takes fewer steps than a full one, so whether
 /// a large file reaches the parser's limit would depend on what other threads had cached.
 const MAX_CACHED_FILE_SIZE: usize = 1 << 20;
-/// Up to this many revisions cannot keep every thread busy, so their files are parsed in parallel.
+/// A run with at most this many revisions cannot keep every thread busy, so the files of each
+/// revision are parsed in parallel too.
 const FEW_REVISIONS: usize = 32;
 
 /// The latest tree of each recently changed file, shared by the threads, which work on neighbouring
@@ -23,9 +25,10 @@ const FEW_REVISIONS: usize = 32;
 /// from.
 pub(super) struct TreeCache {
     limits: Limits,
-    /// Least recently changed first.
+    /// The trees, with that of the least recently changed file first.
     cached: Mutex<VecDeque<CachedTree>>,
-    /// For parsing files in parallel. Rayon's global pool would not survive a `fork` of the caller.
+    /// The threads that parse files in parallel. Rayon's global pool is not used because it would
+    /// not survive a `fork` of the caller.
     pool: Option<ThreadPool>,
 }
 
@@ -118,7 +121,8 @@ impl TreeCache {
     }
 
     fn insert(&self, pair: &FilePair, revision: usize, tree: &Arc<Tree>) {
-        // Freeing a tree is slow. This list is declared first so that it is dropped after the lock.
+        // Freeing a tree is slow. This list is declared before the lock guard so that the trees are
+        // freed after the lock is released.
         let mut dropped = Vec::new();
         let mut cached = self.lock();
         for path in [&pair.old_path, &pair.new_path] {

@@ -1,4 +1,4 @@
-//! What the readers of the two written forms return.
+//! The result of parsing a pattern, whether it is written as XML or as code.
 
 /// One pattern as it is written in a file. The fields are those of [`Pattern`](super::Pattern).
 pub(super) struct Definition<Body> {

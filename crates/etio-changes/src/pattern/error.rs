@@ -28,7 +28,7 @@ impl ParseError {
     }
 }
 
-/// Says that a word is not one of the known ones, and which one was probably meant.
+/// Builds the message for an unknown word, and suggests the known word that was probably meant.
 pub(super) fn unknown<'a>(
     what: &str,
     word: &str,
@@ -57,7 +57,7 @@ pub(super) fn regex(text: &str, line: usize) -> Result<Regex, ParseError> {
     })
 }
 
-/// Both written forms have only version 1 so far.
+/// Rejects any version but 1, which is so far the only version of either written form.
 pub(super) fn check_version(version: &str, line: usize) -> Result<(), ParseError> {
     match version.trim() {
         "1" => Ok(()),
@@ -67,7 +67,7 @@ pub(super) fn check_version(version: &str, line: usize) -> Result<(), ParseError
     }
 }
 
-/// Whether a `scope` says that a pattern's parts may lie in different files.
+/// Parses a `scope` setting. Returns whether the pattern's parts may lie in different files.
 pub(super) fn spans_files(scope: &str, line: usize) -> Result<bool, ParseError> {
     match scope.trim().to_lowercase().as_str() {
         "file" => Ok(false),

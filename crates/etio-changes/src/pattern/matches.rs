@@ -8,7 +8,7 @@ use crate::{FileDiff, Operation};
 pub struct Match<'t> {
     /// Never empty. The first part gives the location of the instance.
     pub parts: Vec<Part<'t>>,
-    /// The code that each `$NAME` stood for.
+    /// The code that each `$NAME` matched.
     pub bindings: Vec<(&'t str, &'t str)>,
 }
 
@@ -17,7 +17,7 @@ pub struct Match<'t> {
 pub struct Part<'t> {
     pub file: &'t FileDiff<'t>,
     pub operation: Operation<'t>,
-    /// The entity of an XML pattern that the node fits.
+    /// The entity of an XML pattern that the node matched.
     pub entity: Option<&'t EntityOutline>,
 }
 
@@ -37,7 +37,7 @@ impl<'t> Match<'t> {
     }
 }
 
-/// An entity of an XML pattern as it was written, with `*` for what was left open.
+/// An entity of an XML pattern as it was written, with `*` for each omitted attribute.
 #[derive(Clone, Debug)]
 pub struct EntityOutline {
     /// The type of the `<action>` on this entity.
@@ -45,6 +45,6 @@ pub struct EntityOutline {
     pub kind: String,
     pub value: String,
     pub role: String,
-    /// The type, value and role of its parent, of that one's parent, and so on.
+    /// The type, value and role of each ancestor entity, starting with the parent.
     pub parents: Vec<[String; 3]>,
 }

@@ -1,4 +1,4 @@
-//! Change patterns, whichever form they were written in.
+//! Defines [`Pattern`], the common type of XML patterns, code-like patterns and built-in rules.
 
 mod code;
 mod count;
@@ -21,22 +21,24 @@ pub use matches::{EntityOutline, Match, Part};
 pub use search::{Miss, Search};
 pub use xml::entity_types;
 
-/// A rule of the catalogue that neither written form can express.
+/// A built-in pattern that is written in Rust, because neither XML nor code-like text can express
+/// it.
 pub(crate) type Rule = for<'t> fn(&'t [FileDiff<'t>]) -> Vec<Match<'t>>;
 
 /// A kind of change, which a [`Search`] finds in the files of a revision.
 #[derive(Clone)]
 pub struct Pattern {
     pub name: String,
-    /// One sentence on what it finds. May be empty.
+    /// One sentence that describes what the pattern finds. It may be empty.
     pub about: String,
-    /// Its label in the Defects4J Dissection.
+    /// The pattern's label in the Defects4J Dissection.
     pub dissection: Option<String>,
     /// Warnings about its text, such as a misspelt attribute.
     pub warnings: Vec<String>,
     /// Whether its parts may lie in different files of a revision.
     pub spans_files: bool,
-    /// Alternatives. An instance of any of them is an instance of the pattern.
+    /// The alternative forms of the pattern. An instance of any of them is an instance of the
+    /// pattern.
     forms: Vec<Form>,
 }
 
@@ -49,7 +51,7 @@ enum Form {
 }
 
 impl Pattern {
-    /// The patterns in a file of either form.
+    /// Reads the patterns in a file, which may hold XML or code-like text.
     pub fn read(path: &Path) -> Result<Vec<Self>, PatternError> {
         let origin = path.display().to_string();
         let text = etio_text::read(path)
@@ -136,7 +138,7 @@ impl Pattern {
         !matches!(self.forms[..], [Form::Rule(_)])
     }
 
-    /// Every instance in the files of one revision.
+    /// Finds every instance of the pattern in the files of one revision.
     pub fn find<'t>(&'t self, files: &'t [FileDiff<'t>], search: &mut Search) -> Vec<Match<'t>> {
         let scopes: Vec<_> = match self.spans_files {
             true => vec![files],

@@ -28,7 +28,7 @@ pub struct Search {
     explains: bool,
     /// The files in which the search ran out of steps, so that instances may be missing.
     cut_short: Vec<String>,
-    /// Recorded only if the search was asked to explain.
+    /// The attempt that came closest to matching. It is recorded only if `explains` is set.
     pub nearest_miss: Option<Miss>,
 }
 

@@ -1,4 +1,4 @@
-//! How often each kind of change was made.
+//! Counts how often each kind of change was made.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -50,8 +50,8 @@ impl ChangeTotals {
         }
     }
 
-    /// The frequencies by the kind of node alone, and by action, kind and parent. Each list has the
-    /// most common first.
+    /// Returns two frequency tables: one by node kind alone, and one by action, kind and parent.
+    /// Each has the most common change first.
     pub(crate) fn frequencies(self) -> [Vec<Frequency>; 2] {
         let total: usize = self.0.values().sum();
         let frequency = |action, kind, parent, count| Frequency {

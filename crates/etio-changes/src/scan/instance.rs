@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::text::{clipped, excerpt};
 use crate::{Action, Match, Part, Pattern};
 
-/// How far up a node's function is looked for.
+/// The maximum number of ancestors that are searched for a node's enclosing function.
 const MAX_DEPTH: usize = 500;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

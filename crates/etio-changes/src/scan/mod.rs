@@ -23,9 +23,9 @@ pub struct PatternScanner<'p> {
     pub patterns: &'p [Pattern],
     /// The most steps that one pattern may take in one file.
     pub steps: usize,
-    /// Whether to keep how near each pattern came where it did not match.
+    /// Whether to record the nearest miss of each pattern that does not match.
     pub explains: bool,
-    /// Whether to collect the edits that none of the patterns names.
+    /// Whether to collect the edits that none of the patterns matches.
     pub discovers: bool,
 }
 

@@ -81,7 +81,7 @@ impl SummaryBuilder {
         }
     }
 
-    /// At most `max_discovered` of the recurring edits are kept.
+    /// Returns the summary, with at most `max_discovered` recurring edits.
     pub fn finish(self, max_discovered: usize) -> Summary {
         let Self { mut summary, changes, edits } = self;
         [summary.by_type, summary.by_parent] = changes.frequencies();

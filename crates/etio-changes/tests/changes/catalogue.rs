@@ -1,4 +1,4 @@
-//! Every built-in pattern on a change that it names, and none on a change that it does not.
+//! Tests that each built-in pattern matches the changes that it describes, and no others.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,8 @@ use etio_changes::{Search, catalogue};
 
 use crate::{File, method, with_diffs};
 
-/// The old statements, the new, and all the patterns between them but `single-line`.
+/// Each case has the old statements, the new statements, and the names of all patterns that should
+/// match, apart from `single-line`.
 const CASES: &[(&str, &str, &str)] = &[
     (
         "f();",
@@ -51,10 +52,10 @@ const CASES: &[(&str, &str, &str)] = &[
     ("int a = f(); g(a);", "int b = f(); g(b);", ""),
 ];
 
-/// As `CASES`, for branches.
+/// More cases in the format of `CASES`, about branches.
 #[rustfmt::skip]
 const BRANCH_CASES: &[(&str, &str, &str)] = &[
-    // A link in the middle of a chain wraps nothing, and braces end a chain.
+    // A new `else if` in the middle of a chain wraps nothing. An `else` with braces ends the chain.
     ("if (a) f(); else g(x);", "if (a) f(); else if (b) h(); else g(x);", "add-branch"),
     ("if (a) f(); else if (b) h(); else g(x);", "if (a) f(); else g(x);", "remove-branch"),
     ("if (b) g(); else if (a) f(x);", "if (a) f(x);", "remove-branch"),
@@ -62,11 +63,11 @@ const BRANCH_CASES: &[(&str, &str, &str)] = &[
     ("if (a) f(); else g(x);", "if (a) f(); else { if (b) g(x); }", "wrap-in-if"),
     ("if (a) f(); if (b) g(x);", "if (a) f(); else if (b) g(x);", ""),
     ("if (a) f(); else g(x);", "if (a) f(); g(x);", "unwrap-from-if"),
-    // Only code that stays as and where it was is wrapped.
+    // Code counts as wrapped only if it is unchanged and keeps its position.
     ("put(key, a.b(), 1);", "if (ok) put(key, a.b(), 1, c);", "add-branch replace-call"),
     ("f(); g(); h(); log(x);", "if (a) log(x); f(); g(); h();", "add-branch"),
     ("if (a) log(x); f(); g(); h();", "f(); g(); h(); log(x);", "remove-branch"),
-    // Two guards are not one because they return the same.
+    // Two guards are not the same guard merely because they return the same value.
     ("if (a.b()) return 0; f(); g();", "f(); g(); if (n > max) return 0;", "add-returning-branch remove-branch"),
     ("if (a.b()) return 0; f(); g();", "if (n > max) return 0; f(); g();", "change-condition"),
     ("switch (a) { case 1: return x; }", "switch (a) { case 1: case 2: return x; }", "add-branch"),
@@ -77,7 +78,7 @@ const BRANCH_CASES: &[(&str, &str, &str)] = &[
     ("f(n, 1);", "int m = ok ? n : 0; f(m, 1);", "wrap-in-if-else"),
 ];
 
-/// As `CASES`, for conditions, references and whole patches.
+/// More cases in the format of `CASES`, about conditions, references and whole patches.
 #[rustfmt::skip]
 const EXPRESSION_CASES: &[(&str, &str, &str)] = &[
     ("if (!a) f();", "if (!(a || b)) f();", "extend-condition"),
@@ -91,7 +92,8 @@ const EXPRESSION_CASES: &[(&str, &str, &str)] = &[
     ("if (a.b() > 0) f();", "int n = a.b(); if (n > 0 && c) f();", "extend-condition"),
     ("if (a) f();", "boolean ok = a || b; if (ok) f();", "extend-condition"),
     ("if (n > 0) f();", "boolean ok = n > 0; if (ok) f();", ""),
-    // A copy in other code is no extraction, nor is one in a variable that is read elsewhere.
+    // Copying an expression into other code is not an extraction. Nor is copying it into a variable
+    // that is read elsewhere.
     ("if (n > 0) f();", "log(n > 0); if (n >= 0) f();", "change-condition"),
     ("if (n > 0) f();", "if (n >= 0) f(); log(n > 0);", "change-condition"),
     ("if (n > 0) f();", "boolean was = n > 0; if (n >= 0) f(); log(was);", "change-condition"),
@@ -132,7 +134,8 @@ fn is_repair(name: &str) -> bool {
     name != "single-line" && catalogue().iter().any(|it| it.name == name && it.dissection.is_some())
 }
 
-/// Each case is a path, the old statements of a function, the new, and their repair patterns.
+/// Checks cases that consist of a path, the old and the new body of a function, and the repair
+/// patterns that should match.
 #[track_caller]
 fn assert_repairs(cases: &[(&str, &str, &str, &str)]) {
     let mut wrong = Vec::new();
@@ -158,7 +161,8 @@ fn a_conditional_is_kept_when_the_code_around_it_changes() {
         ("a.rs", old, "let n = match c { 1 => w(c), 2 => z, _ => return e() };", "add-branch change-arithmetic"),
         ("a.rs", "n = if c { p } else { q.r(s, t, u) };", "let n = if c { p } else { 0 };", ""),
         ("a.js", "s = (n > 1 ? 's' : '' + t.end(2)).trim();", "s = ((n > 1 ? 's' : '') + t.end(2)).trim();", "change-arithmetic"),
-        // The same test alone does not make two choices one.
+        // Two conditional expressions are not the same one merely because their conditions are
+        // equal.
         ("a.js", "f(c ? 1 : 2, k); g(); h(k);", "f(k); g(); h(k, [c ? p : q]);", "add-branch remove-branch replace-call"),
     ]);
 }

@@ -1,4 +1,4 @@
-//! Patterns that look like a diff.
+//! Tests of code-like patterns, which are written like a diff.
 
 use crate::{count, count_in, parse_error, why_not};
 

@@ -1,4 +1,4 @@
-//! Patterns as the crate's users see them.
+//! Tests patterns through the crate's public API.
 
 mod catalogue;
 mod code;
@@ -7,7 +7,7 @@ mod xml;
 use etio_changes::{FileDiff, Pattern, Search};
 use etio_syntax::{Language, Tree};
 
-/// A path, the old text and the new.
+/// A file's path, its old text and its new text.
 type File<'a> = (&'a str, &'a str, &'a str);
 
 fn with_diffs<T>(
@@ -31,7 +31,7 @@ fn count_in(pattern: &str, files: &[File]) -> usize {
     })
 }
 
-/// The instances between two versions of some Java statements.
+/// Counts the instances of a pattern between two versions of some Java statements.
 #[track_caller]
 fn count(pattern: &str, old: &str, new: &str) -> usize {
     count_in(pattern, &[("A.java", &method(old), &method(new))])

@@ -1,4 +1,4 @@
-//! Coming's matching rules, and what is added to them.
+//! Tests of XML patterns: Coming's matching rules, and etio's extensions to them.
 
 use etio_changes::{Pattern, Search};
 
@@ -10,7 +10,7 @@ const IF_RETURN: &str = r#"<pattern>
     <action entityId="1" type="INS"/> <action entityId="2" type="INS"/>
 </pattern>"#;
 
-/// A pattern of one entity with these attributes and children, and one action.
+/// Builds a pattern that has one action, and one entity with these attributes and children.
 fn single(entity: &str, inside: &str, action: &str) -> String {
     format!(
         r#"<pattern><entity id="1" {entity}>{inside}</entity><action entityId="1" {action}/></pattern>"#

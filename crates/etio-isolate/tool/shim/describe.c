@@ -64,7 +64,8 @@ static void describe_expression(const IRExpr *e, Statement *out) {
     }
 }
 
-// Helpers move long doubles, among others. Their effects on registers are not followed.
+// Describes a call of one of Valgrind's helpers, which load and store long doubles, for example.
+// A helper's effects on registers are not tracked.
 static void describe_helper(const IRDirty *helper, Statement *out) {
     out->result = helper->tmp;
     compute(out, helper->args);

@@ -89,7 +89,7 @@ static void put_if(IRExpr *condition, Int offset, IRExpr *value) {
     add(IRStmt_Put(offset, let(IRExpr_ITE(condition, value, get(offset)))));
 }
 
-// Whether to skip this time. A skipped call still has to return something.
+// Emits the decision whether to skip this execution. A skipped call must still return a value.
 static IRExpr *skips(const Statement *it) {
     IRExpr *is_skipped = ask_whether_to_alter(WORD(0), WORD(0));
     if (it->mutation == SkipReturningZero) put_if(is_skipped, REGISTER(RAX), WORD(0));

@@ -7,7 +7,7 @@
 
 #include "valgrind.h"
 
-// A crash loses what stdout has buffered, so the tool is told where to find that.
+// A crash loses the output that stdout has buffered, so this tells the tool where the buffer is.
 #ifdef __GLIBC__
 __attribute__((constructor)) static void announce_buffer(void) {
     VALGRIND_DO_CLIENT_REQUEST_STMT(VG_USERREQ_TOOL_BASE('E', 'T'), &stdout->_IO_write_base,
@@ -15,7 +15,8 @@ __attribute__((constructor)) static void announce_buffer(void) {
 }
 #endif
 
-// The C library ignores TMPDIR here, and a confined run may not write to /tmp.
+// This replaces the C library's tmpfile, which ignores TMPDIR. A sandboxed run cannot write
+// to /tmp.
 FILE *tmpfile(void) {
     const char *directory = getenv("TMPDIR");
     char path[4096];

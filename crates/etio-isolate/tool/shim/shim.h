@@ -1,4 +1,4 @@
-// What the shim and the Rust core agree on. `src/statement.rs` mirrors the types.
+// The interface between the C shim and the Rust core. `src/statement.rs` must mirror these types.
 
 #include "pub_tool_basics.h"
 #include "pub_tool_tooliface.h"
@@ -10,7 +10,7 @@
 enum { Other, Instruction, Get, Put, Convert, Compute, Load, Store, Branch, Jump, Call, Return };
 enum { Unaltered, Skip, SkipReturningZero, SkipReturningArgument, Steer };
 
-// A statement of VEX, in terms that hold for every version of Valgrind.
+// A VEX statement, in a form that is the same for every version of Valgrind.
 typedef struct {
     Addr address;
     IRTemp result, inputs[MAX_INPUTS];
@@ -26,7 +26,7 @@ typedef struct {
 } BlockCounter;
 
 typedef struct {
-    // One for each statement of the superblock, and a last one for its jump.
+    // There is an entry for each statement of the superblock, and a last one for its final jump.
     Statement *statements;
     UInt count, temporaries;
     // The core fills in the rest.

@@ -12,7 +12,7 @@
 #include "pub_tool_options.h"
 #include "pub_tool_threadstate.h"
 
-// Valgrind's core has these, but its installed headers do not.
+// Valgrind's core defines these functions, but its installed headers do not declare them.
 extern Bool VG_(translate)(ThreadId, Addr, Bool debugs, Int verbosity, ULong blocks, Bool redirects);
 extern void VG_(discard_translations)(Addr start, ULong size, const HChar *who);
 extern void VG_(do_atfork_pre)(ThreadId), VG_(do_atfork_parent)(ThreadId), VG_(do_atfork_child)(ThreadId);
@@ -26,7 +26,8 @@ enum { MAIN_THREAD = 1, AT_ENTRY = 9, AT_RANDOM = 25 };
 
 static const HChar *directory;
 static Addr entry;
-// The dynamic linker runs once, unwatched. All runs begin at the program's entry.
+// The dynamic linker runs only once and is not instrumented. All runs begin at the program's entry
+// point.
 static Bool has_entered;
 
 static void read_auxiliary_vector(void) {
@@ -39,7 +40,8 @@ static void read_auxiliary_vector(void) {
 }
 
 static void start(void) {
-    // The optimiser must leave each instruction's effects in place, and each block in one piece.
+    // Valgrind's optimiser must not move an instruction's effects, and must keep each block in one
+    // piece.
     VG_(clo_vex_control).iropt_register_updates_default = VexRegUpdAllregsAtEachInsn;
     VG_(clo_px_file_backed) = VexRegUpdAllregsAtEachInsn;
     VG_(clo_vex_control).iropt_level = 1;
@@ -143,7 +145,8 @@ void *shim_map(SizeT size) {
 
 void shim_panic(const HChar *message) { VG_(tool_panic)(message); }
 
-// The file whose code is at this address, and where in the file that is.
+// Returns the path of the file whose code is mapped at this address, and sets the offset in that
+// file.
 const HChar *shim_file_at(Addr address, ULong *offset) {
     const NSegment *segment = VG_(am_find_nsegment)(address);
     if (!segment || segment->kind != SkFileC || !segment->hasX) return NULL;
@@ -170,7 +173,7 @@ Int shim_fork(void) {
     return child;
 }
 
-// What Rust's `core` expects of a C library.
+// Rust's `core` expects a C library to provide these functions.
 int memcmp(const void *a, const void *b, SizeT size) { return VG_(memcmp)(a, b, size); }
 int bcmp(const void *a, const void *b, SizeT size) { return VG_(memcmp)(a, b, size); }
 SizeT strlen(const HChar *text) { return VG_(strlen)(text); }

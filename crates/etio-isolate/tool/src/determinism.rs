@@ -56,7 +56,7 @@ impl Determinism {
 
 fn write_result<T>(address: u64, value: T) {
     if address != 0 {
-        // SAFETY: the kernel has just written a value of this size there.
+        // SAFETY: the kernel has just written a value of this size at this address.
         unsafe { (address as *mut T).write_unaligned(value) }
     }
 }

@@ -1,4 +1,4 @@
-//! Which module an address belongs to, and whether the code there is the user's.
+//! Maps an address to its module, and tells whether the code there is the user's.
 
 use alloc::vec::Vec;
 
@@ -22,8 +22,8 @@ pub(crate) struct Place {
     /// The site, if the code is the user's.
     pub(crate) site: Option<Site>,
     pub(crate) hook: Option<Hook>,
-    /// The site and the range in memory of each global variable, if this is the module's first
-    /// code.
+    /// The site and the memory range of each global variable of the module. The list is filled only
+    /// the first time that any of the module's code is looked up.
     pub(crate) new_globals: Vec<(Site, u64, u64)>,
 }
 

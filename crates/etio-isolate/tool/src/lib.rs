@@ -46,12 +46,12 @@ static RUN: Global<*mut Run> = Global::new(null_mut());
 /// The state of this process's run. Each function below uses the reference only until it returns,
 /// and none calls another meanwhile, so there are never two references.
 fn current_run() -> &'static mut Run {
-    // SAFETY: `etio_start` has set it, and Valgrind runs one thread at a time.
+    // SAFETY: `etio_start` has set `RUN`, and Valgrind runs one thread at a time.
     unsafe { &mut *RUN.get() }
 }
 
 fn if_watching(act: impl FnOnce(&mut Watch)) {
-    // Valgrind maps and unmaps memory before it starts the tool.
+    // `RUN` may still be null, because Valgrind maps and unmaps memory before it starts the tool.
     if !RUN.get().is_null()
         && let Some(watch) = &mut current_run().watch
     {

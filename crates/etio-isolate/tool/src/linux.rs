@@ -127,7 +127,7 @@ pub(crate) fn limit(resource: Resource, max: u64) {
     call(SETRLIMIT, [resource as u64, limits.as_ptr() as u64, 0, 0]);
 }
 
-/// The CPU time of this process.
+/// Returns the CPU time that this process has used.
 pub(crate) fn milliseconds() -> u64 {
     const PROCESS_CLOCK: u64 = 2;
     let mut time = [0_u64; 2];
@@ -139,7 +139,7 @@ pub(crate) fn process_id() -> u64 {
     call(GETPID, [0; 4]) as u64
 }
 
-/// Orphans among the descendants become children of this process.
+/// Makes this process a subreaper, so that orphaned descendants become its children.
 pub(crate) fn adopt_orphans() {
     const SET_CHILD_SUBREAPER: u64 = 36;
     call(PRCTL, [SET_CHILD_SUBREAPER, 1, 0, 0]);
@@ -162,7 +162,8 @@ pub(crate) fn execute(program: &[u8], argv: &[Vec<u8>], environment: &[Vec<u8>])
     let program = terminated(program);
     let argv = list(argv);
     let environment = list(environment);
-    // Valgrind blocks nearly every signal, and a mask outlives `execve`.
+    // Valgrind blocks nearly every signal, and the new program would inherit that mask through
+    // `execve`, so it is cleared first.
     const SET_MASK: u64 = 2;
     let no_signals = 0_u64;
     call(SIGPROCMASK, [SET_MASK, &raw const no_signals as u64, 0, 8]);

@@ -77,9 +77,9 @@ choices! {
         Streak,
         /// A library stored more bytes in one call than in any passing run.
         Volume,
-        /// A branch went a new way, or met equal operands for the first time.
+        /// A branch went in a new direction, or compared equal operands for the first time.
         Way,
-        /// No passing run executed it.
+        /// No passing run executed the instruction.
         Novelty,
     }
 
@@ -106,7 +106,7 @@ choices! {
     enum TaintKind {
         Labels,
         LabelsThroughBranches,
-        /// The value's dependence graph, as far as it fits in memory.
+        /// The taint is a node of the dependence graph, of which as much is kept as fits in memory.
         History,
     }
 }
@@ -117,7 +117,7 @@ records! {
         /// The time on the fake clock at the start of each run, in seconds.
         epoch: u64,
         modules: Vec<ModulePlan>,
-        /// Sorted by site.
+        /// The learned invariants, sorted by site.
         invariants: Vec<(Site, Invariant)>,
     }
 
@@ -146,11 +146,12 @@ records! {
     #[repr(C)]
     struct Invariant {
         bits: [Bits; 4],
-        /// The access set, as a Bloom filter of the classes of memory.
+        /// The memory that the instruction accessed, as a Bloom filter of object classes.
         classes: [u64; 4],
         /// A bit for each way that a branch went.
         ways: u64,
-        /// A branch's longest streak in each direction. For a call, the most bytes stored.
+        /// For a branch, the longest streak in each direction. For a call, the largest number of
+        /// bytes stored.
         longest: [u64; 2],
     }
 
@@ -184,7 +185,8 @@ records! {
 
     struct TraceRequest {
         failure_kind: FailureKind,
-        /// The file with the wrong output, and its first wrong byte where that is known.
+        /// The path of the file with the wrong output. `offset` is its first wrong byte, if that is
+        /// known.
         output: Vec<u8>,
         offset: Option<u64>,
         taint_kind: TaintKind,
@@ -203,7 +205,7 @@ records! {
         is_out_of_steps: bool,
         /// The CPU time, including the time that the server spent on starting and translating.
         milliseconds: u64,
-        /// The step at which code last ran for the first time.
+        /// The latest step at which the run reached code that it had not executed before.
         last_discovery: u64,
         /// Where the program stopped, as a file and an offset. `None` if there is no code at that
         /// address.
@@ -217,21 +219,22 @@ records! {
         executed: Option<Vec<u8>>,
         /// The files whose code ran.
         files: Vec<Vec<u8>>,
-        /// The blocks of the user's code that ran, in order of site, and the last to run.
+        /// The executed blocks of the user's code, sorted by site. `last_block` is the one that ran
+        /// last.
         blocks: Vec<BlockCount>,
         last_block: Site,
         /// A hash of the sequence in which the blocks ran.
         path_hash: u64,
         /// The blocks that had run when a signal was `caught`, and the bytes of output until then.
         before_handler: Option<(Vec<BlockCount>, u64)>,
-        /// What the C library still held for standard output at the end.
+        /// The standard output that was still in the C library's buffer when the run ended.
         unflushed: Vec<u8>,
         /// How many executions were mutated.
         mutated: u64,
         observations: Observations,
     }
 
-    /// Blocks may overlap, where a jump leads into the middle of another.
+    /// The execution count of one block. Blocks can overlap if a jump leads into the middle of one.
     struct BlockCount {
         site: Site,
         size: u64,
@@ -262,7 +265,7 @@ records! {
         executions: u64,
         /// As in [`Invariant::ways`], for this run.
         ways: u64,
-        /// Each call returned its first argument, as `strcpy` does.
+        /// Whether every call returned its first argument, as `strcpy` does.
         returns_argument: bool,
     }
 
@@ -271,10 +274,11 @@ records! {
         anomaly_kind: AnomalyKind,
         /// The first value, class or way that broke the invariant, or the highest count.
         witness: u64,
-        /// The bits that broke it. For a streak, its direction.
+        /// The bits that broke the invariant. For a streak, this is its direction instead.
         bits: u64,
         count: u64,
-        /// The first few executions that broke it in a new way, and the last one that broke it.
+        /// The first few executions that broke the invariant in a new way. `last` is the last
+        /// execution that broke it at all.
         executions: Vec<u64>,
         last: u64,
     }
@@ -283,7 +287,8 @@ records! {
     struct SliceEntry {
         site: Site,
         distance: u64,
-        /// A few of its executions in the slice, nearest first.
+        /// A few of the instruction's executions in the slice, starting with the nearest to the
+        /// failure.
         executions: Vec<u64>,
         /// The nearest anomalous execution, and its distance.
         anomalous: Option<(u64, u64)>,

@@ -19,7 +19,7 @@ use crate::watch::Watch;
 
 const CLONE_THREAD: u64 = 0x10000;
 const SIGABRT: u64 = 6;
-/// SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
+/// These are SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
 const FATAL_SIGNALS: [u8; 5] = [4, 6, 7, 8, 11];
 
 pub(crate) struct Run {
@@ -88,7 +88,7 @@ impl Run {
 
     pub(crate) fn note_undecoded(&mut self, address: u64) {
         const UD2: [u8; 2] = [0x0f, 0x0b];
-        // SAFETY: it is readable.
+        // SAFETY: the two bytes are read only if `is_readable` accepts them.
         if !is_readable(address, 2) || unsafe { *(address as *const [u8; 2]) } != UD2 {
             self.undecoded.push(address);
         }
@@ -118,7 +118,8 @@ impl Run {
             CLONE | FORK | VFORK => self.report.has_forked = true,
             // A successful `execve` replaces the tool too, so the report must be sent before it.
             EXECVE if is_readable(first, 1) => {
-                // SAFETY: the program passes it to the kernel as a string.
+                // SAFETY: the program is passing this pointer to `execve`, so it points to a C
+                // string.
                 let path = unsafe { CStr::from_ptr(first as *const _) }.to_bytes().to_vec();
                 self.send(Report { executed: Some(path), ..Report::default() });
             }
@@ -128,8 +129,8 @@ impl Run {
                     watch.aborted();
                 }
             }
-            // A mutated program may have any number in place of its child's id, so it must not send
-            // signals.
+            // A mutation can turn a child's process id into any number, so a mutated program is
+            // stopped before it can signal another process.
             KILL | TGKILL if self.plain.has_mutated() => self.stop(),
             _ => {}
         }

@@ -12,10 +12,10 @@ use crate::messages::RunRequest;
 use crate::valgrind::{file_at, shim_fork, shim_translate};
 use crate::wire::Wire;
 
-/// A mutated program may write without end.
+/// The size of files is limited, because a mutated program may write endlessly.
 const MAX_FILE_SIZE: u64 = 1 << 30;
 
-/// The directory of the messages.
+/// The directory that holds the message files.
 #[derive(Clone)]
 pub(crate) struct Dir(pub(crate) Vec<u8>);
 

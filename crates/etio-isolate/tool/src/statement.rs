@@ -1,4 +1,4 @@
-//! A superblock as the shim describes it. `shim/shim.h` has the same types.
+//! A Valgrind superblock as the C shim describes it. These types must match those in `shim/shim.h`.
 
 use crate::watch::Segment;
 
@@ -13,11 +13,11 @@ pub(crate) enum Kind {
     Instruction,
     Get,
     Put,
-    /// The same value in another type.
+    /// Converts a value to another type.
     Convert,
     Compute,
     Load,
-    /// Its inputs are the address and the value.
+    /// Writes to memory. The statement's inputs are the address and the value.
     Store,
     Branch,
     Jump,

@@ -9,12 +9,13 @@ use etio_text::{Key, Record, TableError};
 use super::mentions::{Mention, mentions_in};
 use crate::fix::reported;
 
-/// `id` comes last, because GitHub and GitLab also export an internal `id` that messages never
-/// name.
+/// The columns that may hold an issue's key, in order of preference. `id` comes last, because
+/// GitHub and GitLab also export an internal `id` that messages never name.
 const KEYS: &[&str] = &["number", "iid", "key", "issue key", "bug_id", "issue id", "id"];
 const DATES: &[&str] =
     &["created_at", "created at (utc)", "created", "creation_time", "opendate", "opened"];
-/// The address of an issue's page. In GitHub's API, `url` is that of its JSON.
+/// The columns that may hold the address of an issue's web page. `url` comes last, because in
+/// GitHub's API it is the address of the issue's JSON.
 const LINKS: &[&str] = &["html_url", "web_url", "url"];
 const TITLES: &[&str] = &["title", "summary", "short_desc"];
 const DESCRIPTIONS: &[&str] = &["body", "description"];
@@ -25,7 +26,7 @@ const DISMISSALS: [&str; 4] = ["invalid", "not a bug", "not a problem", "works a
 
 #[derive(Clone, Debug)]
 pub struct Issue {
-    /// A number, or Jira's key.
+    /// The issue's number, or its key in Jira.
     pub key: String,
     pub is_bug: bool,
     pub reported: Option<i64>,
@@ -55,7 +56,7 @@ impl Issues {
     /// labels that mark a bug.
     pub fn read(&mut self, path: &Path, bug_labels: &[String]) -> Result<(), TableError> {
         for record in etio_text::read_records(path, Key::Column(KEYS))? {
-            // GitHub lists pull requests among its issues.
+            // GitHub's exports include pull requests among the issues, so those are skipped.
             if record.get(&["pull_request"]).is_none() {
                 let key =
                     record.get(KEYS).unwrap_or_default().trim_start_matches('#').to_uppercase();
@@ -97,8 +98,8 @@ impl Issues {
         mentions_in(message).filter(|mention| self.is_own(mention)).map(|mention| mention.key)
     }
 
-    /// Like [`Self::keys_in`], but without links to another tracker, such as Bugzilla, that no
-    /// export has. On the code host, the same number would be an unrelated issue.
+    /// Like [`Self::keys_in`], but skips a link to another tracker, such as Bugzilla, unless an
+    /// export has that issue. On the code host, the same number would be an unrelated issue.
     pub fn keys_to_look_up(&self, message: &str) -> impl Iterator<Item = String> {
         let is_elsewhere = |it: &Mention| it.host.is_some() && it.project.is_none();
         let own = mentions_in(message).filter(|mention| self.is_own(mention));
@@ -131,7 +132,7 @@ impl Issues {
         self.by_key.get(key).map(|issue| issue.text.clone()).filter(|text| !text.trim().is_empty())
     }
 
-    /// When the first of the bugs that a message names was reported.
+    /// Returns the earliest report time among the bugs that a message names.
     pub fn reported(&self, message: &str) -> Option<i64> {
         self.named_in(message)
             .iter()

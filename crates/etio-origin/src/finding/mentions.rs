@@ -29,10 +29,10 @@ const ADDRESS: &str = r"(?ix-u)
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Mention {
     pub(super) key: String,
-    /// Only a link has one.
+    /// The tracker's host. It is present only if the mention is a link.
     pub(super) host: Option<String>,
-    /// A path such as `team/app`. A bare number has none, and neither has a tracker for a single
-    /// project.
+    /// The project's path, such as `team/app`. It is absent for a bare number, and for a link to a
+    /// tracker that serves a single project.
     pub(super) project: Option<String>,
 }
 

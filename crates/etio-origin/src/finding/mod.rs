@@ -1,4 +1,4 @@
-//! The first stage of SZZ: which commits are fixes.
+//! Decides which commits are fixes, which is the first stage of SZZ.
 
 mod issues;
 mod mentions;
@@ -13,13 +13,13 @@ use crate::Fix;
 #[derive(Default)]
 pub struct FixFinder {
     pub issues: Issues,
-    /// Whether only a commit that names a bug of the exports is a fix.
+    /// Whether a commit counts as a fix only if it names a bug in the exported issues.
     pub needs_issue: bool,
 }
 
 impl FixFinder {
-    /// The fixes in a log. A cherry-pick counts once, and a commit that changes only documentation
-    /// does not count.
+    /// Finds the fixes in a log. A commit and its cherry-picks count once, and a commit that
+    /// changes only documentation does not count.
     pub fn fixes(&self, log: &Log, repository: &Repository) -> Vec<Fix> {
         let is_own =
             |commit: &&Commit| commit.parents.len() == 1 && log.original(commit.id) == commit.id;

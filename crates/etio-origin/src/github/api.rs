@@ -97,8 +97,8 @@ impl Api {
         Ok(temporary.persist(path).map(drop)?)
     }
 
-    /// With `may_be_absent`, returns `None` for a commit that was never pushed or a number that is
-    /// not a pull request.
+    /// Fetches one URL, with retries. With `may_be_absent`, it returns `None` for a commit that was
+    /// never pushed or a number that is not a pull request.
     fn get(
         &self,
         url: &str,

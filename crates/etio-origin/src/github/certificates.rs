@@ -2,20 +2,22 @@
 
 use ureq::tls::{Certificate, RootCerts};
 
-/// Those of the machine. If it has none, as in a small container, Mozilla's are used.
+/// Returns this machine's root certificates. If it has none, as in a small container, Mozilla's are
+/// used.
 pub(super) fn trusted() -> RootCerts {
     let found = of_machine();
     if found.is_empty() { RootCerts::WebPki } else { RootCerts::new_with_certs(&found) }
 }
 
-/// Those of `SSL_CERT_FILE` and `SSL_CERT_DIR`, or else those of the system.
+/// Loads the certificates in `SSL_CERT_FILE` and `SSL_CERT_DIR`, or else those of the system.
 #[cfg(target_os = "linux")]
 fn of_machine() -> Vec<Certificate<'static>> {
     let found = rustls_native_certs::load_native_certs().certs;
     found.iter().map(|der| Certificate::from_der(der).to_owned()).collect()
 }
 
-/// Those of `SSL_CERT_FILE`, or else those that macOS ships. The keychain is not read.
+/// Loads the certificates in `SSL_CERT_FILE`, or else those that macOS ships. The keychain is not
+/// read.
 #[cfg(target_os = "macos")]
 fn of_machine() -> Vec<Certificate<'static>> {
     use ureq::tls::{PemItem, parse_pem};

@@ -45,7 +45,7 @@ impl Connection {
         Self { agent: settings.build().into(), server }
     }
 
-    /// Follows redirects, as GitHub sends them for a renamed repository.
+    /// Sends a GET request and follows redirects, which GitHub sends for a renamed repository.
     pub(super) fn get(&self, url: &str) -> Result<Response<String>, ureq::Error> {
         let mut url = url.to_owned();
         for _ in 0..=MAX_REDIRECTS {
@@ -68,7 +68,8 @@ impl Connection {
             .get(url)
             .header("Accept", "application/vnd.github+json")
             .header("X-GitHub-Api-Version", API_VERSION);
-        // A redirect, or the link to the next page, may lead to any server.
+        // The token is sent only to the configured server, because a redirect or the link to the
+        // next page may lead to any server.
         let is_own = origin(url).is_some_and(|it| Some(it) == origin(&self.server.api));
         if let Some(token) = self.server.token.as_ref().filter(|_| is_own) {
             request = request.header("Authorization", format!("Bearer {token}"));

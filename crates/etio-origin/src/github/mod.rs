@@ -1,4 +1,4 @@
-//! Pull requests from GitHub, for histories that keep no trace of them.
+//! Fetches pull requests from GitHub, for repositories whose history does not record them.
 
 mod api;
 mod certificates;
@@ -17,7 +17,7 @@ pub use self::api::GitHubError;
 use self::api::{Api, Result};
 pub use self::connection::Server;
 
-/// GitHub lists no more commits of a pull request than this.
+/// GitHub lists at most this many commits of a pull request.
 pub(crate) const MAX_LISTED_COMMITS: usize = 250;
 
 /// How long to cache a response that may still change.
@@ -32,7 +32,7 @@ pub struct GitHub {
 #[derive(Deserialize)]
 pub(crate) struct PullRequest {
     pub(crate) number: u64,
-    /// The merge, the squashed commit, or the last of the rebased ones.
+    /// The merge commit, the squashed commit, or the last of the rebased commits.
     pub(crate) merge_commit_sha: Option<Id>,
     merged_at: Option<String>,
     /// The number of commits. GitHub leaves this out when it lists pull requests.
@@ -114,8 +114,9 @@ impl GitHub {
         Ok(commits.iter().filter_map(proposed).collect())
     }
 
-    /// The repository's current name. Fetching it first also turns a wrong repository into an
-    /// error, where a wrong number is merely absent.
+    /// Returns the repository's current name. Other requests call this first, so that a wrong
+    /// repository is reported as an error. Otherwise it would look like a missing pull request or
+    /// issue.
     fn name(&self, watcher: &dyn Watcher) -> Result<&str> {
         if let Some(name) = self.name.get() {
             return Ok(name);

@@ -21,7 +21,7 @@ pub(super) type WantedNames<'a> = [(Key, &'a str)];
 pub(super) struct CandidateDiff {
     /// The candidate's changes to the fix's main files.
     pub(super) own: FileChanges,
-    /// Its changes to all other files.
+    /// The candidate's changes to all other files.
     pub(super) other: FileChanges,
 }
 
@@ -29,7 +29,7 @@ pub(super) struct CandidateDiff {
 pub(super) struct FileChanges {
     /// The wanted names that the candidate uses more often than before.
     pub(super) added: Terms,
-    /// The wanted names that it uses less often.
+    /// The wanted names that the candidate uses less often than before.
     pub(super) removed: Terms,
     /// The wanted names that appear in a file for the first time.
     pub(super) introduced: Terms,

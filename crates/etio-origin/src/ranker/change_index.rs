@@ -73,7 +73,7 @@ impl ChangeIndex {
     }
 }
 
-/// The lines in these sorted ranges.
+/// Returns the lines of a text that are in these ranges, which must be sorted.
 fn lines_in_ranges(text: &[u8], ranges: impl Iterator<Item = Range<usize>>) -> Vec<&[u8]> {
     let mut lines = etio_text::lines(text);
     let mut next = 0;

@@ -1,5 +1,5 @@
-//! The messages of the commits before a fix. Searching them finds causes in other files, and they
-//! show which words are rare in this project.
+//! Reads the messages of the commits before a fix. Searching them finds causes in other files, and
+//! they show which words are rare in this project.
 
 use std::collections::BinaryHeap;
 use std::sync::Arc;

@@ -22,7 +22,7 @@ const MAX_REWRAP_DISTANCE: usize = 3;
 pub(super) enum EditKind {
     /// A change of formatting or comments, a renaming, or a move.
     Cosmetic,
-    /// Holds the tokens and the separators that the line had before.
+    /// The commit edited the line. The value is the tokens and separators that the line had before.
     Edited(Vec<Key>),
     Wrote,
 }
@@ -72,8 +72,8 @@ impl<'a> EditClassifier<'a> {
         self.known.entry(location.version.content).or_insert_with_key(read).clone()
     }
 
-    /// In a file without a grammar, a change of punctuation counts as an edit. So does a change of
-    /// white space, if the fix changes the line's white space too.
+    /// Classifies one change to a line. In a file without a grammar, a change of punctuation counts
+    /// as an edit. So does a change of white space, if the fix changes the line's white space too.
     pub(super) fn edit_kind(&mut self, change: &LineChange, target: &Target) -> EditKind {
         let LineChange { at, from: Some(from), is_move, .. } = change else {
             return EditKind::Wrote;

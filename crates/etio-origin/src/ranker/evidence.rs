@@ -16,7 +16,8 @@ pub(super) type EvidenceByCommit = BTreeMap<Id, CandidateEvidence>;
 
 #[derive(Default)]
 pub(super) struct CandidateEvidence {
-    /// The votes of the target lines, for each role.
+    /// For each role, the weights of the target lines that this commit affected. These are the
+    /// lines whose history is followed.
     pub(super) votes: [Votes; ROLES],
     /// The fix's hunks that remove or adjoin a line of this commit.
     pub(super) hunks: BTreeSet<usize>,
@@ -27,7 +28,8 @@ pub(super) struct CandidateEvidence {
     pub(super) locations: BTreeMap<Role, (usize, Reason)>,
     pub(super) files: BTreeSet<String>,
 
-    /// How many later commits changed the file, for the fixed file where that number is smallest.
+    /// The number of later commits that changed the file. With several fixed files, this is the
+    /// smallest such number.
     pub(super) file_age: Option<usize>,
     /// How many commits lie between this one and the fix. It is set only for recent commits.
     pub(super) age: Option<usize>,
@@ -41,8 +43,8 @@ pub(super) struct CandidateEvidence {
     /// The smallest distance in lines between this commit's changes and a hunk of the fix, even if
     /// those changes were overwritten later.
     pub(super) gap: Option<usize>,
-    /// A sum over the fix's hunks: 1 if this commit changed the same location, and less with
-    /// distance.
+    /// How near this commit's changes are to the fix. Each of the fix's hunks adds 1 if the commit
+    /// changed the same location, and less the further away the change is.
     pub(super) nearness: f32,
     /// The number of the fix's hunks whose enclosing function this commit changed.
     pub(super) functions: usize,
@@ -52,8 +54,9 @@ pub(super) struct CandidateEvidence {
     pub(super) added_lines: usize,
     pub(super) removed_lines: usize,
     pub(super) creates_file: bool,
-    /// The fix's main files as this commit left them. Each is compared with the first parent's
-    /// version, unless another content is given here: that of the parent whose lines a merge lost.
+    /// The fix's main files as this commit left them. Each is normally compared with its version in
+    /// the first parent. For a merge that lost lines, the value is the content of the parent that
+    /// had them.
     pub(super) versions: BTreeMap<Version, Option<Id>>,
 }
 
@@ -64,7 +67,7 @@ pub(super) struct Votes {
     pub(super) last: f32,
     /// The commit changed the lines last, if formatting, comments, renamings and moves are skipped.
     pub(super) changed: f32,
-    /// The commit added the very tokens that the fix removes.
+    /// The commit added the same tokens that the fix removes.
     pub(super) added_fault: f32,
     /// The commit first wrote the lines.
     pub(super) wrote: f32,

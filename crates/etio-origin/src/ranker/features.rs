@@ -18,7 +18,8 @@ const DAY: f32 = 86_400.0;
 const MIN_SECONDS_BETWEEN_REAL_COMMITS: u64 = 15;
 const ESTIMATED_DAYS_PER_VERSION: f32 = 7.0;
 
-/// A candidate, with the intermediate values that its features and those of the others need.
+/// A candidate, with the intermediate values needed to compute its own features and those of the
+/// other candidates.
 pub(super) struct CandidateSummary<'a> {
     pub(super) commit: Commit,
     pub(super) evidence: &'a CandidateEvidence,
@@ -26,7 +27,7 @@ pub(super) struct CandidateSummary<'a> {
     shares: [Votes; ROLES],
     /// The total weight of the fix's names that the candidate added, for each [`NameUse`].
     added_name_weights: [f32; 3],
-    /// The same for the names that the candidate removed.
+    /// The total weight of the fix's names that the candidate removed, for each [`NameUse`].
     removed_name_weights: [f32; 3],
     /// How much the candidate's message shares with the fix's code, for each comparison in
     /// [`compare_wording`].
@@ -317,8 +318,8 @@ impl FeatureInput<'_> {
         self.days_from(entry, entry.commit.time, self.fix.time)
     }
 
-    /// The days between two times. A script or an import makes all commits within seconds, and then
-    /// the age is estimated from their order instead.
+    /// Returns the days between two times. If a script or an import made all commits within
+    /// seconds, the age is estimated from the order of the commits instead.
     fn days_from(&self, entry: &CandidateSummary, from: i64, to: i64) -> f32 {
         let times = [self.fix.authored, entry.commit.authored, entry.commit.time];
         match times

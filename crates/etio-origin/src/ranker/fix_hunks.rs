@@ -13,7 +13,8 @@ use crate::edited_lines::EditedLines;
 use crate::outline::looks_like_a_comment;
 use crate::patch::FilePatch;
 
-/// In a larger hunk, lines are not compared one by one.
+/// The lines of a hunk are compared one by one only if it has at most this many pairs of an old and
+/// a new line.
 const MAX_LINE_PAIRS: usize = 10_000;
 
 pub(super) struct FixHunks {
@@ -93,7 +94,8 @@ fn separators(lines: &[&[u8]]) -> Vec<Key> {
     sorted(lines.iter().flat_map(|line| words::separators(line)))
 }
 
-/// The one line of code in a hunk, if the fix changes its indentation along with its words.
+/// If a hunk has a single line of code, and the fix changes its indentation as well as its words,
+/// returns that line and the change of indentation.
 fn reindented(hunk: &Hunk, old: &[&[u8]], new: &[&[u8]]) -> Option<(usize, SeparatorChange)> {
     let only_code = |lines: &Range<usize>, text: &[&[u8]]| {
         let has_code = |&line: &usize| {
@@ -117,8 +119,8 @@ fn has_same_words(hunk: &Hunk, old: &[&[u8]], new: &[&[u8]]) -> bool {
     before.eq(new[hunk.new.clone()].iter().flat_map(|line| words::tokens(line)))
 }
 
-/// The whole hunk if its words are unchanged. Otherwise, each pair of an old and a new line that
-/// have the same words.
+/// Finds the parts of a hunk whose words are unchanged. That is either the whole hunk, or each pair
+/// of an old and a new line that have the same words.
 fn parts_with_same_words(hunk: &Hunk, old: &[&[u8]], new: &[&[u8]]) -> Vec<Hunk> {
     if hunk.old.is_empty() || hunk.old.len() * hunk.new.len() > MAX_LINE_PAIRS {
         return Vec::new();

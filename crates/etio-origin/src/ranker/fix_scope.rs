@@ -19,7 +19,8 @@ const MAX_HUNKS: usize = 30;
 const MAX_REMOVED_IN_HUNK: usize = 40;
 /// If a name is on more lines of the file than this, those lines are not followed.
 const MAX_MENTIONS: usize = 12;
-/// Tests and documentation change along with a fix, but are seldom the cause.
+/// Tests and documentation get a low weight, because they change along with a fix but are seldom
+/// the cause.
 const AUXILIARY_FILE_WEIGHT: f32 = 0.3;
 
 /// The files, lines and names of one fix.
@@ -27,7 +28,7 @@ const AUXILIARY_FILE_WEIGHT: f32 = 0.3;
 pub(super) struct FixScope<'a> {
     pub(super) files: Vec<FixedFile<'a>>,
     pub(super) search_terms: SearchTerms,
-    /// This count and the next two leave out auxiliary files.
+    /// The number of hunks. Like the next two counts, it leaves out auxiliary files.
     pub(super) hunks: usize,
     pub(super) added_lines: usize,
     pub(super) removed_token_count: usize,

@@ -10,31 +10,32 @@ use crate::patch::FilePatch;
 
 const CONTEXT_LINES: usize = 5;
 const FUNCTION_LINES: usize = 60;
-/// Imports change along with a fix, but are seldom the cause.
+/// Imports get a low weight, because they change along with a fix but are seldom the cause.
 pub(super) const IMPORT_WEIGHT: f32 = 0.2;
 
-/// Why a line of the fix's parent matters. A line may have several roles, and the first is the
-/// strongest.
+/// Why a line of the fix's parent matters. A line may have several roles. The variants are ordered
+/// from the strongest to the weakest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Role {
     /// Code that the fix removes or rewrites.
     Removed,
-    /// Removed too, but it is a comment or a lone bracket, or the fix moves it elsewhere.
+    /// The fix removes the line, but it is only a comment or a lone bracket, or the fix moves it
+    /// elsewhere.
     Displaced,
-    /// Near a hunk, in its function.
+    /// The line is near a hunk, and in the same function.
     Context,
-    /// Near a hunk that is in no function.
+    /// The line is near a hunk that is outside any function.
     TopLevelContext,
     /// The line opens a block that contains a hunk.
     Enclosing,
-    /// In the same function, and shares names with the hunk. An example is the line that sets the
-    /// variable which a new check reads.
+    /// The line is in the same function as a hunk, and shares names with it. An example is the line
+    /// that sets the variable which a new check reads.
     Related,
-    /// Anywhere in the file, with a rare name that the fix adds or removes.
+    /// The line is anywhere in the file, and has a rare name that the fix adds or removes.
     Mention,
-    /// Anywhere else in the function of a hunk.
+    /// The line is anywhere else in the function of a hunk.
     Function,
-    /// In or near a hunk of an auxiliary file.
+    /// The line is in or near a hunk of an auxiliary file, such as a test.
     Auxiliary,
 }
 
@@ -57,7 +58,7 @@ pub(super) struct Target {
     pub(super) removed_tokens: Vec<Key>,
 }
 
-/// The old lines of a hunk, and those of the function around it.
+/// The old lines of a hunk, and the lines of the function around it.
 #[derive(Clone)]
 pub(super) struct HunkLocation {
     pub(super) lines: Range<usize>,

@@ -88,14 +88,16 @@ pub(super) fn credit_line_histories(
     let mut substantive_commits = BTreeSet::new();
     for LineHistory { steps, target, .. } in &histories {
         for (change, edit) in steps {
-            // Where the fix moves a line, an earlier move of it may be the bug.
+            // A move is normally cosmetic. But if the fix moves the line, an earlier move of it may
+            // be the bug.
             let matters =
                 !matches!(edit, EditKind::Cosmetic) || (change.is_move && target.is_moved);
             let commits = if matters { &mut substantive_commits } else { &mut cosmetic_commits };
             commits.insert(change.at.version.commit);
         }
     }
-    // If the fix only removes code, then restoring that code may have been the bug.
+    // A commit that only restored code gets no credit, unless the fix only removes code. In that
+    // case, restoring the code may have been the bug.
     let changes = histories.iter().flat_map(|history| &history.steps).map(|(change, _)| change);
     let restorations = changes.filter(|change| change.is_restoration && scope.added_lines > 0);
     let restorers = BTreeSet::from_iter(restorations.map(|change| change.at.version.commit));
@@ -195,7 +197,8 @@ fn credit(
         };
         has_last_edit |= is_last_edit;
         has_fault_source |= is_fault_source;
-        // The search for restored lines ignores white space, so it misses these.
+        // The search for restored lines ignores white space, so lines whose white space the fix
+        // restores are counted here.
         if let (EditKind::Edited(before), Some(fix)) = (&edit, &target.separator_change)
             && change.is_whitespace_only
             && is_fault_source

@@ -9,8 +9,8 @@ pub(crate) struct LogEntry {
     pub(super) id: Id,
     pub(super) time: i64,
     pub(super) parents: Box<[Id]>,
-    /// False for a merge, which repeats the words of the commits that it merges, and for the
-    /// boundary of a shallow clone, which is never reported as a cause.
+    /// Whether the message search includes this commit. It skips merges, which repeat the words of
+    /// the merged commits, and the boundary of a shallow clone, which is never reported as a cause.
     pub(super) is_searched: bool,
     pub(super) subject: Terms,
     pub(super) message: Terms,

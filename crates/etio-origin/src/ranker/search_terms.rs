@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::terms::Terms;
 use super::words::Key;
 
-/// What the fix's own code offers for a search of the history.
+/// The parts of the fix's code that the history is searched for.
 #[derive(Default)]
 pub(super) struct SearchTerms {
     /// The names on and near the changed lines.
@@ -21,7 +21,7 @@ pub(super) struct SearchTerms {
 
 pub(super) struct FixName {
     pub(super) usage: NameUse,
-    /// Higher for a name that is rarer in its file.
+    /// The name's weight, which is higher if the name is rarer in its file.
     pub(super) weight: f32,
     pub(super) text: String,
 }

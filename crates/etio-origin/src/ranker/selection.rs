@@ -122,8 +122,8 @@ impl Selection<'_> {
         commits
     }
 
-    /// Reads the text of each candidate. The first `blamed` entries are blame's, the likeliest
-    /// first.
+    /// Reads the text of each candidate. The first `blamed` entries were found by blame, and are
+    /// ordered from the most likely.
     fn texts_of(
         &self,
         entries: &[CandidateSummary],

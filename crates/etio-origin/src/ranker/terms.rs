@@ -88,7 +88,7 @@ impl Frequencies {
     }
 }
 
-/// Terms that many documents are compared with.
+/// A set of terms with its total weight, prepared for comparison with many documents.
 pub(super) struct Query<'a> {
     frequencies: &'a Frequencies,
     terms: &'a Terms,
@@ -96,7 +96,7 @@ pub(super) struct Query<'a> {
 }
 
 impl Query<'_> {
-    /// The share of the query's weight that the document has.
+    /// Returns the fraction of the query's weight that comes from terms in the document.
     pub(super) fn coverage(&self, document: &Terms) -> f32 {
         self.frequencies.total(self.terms.shared(document)) / self.weight.max(1e-6)
     }

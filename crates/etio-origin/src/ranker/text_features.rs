@@ -22,7 +22,8 @@ pub(super) struct FixText<'a> {
     /// The terms of the names on and next to the fix's changed lines.
     near: Terms,
     paths: Terms,
-    /// This field and the following ones are empty for a fix with no message.
+    /// The terms of the fix's subject. This field and the following ones are empty for a fix with
+    /// no message.
     subject: Terms,
     pub(super) message: Terms,
     /// The compound names in the message, which must refer to code. They are sorted by key.
@@ -185,8 +186,9 @@ impl<'a> Comparison<'a> {
 }
 
 impl FeatureInput<'_> {
-    /// The share of the query's weight that a diff has. A term must be rare in both the log and the
-    /// diffs: the log discounts common prose, and the diffs discount keywords.
+    /// Returns the fraction of the query's weight that comes from terms in a diff. A term weighs
+    /// much only if it is rare in both the log and the diffs: the log discounts common prose, and
+    /// the diffs discount keywords.
     fn coverage(&self, query: &Terms, diff: &Terms) -> f32 {
         let weight = |term| (self.in_log.weight(term) * self.all.in_diffs.weight(term)).sqrt();
         query.shared(diff).map(weight).sum::<f32>()

@@ -22,11 +22,12 @@ pub const RANKER_FEATURES: &[&str] = &{
 /// How a candidate was found.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum FoundBy {
-    /// By blame, in the history of the fix's files, or among the last commits.
+    /// The candidate was found by blame, in the history of the fix's files, or among the last
+    /// commits.
     Blame,
-    /// Its message shares words with the fix's code.
+    /// The candidate's message shares words with the fix's code.
     CodeSearch,
-    /// Its message shares words with the fix's message.
+    /// The candidate's message shares words with the fix's message.
     MessageSearch,
 }
 
@@ -34,12 +35,13 @@ pub(super) enum FoundBy {
 #[derive(Clone)]
 pub struct UnscoredCandidate {
     pub commit: Commit,
-    /// In the order of [`RANKER_FEATURES`].
+    /// The feature values, in the order of [`RANKER_FEATURES`].
     pub features: Vec<f32>,
     pub(super) source: FoundBy,
     pub(super) files: Vec<String>,
     pub(super) reasons: Vec<Reason>,
-    /// Kept apart from `reasons`, because it applies only if the model reads the fix's message.
+    /// The reason that comes from the fix's message. It is kept apart from `reasons`, because it
+    /// applies only if the model reads that message.
     pub(super) message_reason: Option<Reason>,
 }
 

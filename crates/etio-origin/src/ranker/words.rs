@@ -35,8 +35,9 @@ pub(super) fn tokens(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     pieces.filter(|piece| !piece[0].is_ascii_whitespace() && !PUNCTUATION.contains(&piece[0]))
 }
 
-/// The text before, between and after the words of a line, each hashed with the word before it. A
-/// line without indentation starts with an empty separator.
+/// Returns the separators of a line, which are the pieces of text before, between and after its
+/// words. Each is hashed together with the word before it. A line without indentation starts with
+/// an empty separator.
 pub(super) fn separators(line: &[u8]) -> impl Iterator<Item = Key> {
     let mut word: &[u8] = &[];
     let no_indentation = line.first().filter(|first| is_in_word(first)).map(|_| &line[..0]);

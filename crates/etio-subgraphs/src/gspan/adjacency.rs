@@ -12,8 +12,8 @@ pub(super) struct Link {
     pub(super) is_bridge: bool,
 }
 
-/// An edge's label, shifted left. The lowest bit is set if the edge points at the end it is seen
-/// from.
+/// An edge's label and direction. The label is shifted left by one bit, and the lowest bit is set
+/// if the edge points at the vertex from which it is seen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Kind(u32);
 

@@ -29,7 +29,8 @@ impl Step {
 pub(super) struct Code {
     pub(super) labels: Vec<u32>,
     pub(super) steps: Vec<Step>,
-    /// The rightmost path, from the first vertex to the last. Only there may the pattern grow.
+    /// The rightmost path, from the first vertex to the last. The pattern may grow only from these
+    /// vertices.
     pub(super) path: Vec<u32>,
 }
 
@@ -95,7 +96,7 @@ impl Code {
 pub(super) struct Frontier<'a> {
     pub(super) code: &'a Code,
     pub(super) shape: Adjacency,
-    /// For each vertex of the rightmost path but the last, the step by which the path left it.
+    /// The step by which the rightmost path leaves each of its vertices, except the last.
     exits: Vec<Option<Step>>,
     is_directed: bool,
 }
@@ -140,7 +141,8 @@ impl<'a> Frontier<'a> {
         for &wanted in &code.steps {
             let size = so_far.labels.len();
             for walk in walks.chunks(size) {
-                // A step from higher up the path is greater than the wanted one.
+                // Vertices higher up the path are skipped, because a step from there is always
+                // greater than the wanted one.
                 for &from in so_far.path.iter().rev().take_while(|&&from| from >= wanted.from()) {
                     for link in shape.links(walk[from as usize]) {
                         steps += 1 + size / 8;

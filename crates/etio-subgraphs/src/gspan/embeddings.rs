@@ -22,7 +22,7 @@ pub(super) struct Embeddings {
 #[derive(Default)]
 pub(super) struct Extension {
     pub(super) support: Support,
-    /// A row, and the vertex that the step leads to.
+    /// For each extended embedding, its row and the vertex that the step leads to.
     pub(super) matches: Vec<(u32, u32)>,
 }
 
@@ -98,7 +98,7 @@ pub(super) struct Neighbourhood<'a> {
 }
 
 impl Neighbourhood<'_> {
-    /// The steps by which the pattern may grow, in order.
+    /// Returns the steps by which the pattern may grow, in gSpan's order.
     pub(super) fn extensions(&self, job: &Job) -> Result<Vec<(Step, Extension)>, Stopped> {
         let code = self.frontier.code;
         let last = code.labels.len() as u32 - 1;
@@ -153,8 +153,9 @@ impl Neighbourhood<'_> {
     /// CloseGraph's early termination. Returns true if every embedding has an adjacent edge that no
     /// pattern grown from this one can include, because then none of those patterns is closed.
     ///
-    /// An edge to a new vertex must be a bridge. Otherwise a later pattern could reach that vertex
-    /// by another way, which is where the published rule loses patterns.
+    /// An edge to a new vertex counts only if it is a bridge. Otherwise a larger pattern could
+    /// reach that vertex by another route. The published rule omits this check, and so loses
+    /// patterns.
     pub(super) fn can_terminate_early(&self, job: &Job) -> Result<bool, Stopped> {
         let Some((graph, vertices)) = self.embeddings.rows().next() else { return Ok(true) };
         let mut missed = self.steps_at(graph, vertices);
@@ -170,7 +171,8 @@ impl Neighbourhood<'_> {
         job.spend(steps).map(|()| !missed.is_empty())
     }
 
-    /// Whether there is no extension, from any vertex of the pattern, that all its graphs have.
+    /// Whether the pattern is closed, which means that no extension from any of its vertices occurs
+    /// in all of its graphs.
     pub(super) fn is_closed(&self, job: &Job) -> Result<bool, Stopped> {
         let mut graphs = self.embeddings.by_graph();
         let Some((graph, rows)) = graphs.next() else { return Ok(false) };
@@ -189,7 +191,7 @@ impl Neighbourhood<'_> {
         Ok(everywhere.is_empty())
     }
 
-    /// Every edge that touches one embedding and is not part of it.
+    /// Returns a step for every edge that touches an embedding and is not part of it.
     fn steps_at(&self, graph: u32, vertices: &[u32]) -> Vec<Step> {
         let host = &self.hosts[graph as usize];
         let shape = &self.frontier.shape;

@@ -1,4 +1,5 @@
-//! Both miners against one that tries every set of edges under every numbering.
+//! Compares both miners with a brute-force one, which tries every set of edges under every
+//! numbering of the vertices.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,7 +8,7 @@ use etio_subgraphs::{Edge, Graph, Search, mine};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-/// Labels, and edges as from, to and label.
+/// A pattern as its vertex labels and its edges, each of which is `(from, to, label)`.
 type Shape = (Vec<u32>, Vec<(u32, u32, u32)>);
 
 fn orders(vertices: &[u32]) -> Vec<Vec<u32>> {
@@ -21,7 +22,8 @@ fn orders(vertices: &[u32]) -> Vec<Vec<u32>> {
     })
 }
 
-/// The least form of some edges, and their weights in that form's order, once for each embedding.
+/// Returns the canonical form of some edges, and for each embedding their weights in that form's
+/// order.
 fn canonical(graph: &Graph, edges: &[Edge], is_directed: bool) -> (Shape, Vec<Vec<f64>>) {
     let vertices = BTreeSet::from_iter(edges.iter().flat_map(|edge| [edge.from, edge.to]));
     let mut forms: BTreeMap<Shape, Vec<Vec<f64>>> = BTreeMap::new();
@@ -51,7 +53,8 @@ fn is_connected(edges: &[Edge]) -> bool {
     edges.iter().all(|edge| reached.contains(&edge.from))
 }
 
-/// For each graph that holds a pattern, its edges' mean weights in thousandths, sorted.
+/// Maps each pattern to the graphs that contain it. Each graph comes with the sorted mean weights
+/// of the pattern's edges, in thousandths.
 type Answer = BTreeMap<Shape, Vec<(u32, Vec<i64>)>>;
 
 fn rounded(weights: impl Iterator<Item = f64>) -> Vec<i64> {
@@ -111,7 +114,7 @@ fn check(graphs: &[Graph], search: &Search) {
     assert_eq!(mined, Vec::from_iter(brute_force(graphs, search)), "{search:?}");
 }
 
-/// Variations on one graph, so that large patterns are frequent.
+/// Generates variations of one graph, so that large patterns are frequent.
 fn family(labels: &[u32], edges: &[(u32, u32, u32)], seed: u64, is_directed: bool) -> Vec<Graph> {
     let mut random = fastrand::Rng::with_seed(seed);
     let ends =
@@ -168,7 +171,8 @@ let mut siblings = BTreeSet::new();
     }
 }
 
-/// `y` always has a `z`, but in only one graph is that the `z` of `x` too.
+/// In both graphs `y` has a neighbour `z`, but in only one is that same `z` also a neighbour of
+/// `x`.
 #[test]
 fn an_edge_that_is_always_there_ends_no_search_if_it_lies_on_a_cycle() {
     for [x, y, z] in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {

@@ -1,4 +1,4 @@
-//! Inputs whose frequent patterns are beyond counting.
+//! Tests inputs that have far too many frequent patterns to enumerate.
 
 use etio_core::Unwatched;
 use etio_subgraphs::{Edge, Graph, Search, Stopped, mine};

@@ -1,4 +1,4 @@
-//! Information gain against Weka itself, which `scripts/test` installs.
+//! Compares the information gain with that computed by Weka, which `scripts/test` installs.
 
 use std::process::Command;
 

@@ -10,11 +10,12 @@ use super::similarity::{WordBag, rank};
 use super::statements;
 use crate::{Kind, Node, Role, Warning};
 
-/// The similarity from which two declarations with different names count as one that was renamed.
+/// Two declarations with different names count as a rename if their similarity is at least this.
 const MIN_RENAME_SIMILARITY: f32 = 0.65;
 /// Added to the similarity of two declarations that have the same name.
 const SAME_NAME_BONUS: f32 = 0.6;
-/// A smaller statement in another function is more likely a coincidence than a move.
+/// A statement needs this many nodes to be paired across functions. For a smaller one, a match is
+/// more likely a coincidence than a move.
 const MIN_SIZE_TO_CHANGE_FUNCTION: usize = 10;
 
 /// Pairs as many nodes as possible. Returns a warning for each place where a limit was reached.

@@ -1,4 +1,5 @@
-//! The cheapest way to edit one small forest into another, by Zhang and Shasha's algorithm.
+//! Finds the cheapest way to edit one small forest into another, using Zhang and Shasha's tree edit
+//! distance.
 
 use std::cmp::Reverse;
 
@@ -31,11 +32,11 @@ pub(super) fn pairs<'t>(
     costs.trace()
 }
 
-/// A run of whole subtrees in postorder: the first index, and one past the last.
+/// A half-open range of postorder indices that covers only whole subtrees.
 type Span = (usize, usize);
 
 struct Forest<'t> {
-    /// In postorder.
+    /// The nodes in postorder.
     nodes: Vec<Node<'t>>,
     /// For each node, the index at which its subtree starts.
     starts: Vec<usize>,
@@ -54,7 +55,8 @@ impl<'t> Forest<'t> {
         Self { starts: nodes.iter().enumerate().map(start).collect(), nodes }
     }
 
-    /// The largest subtree that starts at each leaf, inner ones first, and last the whole forest.
+    /// Returns the spans of Zhang and Shasha's key roots, which are the largest subtrees that start
+    /// at each leaf. Inner ones come first, and the span of the whole forest comes last.
     fn key_spans(&self) -> Vec<Span> {
         let is_key = |&at: &usize| !self.starts[at + 1..].contains(&self.starts[at]);
         let keys = (0..self.nodes.len()).filter(is_key).map(|at| (self.starts[at], at + 1));

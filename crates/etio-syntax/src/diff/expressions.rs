@@ -8,8 +8,8 @@ use super::sequence::align;
 use super::similarity::head;
 use crate::{Kind, Node, Role};
 
-/// Edit distance takes O(n⁴) time at worst, so larger forests are first split by the roles of
-/// nodes.
+/// Edit distance takes O(n⁴) time at worst. If the product of two forests' sizes exceeds this, they
+/// are first split by the roles of their nodes.
 const MAX_NODE_PAIRS: usize = 10_000;
 
 /// Pairs the nodes below two paired statements, without entering nested statements. Returns the

@@ -1,8 +1,8 @@
-//! Changes to the tokens that have no node, such as brackets and keywords.
+//! Detects changes to the tokens that have no node, such as brackets and keywords.
 //!
 //! Those tokens lie in the gaps between a node's children. A gap is compared only if it has the
-//! same two neighbours in both trees. So the comma that comes with a new argument is no edit of its
-//! own, and where there is no other edit, every gap is compared.
+//! same two neighbours in both trees. As a result, the comma that comes with a new argument is not
+//! a separate edit. Where there is no other edit, every gap is compared.
 
 use std::iter;
 use std::ops::Range;
@@ -10,7 +10,8 @@ use std::ops::Range;
 use super::mapping::{Mapping, Pair};
 use crate::Node;
 
-/// For each gap of two paired nodes whose tokens differ, its bytes in the old and in the new file.
+/// Finds the gaps in which two paired nodes have different tokens, and returns the byte range of
+/// each in the old and the new file.
 pub(super) fn changed<'t>(
     mapping: &Mapping<'t>,
     (old, new): Pair<'t>,

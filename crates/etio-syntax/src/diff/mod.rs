@@ -1,4 +1,4 @@
-//! The difference of two trees.
+//! Computes the diff of two trees.
 //!
 //! Nodes are paired from coarse to fine: declarations by name, then the statements of each changed
 //! declaration by similarity and position, then the expressions of each changed statement by edit
@@ -48,12 +48,14 @@ impl<'t> Diff<'t> {
         self.mapping.new
     }
 
-    /// Deletions in the old file's order, then all other edits in the new file's.
+    /// Returns the deletions in the old file's order, and then all other edits in the new file's
+    /// order.
     pub fn edits(&self) -> &[Edit<'t>] {
         &self.edits
     }
 
-    /// The same node in the other tree. `None` if it was inserted or deleted.
+    /// Returns the corresponding node of the other tree, or `None` if the node was inserted or
+    /// deleted.
     pub fn partner(&self, node: Node<'t>) -> Option<Node<'t>> {
         self.mapping.partner(node)
     }
@@ -63,7 +65,8 @@ impl<'t> Diff<'t> {
         self.partner(node).is_some_and(|partner| partner.same_code(node))
     }
 
-    /// Where two paired nodes differ in their own tokens: the bytes in the old file and in the new.
+    /// Returns the byte ranges, in the old and the new file, in which two paired nodes differ in
+    /// their own tokens.
     pub fn changed_tokens(&self, old: Node<'t>, new: Node<'t>) -> Vec<[Range<usize>; 2]> {
         gaps::changed(&self.mapping, (old, new)).collect()
     }

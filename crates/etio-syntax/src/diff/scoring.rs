@@ -6,7 +6,7 @@ use super::mapping::{Mapping, Pair};
 use super::similarity::{WordBag, head};
 use crate::{Kind, Node, Role};
 
-/// The least sum of similarity and bonuses at which two statements are paired.
+/// Two statements are paired only if their similarity and bonuses add up to at least this.
 const MIN_SCORE: f32 = 0.69;
 const SAME_PARENT_BONUS: f32 = 0.15;
 /// Added for each side on which the two statements have the same neighbour.
@@ -27,11 +27,11 @@ const MAX_DEPTH: usize = 50;
 /// The content and the position of an unpaired statement.
 pub(super) struct Profile<'t> {
     head: WordBag,
-    /// The words of the statements nested in it, if there are any.
+    /// The labels of the nested statements, if there are any.
     body: Option<WordBag>,
     /// The nearest paired sibling on each side.
     neighbours: [Option<Node<'t>>; 2],
-    /// Whether it is the only unpaired statement between those siblings.
+    /// Whether the statement is the only unpaired one between those siblings.
     is_alone: bool,
     depth: usize,
 }

@@ -8,19 +8,22 @@ use crate::{Node, Tree};
 /// One step from the old tree to the new. A node can be both updated and moved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Edit<'t> {
-    /// If `whole`, everything below the node is new too, and has no edit of its own.
+    /// A node was inserted. If `whole` is set, its descendants are new too and have no edits of
+    /// their own.
     Insert { node: Node<'t>, whole: bool },
-    /// If `whole`, everything below the node is gone too, and has no edit of its own.
+    /// A node was deleted. If `whole` is set, its descendants are gone too and have no edits of
+    /// their own.
     Delete { node: Node<'t>, whole: bool },
-    /// The node's own label changed, or its kind to a close one, as from `=` to `+=`, or its own
-    /// tokens, as from `i++` to `++i`.
+    /// A node changed its label, its own tokens (`i++` to `++i`), or its kind to a related one (`=`
+    /// to `+=`).
     Update { old: Node<'t>, new: Node<'t> },
     /// The node has another parent, role or place among its siblings. Its subtree goes with it.
     Move { old: Node<'t>, new: Node<'t> },
 }
 
 impl<'t> Edit<'t> {
-    /// The node in the new tree or, for a deletion, in the old.
+    /// Returns the edited node. It is in the old tree for a deletion, and otherwise in the new
+    /// tree.
     pub fn node(self) -> Node<'t> {
         match self {
             Self::Insert { node, .. } | Self::Delete { node, .. } => node,

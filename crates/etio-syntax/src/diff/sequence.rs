@@ -8,12 +8,13 @@ use rustc_hash::FxBuildHasher;
 use super::mapping::Pair;
 use crate::Node;
 
-/// In longer lists, such as a table of bytes, single items recur too often to guide the search.
+/// Lists of at least this length, such as tables of bytes, are not aligned item by item, because
+/// single items recur too often to guide the search.
 const LONG_LIST: usize = 20_000;
-/// Such lists are aligned by runs of this many items.
+/// Long lists are aligned by runs of this many items instead.
 const RUN: usize = 32;
 
-/// A long common subsequence of two lists of nodes, compared by a key.
+/// Returns a long common subsequence of two lists of nodes, comparing the nodes by `key`.
 pub(super) fn align<'t, K: Hash + Eq + Default>(
     old_items: &[Node<'t>],
     new_items: &[Node<'t>],
@@ -55,8 +56,8 @@ fn common_by_runs<K: Hash + Eq>(old_items: &[K], new_items: &[K]) -> Vec<(usize,
             .collect()
     };
     let anchors = common(runs(old_items).into_iter(), runs(new_items).into_iter());
-    // The last items before a change are no anchors, because their runs include the change. So each
-    // anchor is extended forwards for as long as the items are equal.
+    // The last items before a change are not anchors, because their runs include the change. So
+    // each anchor is extended forwards for as long as the items are equal.
     let starts = [(0, 0)].into_iter().chain(anchors.iter().copied());
     let ends = anchors.iter().copied().chain([(old_items.len(), new_items.len())]);
     let stretches = starts.zip(ends).map(|(start, end)| (start.0..end.0).zip(start.1..end.1));

@@ -24,8 +24,8 @@ pub(super) fn head_hash(statement: Node<'_>) -> u64 {
     hasher.finish()
 }
 
-/// The multiset of the labels in some code, as sorted hashes. A node without a label gives its
-/// kind.
+/// The multiset of the labels in some code, as sorted hashes. A node without a label contributes
+/// its kind instead.
 pub(super) struct WordBag(Vec<u64>);
 
 impl WordBag {

@@ -7,7 +7,8 @@ use super::sequence::align;
 use super::similarity::{head_hash, rank};
 use crate::{Kind, Node};
 
-/// A smaller expression in another statement is more likely a coincidence than a move.
+/// An expression needs this many nodes to be paired across statements. For a smaller one, a match
+/// is more likely a coincidence than a move.
 const MIN_SIZE_TO_CHANGE_STATEMENT: usize = 4;
 
 /// Pairs the contents of two paired declarations, but not those of nested declarations. Returns

@@ -8,13 +8,14 @@ pub(crate) enum Effect {
     Counts,
     /// The token is ignored.
     Layout,
-    /// It counts, and so does all the white space in its parent.
+    /// The token counts, and so does all the white space in its parent.
     Exact,
-    /// It counts, and so does the white space before it.
+    /// The token counts, and so does the white space before it.
     Spaced,
-    /// The white space after it counts, unless that is one line ending at the end of the file.
+    /// The white space after the token counts, unless it is a single line ending at the end of the
+    /// file.
     Printed,
-    /// It counts, and so does a line break before it.
+    /// The token counts, and so does a line break before it.
     Unbroken,
 }
 
@@ -32,12 +33,13 @@ pub(crate) struct TokenContext<'a> {
     pub is_operand: bool,
     pub parent_field: Option<&'a str>,
     pub grandparent: Option<&'a str>,
-    /// The largest node that starts where the parent does, short of a block or the file.
+    /// The largest node that starts at the same byte as the parent, not counting blocks and the
+    /// file.
     pub opened: Option<&'a str>,
 }
 
-/// A longer parent is assumed to contain any text. Searching each of many nested nodes in full
-/// would take quadratic time.
+/// A parent with more bytes than this is not searched, but assumed to contain the wanted text.
+/// Searching each of many nested nodes in full would take quadratic time.
 const MAX_SEARCHED_BYTES: usize = 2000;
 
 /// A condition of a clause. [`Self::parse`] shows how a table spells each one.
@@ -165,13 +167,15 @@ impl Clause {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum BreakStyle {
-    /// Only in the nodes that must be on one line, or where the grammar itself handles breaks.
+    /// A break matters only in nodes that must be on one line, or where the grammar itself handles
+    /// it.
     #[default]
     Free,
-    /// Outside brackets. Statements that belong together must also be indented alike.
+    /// A break ends a statement outside brackets. The statements of a block must also have the same
+    /// indentation.
     OutsideBrackets,
-    /// After a name, a literal or a closing bracket.
+    /// A break ends a statement after a name, a literal or a closing bracket.
     AfterOperand,
-    /// After a directive, whose `#` must also start a line.
+    /// A break ends a preprocessor directive, whose `#` must also start a line.
     Directives,
 }

@@ -109,7 +109,8 @@ impl Language {
         self.table().break_style == BreakStyle::OutsideBrackets
     }
 
-    /// The spelling that languages share for one of this language's words or operators.
+    /// Translates a keyword or an operator of this language to the spelling that all languages
+    /// share.
     pub fn meaning<'a>(&self, word: &'a str) -> &'a str {
         self.table().meanings.get(word).copied().unwrap_or(word)
     }

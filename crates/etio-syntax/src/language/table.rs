@@ -10,22 +10,23 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::layout::{BreakStyle, Clause, Effect, TokenContext};
 use crate::{Kind, Role};
 
-/// What lowering makes of a node of the grammar.
+/// How a node of the grammar is converted to the shared tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Action {
     Node(Kind),
     /// A node without children, labelled with its text.
     Leaf(Kind),
-    /// No node: its children go to its parent.
+    /// The node is dropped, and its children are added to its parent.
     Splice,
-    /// As `Splice`, and the parent takes this kind.
+    /// The node is spliced as with `Splice`, and its parent takes this kind.
     Become(Kind),
     Comment,
-    /// Neither it nor its descendants get a node. Its tokens still count in comparisons.
+    /// The node and its descendants are dropped. Their tokens still count in comparisons.
     Skip,
-    /// Part of the text between the other children of its parent, as JSX has it.
+    /// The node is part of the text between its parent's other children, as in JSX.
     Markup,
-    /// A keyword or a symbol. A silent one gets no node and joins no label, but still counts.
+    /// A keyword or a symbol. A silent token gets no node and is not added to a label, but it still
+    /// counts in comparisons.
     Token {
         silent: bool,
     },
@@ -59,19 +60,19 @@ pub(crate) struct Rule {
     pub name: String,
     pub action: Action,
     placements: Vec<(Selector, Placement)>,
-    /// What the table says of the tokens in such a node.
+    /// The layout clauses that apply to the tokens in such a node.
     clauses: Vec<Clause>,
     /// The node is code that the grammar leaves as text, such as the body of a macro.
     pub is_unparsed: bool,
-    /// Each of its children may start a line, where line breaks end statements.
+    /// Each child may start a new line, in a language where line breaks end statements.
     pub holds_lines: bool,
-    /// A line break between its children would end it.
+    /// The node must be on one line, because a line break between its children would end it.
     pub is_one_line: bool,
-    /// What lies between its children is text.
+    /// The source between the node's children is markup text, as in JSX.
     pub holds_markup: bool,
-    /// A block in it that has one expression is the same as that expression.
+    /// A child block that holds a single expression is equivalent to that expression.
     pub has_optional_block: bool,
-    /// With one item and no comma, it is only a pair of parentheses.
+    /// If the node has one item and no comma, it is only a pair of grouping parentheses.
     pub may_be_grouping: bool,
 }
 
@@ -100,8 +101,8 @@ impl Rule {
         self.clauses.iter().any(|it| it.effect == Effect::Layout && it.names(&token.name))
     }
 
-    /// The effect of a token in this node. The last clause that applies decides, and without one
-    /// the token counts.
+    /// Returns the effect of a token in this node. The last clause that applies decides. If none
+    /// applies, the token counts.
     pub(crate) fn effect_of(&self, token: &Rule, context: &TokenContext) -> Effect {
         let mut clauses = self.clauses.iter().rev();
         clauses.find_map(|clause| clause.effect_at(&token.name, context)).unwrap_or(Effect::Counts)
@@ -161,11 +162,11 @@ pub(crate) struct Table {
     pub sigil: &'static str,
     /// Whether `'a'` and `"a"` are the same string.
     pub has_equal_quotes: bool,
-    /// Whether `"\xAB"` is `"\xab"`.
+    /// Whether `"\xAB"` and `"\xab"` are the same string.
     pub has_equal_escapes: bool,
-    /// Whether `0XFF` is `0xff`, and `.50` is `0.5`.
+    /// Whether `0XFF` is the same number as `0xff`, and `.50` the same as `0.5`.
     pub has_equal_numbers: bool,
-    /// Whether `{"a": 1}` is `{a: 1}`.
+    /// Whether `{"a": 1}` and `{a: 1}` are the same object.
     pub has_equal_keys: bool,
     pub break_style: BreakStyle,
     /// Patterns for comments that are code, such as `//go:build`. `acts` matches a single comment,
@@ -174,14 +175,15 @@ pub(crate) struct Table {
     pub acts: Vec<Regex>,
     pub acts_onward: Vec<Regex>,
     pub acts_above: Option<Regex>,
-    /// Whether C's preprocessor reads it first.
+    /// Whether the source goes through the C preprocessor before it is compiled.
     pub is_preprocessed: bool,
     /// The macros whose arguments are ordinary expressions, without their `!`.
     calls: FxHashSet<&'static str>,
 }
 
 impl Table {
-    /// Panics on a malformed table. Tables are part of the program, and the tests compile each.
+    /// Compiles the table texts against a grammar. It panics on a malformed table, which is safe
+    /// because the tables are built in and the tests compile each of them.
     pub(crate) fn compile(grammar: &tree_sitter::Language, texts: &[&'static str]) -> Self {
         let mut table = Self::default();
         let mut rows = FxHashMap::default();
@@ -289,7 +291,8 @@ impl Table {
         text
     }
 
-    /// The kind that a node of this kind and label really has. A call of `raise` is a `Throw`.
+    /// Returns the kind that the table substitutes for this kind and label, if any. For example, a
+    /// call of `raise` becomes a `Throw`.
     pub(crate) fn recast(&self, kind: Kind, label: &str) -> Option<Kind> {
         self.recasts.iter().find(|it| (it.0, it.1) == (kind, label)).map(|it| it.2)
     }

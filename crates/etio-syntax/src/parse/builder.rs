@@ -18,7 +18,7 @@ pub(super) struct BuilderId(usize);
 
 pub(super) struct NodeBuilder<'e> {
     pub kind: Kind,
-    /// Unknown until the parent is finished, unless the table gives it.
+    /// Unless the table gives the role, it is `None` until the parent is finished.
     pub role: Option<Role>,
     pub is_callee: bool,
     pub label: SmolStr,
@@ -153,7 +153,8 @@ fn take_tokens(tokens: &mut &[CountedToken], end: usize) -> u32 {
 /// Sets the size and the hash of the first entry. Those of its children must be set already.
 fn set_size_and_hash(entries: &mut [Entry], children: usize) {
     let Entry { kind, ref label, closing_tokens, .. } = entries[0];
-    // A literal's label is its spelling, which must not count. Its token carries the value.
+    // A literal's label is left out of the hash, because its spelling must not count. The value is
+    // hashed through the literal's token.
     let label = if kind == Kind::Literal { 0 } else { FxBuildHasher.hash_one(label) };
     let mut hash = mix(kind as u64 | u64::from(closing_tokens) << 8, label);
     let mut size = 1;
@@ -166,7 +167,8 @@ fn set_size_and_hash(entries: &mut [Entry], children: usize) {
     entries[0].hash = hash;
 }
 
-/// Equal hashes are taken for equal code, so every input bit must reach every output bit.
+/// Mixes a value into a hash. Code with equal hashes is assumed to be equal, so every input bit
+/// must affect every output bit.
 fn mix(state: u64, value: u64) -> u64 {
     const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
     let product = u128::from(state.wrapping_add(1).wrapping_mul(ODD) ^ value) * u128::from(ODD);

@@ -44,7 +44,8 @@ impl<'a> ActiveComments<'a> {
     }
 }
 
-/// The start of the comments at the end of a text, with no blank line among them or after them.
+/// Finds where the run of comments at the end of a text starts. The run has no blank line within it
+/// or after it.
 fn start_of_last_comments(text: &str) -> usize {
     let mut start = text.len();
     loop {

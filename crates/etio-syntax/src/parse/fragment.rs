@@ -8,7 +8,7 @@ use crate::{Language, Node, Tree, Warning};
 #[derive(Debug)]
 pub struct Fragment {
     tree: Tree,
-    /// The bytes of the piece within the text that was put around it.
+    /// The byte range of the fragment within its wrapper text.
     span: Range<usize>,
 }
 
@@ -34,14 +34,14 @@ impl Fragment {
         Err(furthest.min(code.lines().count().max(1)))
     }
 
-    /// The outermost nodes of the piece, in order.
+    /// Returns the fragment's outermost nodes, in order.
     pub fn roots(&self) -> impl Iterator<Item = Node<'_>> {
         let is_root =
             |node: Node| self.span.start <= node.span().start && node.span().end <= self.span.end;
         self.tree.root().walk(move |node| !is_root(node)).filter(move |&node| is_root(node))
     }
 
-    /// The line of the piece, counted from 1, on which one of its nodes starts.
+    /// Returns the line of the fragment, counted from 1, on which a node starts.
     pub fn line_of(&self, node: Node<'_>) -> usize {
         node.line() - 1
     }

@@ -15,14 +15,15 @@ pub(super) struct Reuse<'e> {
     earlier: &'e Tree,
     /// The earlier tree of tree-sitter, with each changed range of lines applied as an edit.
     pub edited: tree_sitter::Tree,
-    /// The bytes of the new text between hunks, each with where it began in the earlier text.
+    /// The unchanged byte ranges of the new text, each with its start offset in the earlier text.
     kept: Vec<(Range<usize>, usize)>,
     /// The earlier tree's function bodies, in order.
     bodies: Vec<Node<'e>>,
 }
 
 impl<'e> Reuse<'e> {
-    /// Only the text of `later` is used. Returns `None` if the earlier tree cannot be reused.
+    /// Works out what can be reused for `later`, of which only the text is read. Returns `None` if
+    /// the earlier tree cannot be reused.
     pub(super) fn new(earlier: &'e Tree, later: &Tree) -> Option<Self> {
         let mut edited = earlier.concrete.clone()?;
         let lines = LineDiff::new(earlier.source.as_bytes(), later.source.as_bytes());

@@ -11,7 +11,7 @@ use crate::language::Table;
 /// Stands for interpolated code in a string's value. In the string's label it becomes `{}`.
 const HOLE: &str = "\0";
 
-/// The canonical spelling of a literal.
+/// Returns the canonical spelling of a literal.
 pub(super) fn value(text: &str, table: &Table) -> SmolStr {
     if is_number(text) && table.has_equal_numbers {
         return plain_number(text).into();
@@ -97,8 +97,9 @@ fn with_plain_escapes(content: &str, is_bytes: bool) -> Cow<'_, str> {
     plain
 }
 
-/// Rewrites `'it\'s'` as `"it's"`, so that a formatter's choice of quotes is no change. Returns
-/// `None` if the text is not in quotes, or is a raw string that cannot be put in double quotes.
+/// Rewrites `'it\'s'` as `"it's"`, so that a formatter's choice of quotes does not count as a
+/// change. Returns `None` if the text is not in quotes, or is a raw string that cannot be put in
+/// double quotes.
 fn in_double_quotes(text: &str, table: &Table) -> Option<String> {
     let (prefix, quoted) = text.split_at(text.find(|it: char| !it.is_ascii_alphabetic())?);
     let quote = ["'''", "\"\"\"", "'", "\""].into_iter().find(|it| quoted.starts_with(it))?;

@@ -13,8 +13,8 @@ use crate::language::{Action, Placement, Rule, Table};
 use crate::tree::Entry;
 use crate::{Kind, Role, Tree};
 
-/// Past this length, further tokens become children. Each extension copies the label, so an
-/// unlimited one would take quadratic time.
+/// Once a label is this long, further tokens become children instead of extending it. Each
+/// extension copies the label, so an unlimited one would take quadratic time.
 const MAX_JOINED_LABEL_LENGTH: usize = 200;
 
 /// Returns the entries and the comments for `tree`, which so far has only its text.
@@ -351,7 +351,7 @@ fn with_placement(mut builder: NodeBuilder<'_>, placement: Option<Placement>) ->
     builder.role = match placement {
         Some(Placement::Role(role)) => Some(role),
         Some(Placement::Callee) => Some(Role::Target),
-        // A pattern stands where a name would, as in `let (a, b) = pair`.
+        // A destructuring pattern stands where a name would, as in `let (a, b) = pair`.
         Some(Placement::Label) => Some(Role::Assigned),
         _ => None,
     };

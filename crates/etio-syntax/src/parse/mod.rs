@@ -29,7 +29,7 @@ use tokens::CountedToken;
 
 /// tree-sitter reports its progress once in this many steps.
 const STEPS_PER_REPORT: usize = 100;
-/// Even a tiny file may take this many steps.
+/// The parser may always take this many steps, however small the file is.
 const MIN_STEP_BUDGET: usize = 100_000;
 
 thread_local! {
@@ -175,8 +175,8 @@ fn first_error(concrete: &tree_sitter::Tree) -> Option<usize> {
     }
 }
 
-/// The fallback for a file that cannot be parsed: one node for each line that is not blank. Every
-/// difference counts in it, except that between kinds of line ending.
+/// Builds the fallback tree for a file that cannot be parsed, with one node for each non-blank
+/// line. Every difference counts in such a tree, except for the kind of line ending.
 fn as_lines(mut tree: Tree, warning: Warning) -> Tree {
     let mut arena = NodeArena::default();
     let mut root = NodeBuilder::new(Kind::File, 0..tree.source.len());

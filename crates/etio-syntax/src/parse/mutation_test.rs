@@ -7,10 +7,11 @@ use crate::language::Action;
 use crate::{Diff, Language, Tree};
 
 const MUTANTS_PER_LANGUAGE: usize = 200;
-/// What is put in, besides the sample's own tokens.
+/// The symbols that a mutation may insert, in addition to the sample's own tokens.
 const SYMBOLS: &str = "( ) [ ] { } , ; : . :: -> => = < > ? @ | & * ! ++ .. ( ) , ; , ;";
 
-/// The leaves of the grammar's own tree, each with whether it may be left out.
+/// Returns the leaves of tree-sitter's tree, each with a flag that says whether it may be mere
+/// layout.
 fn leaves(language: &Language, source: &str) -> Vec<(Range<usize>, bool)> {
     let mut parser = tree_sitter::Parser::new();
     parser.set_language(&language.grammar()).unwrap();

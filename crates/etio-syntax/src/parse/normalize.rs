@@ -33,7 +33,8 @@ pub(super) fn normalize(node: &mut NodeBuilder, arena: &mut NodeArena, table: &T
     }
 }
 
-/// `a.f(x)` is one node labelled `f`, with `a` as its target, not a call of the field `a.f`.
+/// Labels a call with the name of its callee. `a.f(x)` becomes one node labelled `f` with `a` as
+/// its target, rather than a call of the field `a.f`.
 fn name_call(call: &mut NodeBuilder, arena: &mut NodeArena) {
     let Some(at) = call.children.iter().position(|&child| arena[child].is_callee) else { return };
     let callee = &mut arena[call.children[at]];
@@ -60,7 +61,8 @@ fn classify_assignment(assignment: &mut NodeBuilder, arena: &mut NodeArena) {
     }
 }
 
-/// Some grammars list `elif` clauses side by side. Each belongs in the `else` of the one before.
+/// Nests each `elif` clause in the `else` of the one before it. Some grammars list these clauses
+/// side by side.
 fn nest_else_ifs(node: &mut NodeBuilder, arena: &mut NodeArena) {
     while let [.., before, last] = node.children[..]
         && arena[before].kind == Kind::If
@@ -73,7 +75,8 @@ fn nest_else_ifs(node: &mut NodeBuilder, arena: &mut NodeArena) {
     }
 }
 
-/// Wraps a branch or a body in a block if it is none, so that adding braces is no change.
+/// Wraps a branch or a body in a block unless it is one already, so that adding braces does not
+/// count as a change.
 fn wrap_in_block(node: &mut NodeBuilder, role: Role, arena: &mut NodeArena) {
     let has_role = |child: &BuilderId| arena[*child].role == Some(role);
     let Some(at) = node.children.iter().position(has_role) else { return };
@@ -123,7 +126,7 @@ fn recast(node: &mut NodeBuilder, arena: &mut NodeArena, table: &Table) {
     }
 }
 
-/// A decorator or an attribute that the grammar puts beside a declaration belongs inside it.
+/// Moves a decorator or an attribute into its declaration, if the grammar puts it beside it.
 fn attach_annotations(node: &mut NodeBuilder, arena: &mut NodeArena) {
     let is_loose = |child: &NodeBuilder| child.kind == Kind::Annotation && child.role.is_none();
     if !node.children.iter().any(|&child| is_loose(&arena[child])) {
@@ -131,7 +134,7 @@ fn attach_annotations(node: &mut NodeBuilder, arena: &mut NodeArena) {
     }
     let mut pending: Vec<BuilderId> = Vec::new();
     for child in mem::take(&mut node.children) {
-        // An annotation before a type's name is the type's own.
+        // An annotation before a type's name belongs to the type itself, not to its first member.
         if is_loose(&arena[child]) && arena[child].span.start >= node.label_end {
             arena[child].role = Some(Role::Annotation);
             pending.push(child);
@@ -149,7 +152,7 @@ fn attach_annotations(node: &mut NodeBuilder, arena: &mut NodeArena) {
     node.children.append(&mut pending);
 }
 
-/// Fills in a role that the table left open, and the kinds that only a role reveals.
+/// Assigns a default role if the table gave none, and corrects the kinds that depend on the role.
 fn assign_role(child: &mut NodeBuilder, parent: Kind) {
     use Kind::*;
     if (parent, child.kind, child.role) == (Enum, VariableRead, None) {

@@ -41,7 +41,8 @@ pub(crate) fn has_same_tokens(old: &str, new: &str) -> bool {
         && after_quoted_spaces(&old) == after_quoted_spaces(&new)
 }
 
-/// The body of a macro without its comments, and with a space only where two tokens would be one.
+/// Returns the body of a macro without its comments. A space is kept only where two tokens would
+/// otherwise merge.
 pub(super) fn of_macro_body(body: &str) -> SmolStr {
     let body = with_joined_lines(body);
     let mut text = String::new();
@@ -76,7 +77,7 @@ pub(super) fn without_false_comments(source: &str) -> Cow<'_, [u8]> {
     text
 }
 
-/// The last byte of each space that a macro turns into part of a string.
+/// Returns the offset of the last byte of each space that a macro turns into part of a string.
 pub(super) fn quoted_spaces(source: &str) -> Vec<usize> {
     let has_operator = |line: &str| line.trim_start().get(1..).is_some_and(|it| it.contains('#'));
     let is_named = QUOTING_NAMES.iter().any(|name| source.contains(name));
@@ -147,7 +148,7 @@ fn quoting_macros<'a>(tokens: &[RawToken<'a>]) -> FxHashMap<&'a str, bool> {
     quoting
 }
 
-/// Each macro that has parameters: its name, and the rest of its directive.
+/// Returns the name and the rest of the directive for each macro that has parameters.
 fn definitions<'t, 'a>(
     tokens: &'t [RawToken<'a>],
 ) -> impl Iterator<Item = (&'a str, &'t [RawToken<'a>])> {
@@ -199,7 +200,7 @@ fn tokens(source: &str) -> Vec<RawToken<'_>> {
         let length = if is_header {
             rest.find(['>', '\n']).unwrap_or(rest.len())
         } else if rest.starts_with(">>") && open_angles > 1 {
-            // It closes two templates, as `> >` does.
+            // Here `>>` closes two templates, so it is read as two tokens, like `> >`.
             1
         } else {
             token_length(rest)
@@ -245,7 +246,8 @@ fn token_length(text: &str) -> usize {
         ("R" | "LR" | "uR" | "UR" | "u8R", Some('"')) => raw_string_length(rest),
         ("" | "L" | "u" | "U" | "u8", Some('"' | '\'')) => {
             let length = quoted_length(rest, &rest[..1]);
-            // An apostrophe in the prose of `#error` or `#if 0` reaches only to the end of its line.
+            // An unmatched apostrophe, as in the prose of `#error` or `#if 0`, starts a token that
+            // ends with the line.
             let is_end = |&at: &usize| !rest[..at].trim_end_matches('\r').ends_with('\\');
             rest[..length].match_indices('\n').map(|(at, _)| at).find(is_end).unwrap_or(length)
         }
@@ -275,7 +277,8 @@ fn number_length(text: &str) -> usize {
     (1..bytes.len()).find(|&at| !continues(at)).unwrap_or(bytes.len())
 }
 
-/// The text must start at the opening quote of `R"tag(...)tag"`.
+/// Returns the length of a raw string. The text must start at the opening quote of
+/// `R"tag(...)tag"`.
 fn raw_string_length(text: &str) -> usize {
     let closed = text[1..].split_once('(').and_then(|(tag, _)| {
         let end = format!("){tag}\"");

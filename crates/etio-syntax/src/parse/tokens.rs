@@ -170,7 +170,8 @@ impl<'a> Tokens<'a> {
         }
         let text = whitespace::without_indentation(&self.source[span.clone()]);
         self.push(span.start, text.clone());
-        // The kernel takes a carriage return for part of the interpreter's name.
+        // A carriage return after `#!` counts, because the kernel treats it as part of the
+        // interpreter's name.
         if text.starts_with("#!")
             && self.source.split('\n').next().is_some_and(|it| it.ends_with('\r'))
         {
@@ -277,7 +278,8 @@ impl<'a> Tokens<'a> {
     /// tokens, and they can only be found this way.
     fn record_text_up_to(&mut self, to: usize) {
         let Some(between) = self.source.get(self.read_to..to) else { return };
-        // The text around the code in a string is in the string's own token.
+        // In an interpolated string, the text around the code is already part of the string's
+        // token.
         if self.parent().rule.action == Action::Leaf(Kind::Literal) {
             self.skip_to(to);
         } else if !whitespace::is_blank(between) {

@@ -18,7 +18,7 @@ pub(super) fn is_blank(mut text: &str) -> bool {
     }
 }
 
-/// The text with white space only where it keeps two words apart.
+/// Removes all white space, except for a single space wherever it separates two words.
 pub(super) fn without_spaces(text: &str) -> SmolStr {
     if !text.bytes().any(|byte| byte.is_ascii_whitespace()) {
         return text.into();

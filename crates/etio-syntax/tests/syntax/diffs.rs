@@ -1,4 +1,4 @@
-//! The edits that everyday changes give.
+//! Tests the edits that the diff reports for everyday changes.
 
 use etio_syntax::{Diff, Edit};
 

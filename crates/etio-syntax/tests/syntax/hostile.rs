@@ -1,4 +1,4 @@
-//! Files far larger, deeper or more repetitive than people write.
+//! Tests files that are far larger, deeper or more repetitive than those that people write.
 
 use etio_syntax::{Diff, Kind, Language, Limits, Tree, Warning};
 

@@ -1,4 +1,5 @@
-//! What must hold of every language, and the shapes that differ most between grammars.
+//! Tests the properties that every language must have, and the constructs that differ most between
+//! grammars.
 
 use etio_syntax::{Diff, Fragment, Kind, Language, Node, Role, Tree, Warning};
 

@@ -1,4 +1,5 @@
-//! What is layout and what is not. A case is a language, and code that has `«old¦new»` in it.
+//! Tests which differences count as mere layout. Each case is a language and some code that marks
+//! the change as `«old¦new»`.
 
 use etio_syntax::{Diff, Edit};
 

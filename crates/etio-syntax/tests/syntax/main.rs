@@ -1,4 +1,4 @@
-//! Trees and diffs as the crate's users see them.
+//! Tests trees and diffs through the crate's public API.
 
 mod diffs;
 mod hostile;

@@ -1,4 +1,4 @@
-//! The edits, done one by one to the old tree, give the new tree.
+//! Tests that applying the edits one by one to the old tree gives the new tree.
 
 use std::collections::HashMap;
 
@@ -81,7 +81,8 @@ fn assert_script_gives_new_tree(diff: &Diff) {
     }
 }
 
-/// Java from so few words that two programs share much, and repeat themselves.
+/// Generates Java from a tiny vocabulary, so that two programs share much code and repeat
+/// themselves.
 fn program() -> impl Strategy<Value = String> {
     let expression = || {
         select(&["a", "b", "0", "null"]).prop_map(String::from).prop_recursive(3, 8, 2, |inner| {

@@ -64,8 +64,7 @@ impl Clause {
         })
     }
 
-    /// Whether the bindings satisfy the clause. It holds as long as one of its variables is
-    /// unbound.
+    /// Whether the bindings satisfy the clause. A clause with an unbound variable always holds.
     pub(super) fn holds(&self, bindings: &[Option<Binding>]) -> bool {
         let Some(value) = &bindings[self.variable] else { return true };
         let is_true = match (&self.predicate, value) {

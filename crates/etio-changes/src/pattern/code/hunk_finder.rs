@@ -65,7 +65,7 @@ impl<'t> HunkFinder<'t> {
         }
     }
 
-    /// Continues from a match of the first template, which starts at the first of `nodes`.
+    /// Tries to match the second template, given a match of the first that starts at `nodes[0]`.
     fn complete<'s>(
         &self,
         matcher: &mut Matcher<'s, 't>,
@@ -114,8 +114,8 @@ impl<'t> HunkFinder<'t> {
         }
     }
 
-    /// For a hunk that only adds or only removes code: finds a node on its marked lines that is in
-    /// both versions, and so was not added or removed.
+    /// Finds a node on the marked lines that is in both versions, and so was not added or removed.
+    /// This check is for a hunk that only adds or only removes code.
     fn unchanged_node(&self, matcher: &Matcher<'_, 't>) -> Option<Node<'t>> {
         let has_context = !self.second.roots.is_empty();
         let mut marked = matcher.matched.iter().filter(|(shape, _)| shape.is_outermost);
@@ -181,7 +181,7 @@ impl<'t> HunkFinder<'t> {
             })
     }
 
-    /// Reports a fit of both templates, if the `where` clauses allow it.
+    /// Reports a match of both templates if the `where` clauses allow it.
     fn report_if_allowed<'s>(
         &self,
         matcher: &mut Matcher<'s, 't>,
@@ -210,8 +210,8 @@ impl<'t> HunkFinder<'t> {
     }
 }
 
-/// Whether the marked code moved into an `else` that the other side does not mention. A branch that
-/// is put before another does not replace it.
+/// Whether the marked code moved into an `else` that the other side does not mention. In that case
+/// a new branch was put before the old one, and did not replace it.
 fn is_pushed_into_else<'t>(
     file: &FileDiff<'t>,
     own: &[(&TemplateNode, Node<'t>)],
@@ -230,7 +230,7 @@ fn operation_on<'t>(file: &FileDiff<'t>, node: Node<'t>) -> Option<Operation<'t>
     file.has_changed(node).then(|| Operation { action: file.action_on(node), node })
 }
 
-/// A node and as many of the siblings after it as a template may cover.
+/// Returns a node and as many of its following siblings as the template could match.
 fn siblings_from<'t>(start: Node<'t>, template: &Template, search: &mut Search) -> Vec<Node<'t>> {
     let has_run = template.roots.iter().any(|root| matches!(root.form, NodeForm::Run(_)));
     let tree = start.tree();

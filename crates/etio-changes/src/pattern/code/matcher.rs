@@ -92,7 +92,7 @@ pub(super) type Continuation<'a, 's, 't> = &'a mut dyn FnMut(&mut Matcher<'s, 't
 /// The state of one attempt to match.
 pub(super) struct Matcher<'s, 't> {
     pub file: &'t FileDiff<'t>,
-    /// The language that the pattern was read as.
+    /// The language in which the pattern was parsed.
     pub syntax: &'static Language,
     pub search: &'s mut Search,
     pub bindings: Vec<Option<Binding<'t>>>,
@@ -203,7 +203,7 @@ impl<'s, 't> Matcher<'s, 't> {
     fn has_head(&self, kind: Kind, label: &Label, node: Node<'_>) -> bool {
         let is_other_language = node.tree().language() != self.syntax;
         let is_kind = match (as_read(kind), as_read(node.kind())) {
-            // Some languages make an object with a plain call.
+            // Some languages, such as Python, construct an object with a plain call.
             (Kind::ConstructorCall, Kind::Invocation) => is_other_language,
             (wanted, found) => wanted == found,
         };
@@ -221,7 +221,8 @@ impl<'s, 't> Matcher<'s, 't> {
         };
         is_kind
             && match kind {
-                // Their labels are each language's word for the same thing: `raise`, `panic`.
+                // The labels of these kinds are each language's keyword for the same thing, such as
+                // `raise` and `panic`, so they need not be equal.
                 Kind::Throw | Kind::Assert | Kind::NewArray if is_other_language => true,
                 Kind::Literal => match (unquoted(wanted), unquoted(found)) {
                     (Some(wanted), Some(found)) => wanted == found,
@@ -245,7 +246,8 @@ impl<'s, 't> Matcher<'s, 't> {
         then: Continuation<'_, 's, 't>,
     ) -> bool {
         let Some(((role, shapes), remaining)) = remaining.split_first() else {
-            // `if err := f(); err != nil` is still a test of `err`.
+            // An initializer is ignored outside loops, because Go's `if err := f(); err != nil` is
+            // still a test of `err`.
             let is_preamble = |role| role == Role::ForInit && !node.kind().is_loop();
             let is_expected =
                 |role| is_optional(role) || is_preamble(role) || all.iter().any(|it| it.0 == role);

@@ -24,7 +24,7 @@ pub(in crate::pattern) fn read(
     if lines.is_empty() {
         return Err(ParseError::new(1, "there is no pattern here"));
     }
-    // Settings after code start the next pattern.
+    // A setting that follows code starts the next pattern.
     let is_known = |line: &str| setting(line).is_some_and(|(key, _)| KEYS.contains(&&*key));
     let patterns = lines.chunk_by(|a, b| setting(a.1).is_some() || !is_known(b.1));
     patterns.map(|lines| pattern(lines, default_name)).collect()
@@ -34,7 +34,7 @@ fn is_comment_or_blank(line: &str) -> bool {
     line.trim().is_empty() || line.starts_with('#')
 }
 
-/// The key and the value of `key: value`.
+/// Splits a `key: value` line into its key and its value.
 fn setting(line: &str) -> Option<(String, &str)> {
     let (key, value) = line.split_once(':')?;
     let is_key = !key.is_empty() && key.chars().all(|letter| letter.is_ascii_alphabetic());
@@ -132,7 +132,8 @@ fn hunk(
             "no line starts with `-` or `+`, so this describes no change",
         ));
     }
-    // Context may be indented to line up with the code after a mark, or not at all.
+    // Context lines may be indented to line up with the code after a `-` or `+`, or may have no
+    // such margin.
     let has_margin = lines.iter().all(|(_, text)| text.starts_with(['-', '+', ' ', '\t']));
     let line = |&(number, text): &Numbered| {
         let (mark, rest) = match text.split_at_checked(1) {
@@ -147,7 +148,7 @@ fn hunk(
     Ok(Hunk { parses, files, count })
 }
 
-/// `3`, `2..`, `..4` or `2..4`, with both ends included.
+/// Parses a count such as `3`, `2..`, `..4` or `2..4`. Both ends are inclusive.
 fn range(text: &str, line: usize) -> Result<Count, ParseError> {
     let (min, max) = text.split_once("..").unwrap_or((text, text));
     let end = |text: &str, open| if text.is_empty() { Some(open) } else { text.parse().ok() };

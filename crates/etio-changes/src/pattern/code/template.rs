@@ -31,7 +31,7 @@ pub(super) struct TemplateNode {
 pub(super) enum NodeForm {
     /// Any one node. The value is the index of its variable, if it has a name.
     One(Option<usize>),
-    /// Any number of siblings.
+    /// Matches any number of sibling nodes.
     Run(Option<usize>),
     Node {
         kind: Kind,
@@ -49,7 +49,7 @@ pub(super) enum Label {
     Any(Option<usize>),
     /// A label with wildcards inside, and the variable for each group of the regular expression.
     Like(Regex, Vec<Option<usize>>),
-    /// `"..."`, whatever the string interpolates.
+    /// `"..."`, which matches any string, even an interpolated one.
     AnyString,
 }
 
@@ -72,7 +72,7 @@ impl Label {
 #[derive(Clone, Default)]
 pub(super) struct Template {
     pub roots: Vec<TemplateNode>,
-    /// How many nodes are written out.
+    /// The number of nodes that are not wildcards.
     pub size: usize,
     pub has_marks: bool,
 }
@@ -133,8 +133,8 @@ impl HunkParses {
         Ok(Self { lines, variables, first, others })
     }
 
-    /// The parses to try on a file. That in the file's own language comes first, because languages
-    /// differ: `None` is a name in Java but a literal in Python.
+    /// Returns the parses to try on a file. The parse in the file's own language comes first,
+    /// because languages differ: `None` is a name in Java but a literal in Python.
     pub(super) fn for_file(&self, language: &Language) -> impl Iterator<Item = &ParsedHunk> {
         let own =
             self.others.iter().find(|(other, _)| *other == language).and_then(|(it, parsed)| {
@@ -160,7 +160,7 @@ fn name_what_is_wrapped(lines: &mut [Line]) {
 }
 
 impl ParsedHunk {
-    /// An error with an empty `problem` is a syntax error.
+    /// Parses a hunk in one language. A syntax error is returned with an empty `problem`.
     fn new(
         language: &'static Language,
         lines: &[Line],

@@ -26,7 +26,7 @@ pub(super) struct Line {
     pub text: String,
 }
 
-/// What a name in parsed pattern code stands for.
+/// The wildcard that a placeholder name in the parsed code stands for.
 pub(super) enum Wildcard<'a> {
     One(&'a str),
     Run(&'a str),
@@ -63,7 +63,7 @@ pub(super) fn inner_wildcards(label: &str) -> Option<(Regex, Vec<&str>)> {
     Some((Regex::new(&format!("{expression}{}$", regex::escape(&label[from..]))).ok()?, names))
 }
 
-/// The text of a pattern's node as its author wrote it.
+/// Turns placeholder names back into wildcards, to give a node's text as its author wrote it.
 pub(super) fn as_written(spelt: &str) -> String {
     static SPELT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(&format!(r"\$?{RUN}(\w*)(\(\);?| {RUN}\w*;?)?")).expect("it is well-formed")
@@ -75,7 +75,7 @@ pub(super) fn as_written(spelt: &str) -> String {
     text.replace(&format!("${ONE}"), "$").replace(ONE, "$")
 }
 
-/// The wildcards in some code, outside its strings.
+/// Finds the wildcards in some code, ignoring string literals.
 fn wildcards(code: &str) -> impl Iterator<Item = (Range<usize>, Wildcard<'_>)> {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         let strings = r#""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"#;
@@ -158,7 +158,8 @@ fn spellings(code: &str, span: &Range<usize>, wildcard: &Wildcard, sigil: &str) 
             || after.starts_with(['\n', '}'])
             || after.starts_with(|next| is_word(next) || next == '$')
                 && matches!(wildcard, Wildcard::Run(_)));
-    // To Rust, `a; || b` is a statement and a closure.
+    // A wildcard before `||` or `&&` is not a statement. Rust would accept `a; || b`, but as a
+    // statement followed by a closure.
     let stands_alone =
         stands_alone && !["||", "&&"].iter().any(|it| after.trim_start().starts_with(it));
     let is_loop_head = after.starts_with(')')

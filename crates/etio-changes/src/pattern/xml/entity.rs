@@ -31,7 +31,7 @@ pub(super) struct DescendantTest {
 #[derive(Clone)]
 pub(super) struct NodeTest {
     pub kinds: Kinds,
-    /// Each with its attribute as it was written.
+    /// The conditions, each with the source text of its attribute.
     pub conditions: Vec<(Condition, String)>,
     /// The type as it was written.
     pub written: String,
@@ -40,7 +40,7 @@ pub(super) struct NodeTest {
 #[derive(Clone)]
 pub(super) enum Condition {
     Role(Vec<Role>),
-    /// The node has this role, or lies in one that has it, within its own statement.
+    /// The node, or one of its ancestors within the same statement, has one of these roles.
     Within(Vec<Role>),
     Kept(bool),
     Intact(bool),

@@ -18,7 +18,7 @@ const STEPS_PER_REPEATED_PART: usize = 100;
 /// One way to satisfy an action of the pattern.
 struct Candidate<'t> {
     file: &'t FileDiff<'t>,
-    /// More than one only for a counted action.
+    /// The matching operations. Only a counted action has more than one.
     operations: Vec<Operation<'t>>,
     /// The action's entity and each of its ancestor entities, with the nodes that they are bound
     /// to.
@@ -135,7 +135,8 @@ impl XmlPattern {
         }
     }
 
-    /// Binds an entity to an operation's node, and each parent to the nearest ancestor that fits.
+    /// Binds an entity to an operation's node, and each parent entity to the nearest matching
+    /// ancestor.
     fn bind<'t>(
         &self,
         entity: usize,

@@ -69,7 +69,8 @@ fn repaired(text: &str) -> String {
     text.into_owned()
 }
 
-/// The text must be repaired, so that each `<` starts a tag.
+/// Rejects XML that is nested too deeply. The text must have passed through `repaired`, so that
+/// each `<` starts a tag.
 fn check_depth(text: &str) -> Result<(), ParseError> {
     let mut depth = 0_usize;
     for (at, _) in text.match_indices('<') {
@@ -94,7 +95,7 @@ fn line(element: Element) -> usize {
     element.document().text_pos_at(element.range().start).row as usize
 }
 
-/// A blank attribute is an absent one.
+/// Returns the value of an attribute. A blank attribute counts as absent.
 fn attribute<'a>(element: Element<'a, '_>, name: &str) -> Option<&'a str> {
     let found = element.attributes().find(|it| it.name().eq_ignore_ascii_case(name));
     found.map(|it| it.value().trim()).filter(|value| !value.is_empty())

@@ -1,4 +1,4 @@
-//! The names of entity types: the tree's own kinds, and Spoon's wider types over them.
+//! The names of entity types, which are etio's node kinds and the Spoon types that group them.
 
 use etio_syntax::Kind::{self, *};
 
@@ -54,7 +54,7 @@ const SUPERTYPES: &[(&str, &[&[Kind]])] = &[
     ("VariableWrite", &[&[VariableWrite, FieldWrite]]),
 ];
 
-/// Spoon's types for which the tree has no node. They are valid in a pattern, and fit nothing.
+/// Spoon's types for which the tree has no node. They are valid in a pattern, but match nothing.
 const ABSENT: &str = "AnnotationFieldAccess AnnotationMethod AnonymousExecutable \
     ArrayTypeReference CatchVariableReference CodeSnippetExpression CodeSnippetStatement Comment \
     ExecutableReference ExecutableReferenceExpression FieldReference IntersectionTypeReference \
@@ -74,7 +74,7 @@ impl Kinds {
     pub(in crate::pattern) const ANY: Self = Self(u64::MAX);
     pub(in crate::pattern) const NONE: Self = Self(0);
 
-    /// The kinds that some names stand for, as in `Return|Throw`. The error is an unknown name.
+    /// Parses a list of type names such as `Return|Throw`. The error is the first unknown name.
     pub(in crate::pattern) fn named(names: &str) -> Result<Self, &str> {
         let mut bits = 0;
         for name in names.split('|').map(str::trim) {

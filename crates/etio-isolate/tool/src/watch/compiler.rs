@@ -105,7 +105,8 @@ impl<'a> Compiler<'a> {
         self.moves_stack = effects().filter_map(written).any(|it| it.slot == RSP);
         let find = |kind| effects().position(|it| it.kind == kind);
         let jump = effects().position(|it| it.kind == Kind::Call || self.is_watched_jump(it));
-        // Of several writes, the last of a general register is the result.
+        // If an instruction writes several registers, its result is the last general-purpose
+        // register that it writes.
         let results = effects().enumerate().filter_map(|(at, it)| Some((at, written(it)?.slot)));
         let result =
             results.filter(|it| it.1 != FLAGS).min_by_key(|it| (it.1 > FLAGS, usize::MAX - it.0));

@@ -10,8 +10,8 @@ use super::shadow::is_on_stack;
 use super::watch_table::{Alarm, WatchTable, WatchedInstruction};
 use crate::messages::{AnomalyKind, FREED, RETURN_ADDRESS, TAKEN};
 
-/// After this many anomalous executions, all later ones count as anomalous without being checked,
-/// and the invariant is widened so that they take the fast path.
+/// After this many anomalous executions of an instruction, all later ones count as anomalous
+/// without being checked. The invariant is then widened so that they take the fast path.
 const MAX_ANOMALOUS_EXECUTIONS: u64 = 1024;
 /// Smaller numbers are never treated as addresses.
 const LOWEST_ADDRESS: u64 = 1 << 20;
@@ -146,7 +146,8 @@ impl Detectors {
         self.watch_table.get(call).invariant.classes[0] |= 1 << RETURN_ADDRESS;
     }
 
-    /// Libraries read past the end of strings on purpose, so only freed memory counts.
+    /// Checks a load that a library makes during a call. Libraries deliberately read past the end
+    /// of strings, so only a read of freed memory counts as an anomaly.
     #[inline(always)]
     pub(super) fn library_load(&mut self, call: u32, address: u64, size: u8) -> Alarm {
         let is_freed = self.objects.class_at(address) == FREED;
@@ -232,8 +233,8 @@ impl Detectors {
             *longest = length.max(*longest);
             return 0;
         }
-        // Unlike bits, directions cannot be merged, so the anomaly keeps that of the longest
-        // streak.
+        // Unlike bits, directions cannot be merged, so the anomaly keeps the direction of the
+        // longest streak.
         let (alarm, anomaly) = self.watch_table.flag(watch_id, execution, anomaly_kind, length, 0);
         if length >= anomaly.witness {
             anomaly.witness = length;

@@ -29,7 +29,8 @@ impl Machine {
         if let Some(segment) = OPEN.get() {
             let offset = address.wrapping_sub(segment.address);
             let taint = self.run_until(tracker, segment, offset);
-            // A trap such as `ud2` has no inputs, so it is the check before it that counts.
+            // A trap such as `ud2` has no inputs, so the taint of the branch that led to it is used
+            // instead.
             let taint = if taint == 0 { self.checks(tracker) } else { taint };
             self.record_final_failure(taint, segment.site.map(|site| site.wrapping_add(offset)));
         } else if crate::valgrind::file_at(address).is_some() {
@@ -123,7 +124,8 @@ impl Machine {
         }
     }
 
-    /// Output that is missing at the end is blamed on whatever led to the exit.
+    /// Records the program's exit as the point of failure. If output is missing at the end, that is
+    /// blamed on whatever led to the exit.
     pub(super) fn exiting<T: TaintTracker>(&mut self, tracker: &mut T) {
         if self.failure.awaits(FailureKind::Exit) || self.failure.awaits(FailureKind::Output) {
             let checks = self.checks(tracker);

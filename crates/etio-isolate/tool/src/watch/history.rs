@@ -30,7 +30,7 @@ struct Node {
     parents: [u32; 2],
 }
 
-// SAFETY: it holds numbers only.
+// SAFETY: all fields are integers, for which zero is valid.
 unsafe impl Zeroed for Node {}
 
 pub(super) struct History {
@@ -42,7 +42,7 @@ pub(super) struct History {
 #[derive(Clone, Copy)]
 struct Route {
     distance: u32,
-    /// The age of the next execution of another instruction on the way.
+    /// The age of the next node on the path that belongs to a different instruction.
     next: u32,
 }
 
@@ -100,7 +100,8 @@ impl History {
         if let Some(start) = routes.first_mut() {
             start.distance = 0;
         }
-        // Parents are older, so one sweep into the past finishes each node before its parents.
+        // A node's parents are always older, so a single sweep from new to old finishes each node
+        // before its parents.
         for age in 0..span as u32 {
             let Route { distance, mut next } = routes[age as usize];
             if distance == UNREACHED {

@@ -56,7 +56,8 @@ impl Machine {
             }
             End::Switch => {
                 self.last_jump = Some((segment, inputs));
-                // It may also be a tail call through a pointer.
+                // An indirect jump may also be a tail call through a pointer, so it is treated as a
+                // call too.
                 self.call(tracker, inputs, watch_id, second);
                 self.thread.current.control = self.thread.current.call_taint;
             }
@@ -276,7 +277,8 @@ impl Machine {
             self.thread.allocation.take_if(|it| self.thread.callers.len() <= it.depth)
         {
             self.allocated(allocation, result);
-            // Otherwise each block would depend on all blocks that were allocated before it.
+            // The allocator's result loses its taint. Otherwise each block would depend on all
+            // blocks that were allocated before it.
             *self.thread.taint(RAX) = 0;
         }
         self.thread.unwind(top, &mut self.detectors.objects);
@@ -308,7 +310,8 @@ impl Machine {
         {
             let alarm =
                 self.detectors.unusual_access(self.thread.current.call, arguments[0], false);
-            // The allocator's own check, if it has one, reads the block.
+            // If the allocator checks for a double free, it reads the start of the block. Tainting
+            // those bytes links its abort to this call.
             let taint = self.load(tracker, 0, arguments[0], 16);
             let taint = self.blame_call(tracker, taint, alarm);
             self.memory.fill(arguments[0], 16, taint);
@@ -324,7 +327,7 @@ impl Machine {
             Hook::Malloc => (result, first),
             Hook::Calloc => (result, first.wrapping_mul(second)),
             Hook::Realloc | Hook::Memalign => (result, second),
-            // SAFETY: the call has succeeded, so it has written there.
+            // SAFETY: `posix_memalign` has succeeded, so it has stored the block's address there.
             Hook::PosixMemalign if result as u32 == 0 => (unsafe { *(first as *const u64) }, third),
             _ => (0, 0),
         };
@@ -342,7 +345,8 @@ impl Machine {
             }
         }
         if block != 0 {
-            // The second call distinguishes the callers of a shared wrapper such as `xmalloc`.
+            // The origin is the two innermost calls. The second one distinguishes the callers of a
+            // shared wrapper such as `xmalloc`.
             let calls = self.own_calls().take(2);
             let origin = calls.fold(0, |origin: u64, site| origin.rotate_left(20) ^ site);
             self.detectors.objects.allocated(origin, block, size);

@@ -10,10 +10,10 @@ const WORD: u64 = 8;
 const UNNAMED: u32 = 0;
 const FIRST_OBJECT: u32 = FREED as u32 + 1;
 const CLASSES: u32 = 256;
-/// How many calls of `free` are remembered. A name has its class in the low byte, and for a freed
-/// block the number of that call above it.
+/// The number of `free` calls that are remembered. Each word's entry in `Objects::names` has the
+/// class in its low byte. For a freed block, the higher bits identify the `free` call.
 const REMEMBERED_FREES: usize = 1 << 16;
-/// The rest of a larger block stays unnamed.
+/// Only this many bytes of a larger block are assigned a class.
 const MAX_OBJECT_SIZE: u64 = 64 << 20;
 
 /// An execution of a call of `free`.

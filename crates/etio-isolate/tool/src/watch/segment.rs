@@ -1,7 +1,7 @@
 //! Segments: straight-line code, reduced to its effect on taint and the events for the detectors.
 //!
-//! Generated code leaves its addresses and values in `etio_kept`, and calls the core once at the
-//! end of each segment. That keeps translation cheap, and one translation serves every kind of
+//! Generated code saves its addresses and values in `etio_kept`, and calls the core once at the end
+//! of each segment. That keeps translation cheap, and lets one translation serve every kind of
 //! taint.
 
 use alloc::boxed::Box;
@@ -39,13 +39,13 @@ pub(super) struct Operation {
     pub(super) target: Slot,
     pub(super) inputs: [Slot; 2],
     pub(super) size: u8,
-    /// Indices into `etio_kept`.
+    /// The indices in `etio_kept` at which the address and the value are saved.
     pub(super) address: u8,
     pub(super) value: u8,
     pub(super) base: Base,
-    /// Whether it counts as control-dependent on the last branch.
+    /// Whether the operation counts as control-dependent on the last branch.
     pub(super) is_control_dependent: bool,
-    /// The offset of its instruction from the start of the block.
+    /// The offset of the operation's instruction from the start of the block.
     pub(super) offset: u16,
     pub(super) watch_id: u32,
 }
@@ -66,7 +66,7 @@ pub(super) enum OperationKind {
 /// What an address is computed from.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Base {
-    /// A constant or the stack pointer, so it always means the same variable.
+    /// A constant or the stack pointer. Such an address always refers to the same variable.
     #[default]
     Fixed,
     /// RBP, which is either the frame pointer or just another register.

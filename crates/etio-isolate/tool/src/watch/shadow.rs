@@ -2,12 +2,12 @@
 
 use crate::valgrind::{Zeroed, zeroed};
 
-/// Valgrind keeps a program below this many bits of address.
+/// All addresses of a program under Valgrind fit in this many bits.
 const ADDRESS_BITS: u32 = 37;
 const PAGE: usize = 1 << 16;
 const PAGES: usize = (1 << ADDRESS_BITS) / PAGE;
 
-/// Whether this lies in the main stack, which Valgrind puts near the top.
+/// Whether an address is in the main stack, which Valgrind puts near the top of the address space.
 pub(super) fn is_on_stack(address: u64) -> bool {
     address >> (ADDRESS_BITS - 2) == 3
 }
@@ -31,7 +31,7 @@ impl<T: Zeroed + Copy + Default + PartialEq> Shadow<T> {
         self.pages[page].as_ref().map_or(T::default(), |page| page[within])
     }
 
-    /// Folds the values of a few places.
+    /// Combines the values of `count` consecutive addresses with `join`.
     #[inline(always)]
     pub(super) fn fold(&self, start: u64, count: u8, mut join: impl FnMut(T, T) -> T) -> T {
         let (page, within) = split(start);

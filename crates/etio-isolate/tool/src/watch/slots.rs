@@ -14,7 +14,8 @@ const X87_STACK: Slot = 52;
 pub(super) const FIRST_SCRATCH: Slot = 64;
 pub(super) const SLOTS: usize = 128;
 
-/// The operands from which Valgrind computes the flags, in the order in which it writes them.
+/// The offsets in Valgrind's thread state of the two operands from which it computes the flags, in
+/// the order in which it writes them.
 pub(super) const FIRST_OPERAND: u16 = 152;
 pub(super) const SECOND_OPERAND: u16 = 160;
 

@@ -1,4 +1,4 @@
-//! What is kept for each thread: the taint of its registers, and its calls.
+//! The state of each thread: the taint of its registers, and its call stack.
 
 use alloc::vec::Vec;
 
@@ -7,11 +7,11 @@ use super::slots::Slot;
 use super::taint::Taint;
 use crate::messages::Hook;
 
-/// A function that is running.
+/// A function call that has not returned yet.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Activation {
     pub(super) id: u64,
-    /// The address at which its return address is stored.
+    /// The stack address at which the call's return address is stored.
     pub(super) frame: u64,
     /// The taint of the last branch or call of the user's code on the way here.
     pub(super) control: Taint,

@@ -34,7 +34,8 @@ pub(super) struct WatchedInstruction {
     pub(super) is_novel: bool,
     pub(super) site: Site,
     role: Role,
-    /// For each kind of anomaly, its label and its index among the anomalies. Both count from 1.
+    /// For each kind of anomaly, the label to apply and the index into the table's anomalies. Both
+    /// count from 1, so that 0 means none.
     labels: [u8; ANOMALY_KINDS],
     anomalies: [u32; ANOMALY_KINDS],
 }
