@@ -1,4 +1,4 @@
-//! The types of annotations, and the texts among their values.
+//! Reads the types of annotations and the strings among their values.
 //!
 //! noak decodes values recursively, so deeply nested ones would overflow the stack. This module
 //! skips over them in a loop instead.
@@ -17,7 +17,7 @@ pub(crate) fn types<'a>(pool: Pool<'_, 'a>, attributes: &Attributes<'a>) -> Resu
     Ok([types_in(pool, attributes, VISIBLE)?, types_in(pool, attributes, INVISIBLE)?].concat())
 }
 
-/// The types of the annotations that reflection can see.
+/// Returns the types of the annotations that are visible to reflection.
 pub(crate) fn runtime_types<'a>(
     pool: Pool<'_, 'a>,
     attributes: &Attributes<'a>,
@@ -42,7 +42,8 @@ fn types_in<'a>(
     Ok(types)
 }
 
-/// The strings that reflection can see, and the descriptors of classes, enums and annotations.
+/// Returns the strings in the annotations that are visible to reflection, including the descriptors
+/// of the classes, enums and annotations that they mention.
 pub(crate) fn texts<'a>(pool: Pool<'_, 'a>, attributes: &Attributes<'a>) -> Result<Vec<String>> {
     let cursors = |name| {
         let found = pool.named(attributes.clone(), name).into_iter();
@@ -71,7 +72,7 @@ struct ValueList {
     has_names: bool,
 }
 
-/// Each method calls `note` with the constant pool index of each text that it passes.
+/// Each of these methods calls `note` with the constant pool index of each string that it skips.
 impl Cursor<'_> {
     fn skip_annotations(&mut self, note: &mut impl FnMut(u16)) -> Result<()> {
         for _ in 0..self.number()? {

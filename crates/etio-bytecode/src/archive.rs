@@ -1,4 +1,4 @@
-//! One entry of a class path: a directory, a jar, a war or a Spring Boot jar.
+//! Reads one entry of a class path: a directory, a jar, a war or a Spring Boot jar.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ const MAX_NESTED_BYTES: u64 = 512 << 20;
 const MANIFEST: &str = "META-INF/MANIFEST.MF";
 const SERVICES: &str = "META-INF/services/";
 const VERSIONS: &str = "META-INF/versions/";
-/// A war or a Spring Boot jar keeps its classes, and the jars that it needs, under one of these.
+/// A war or a Spring Boot jar keeps its classes and its libraries under one of these directories.
 const CONTAINERS: [&str; 2] = ["BOOT-INF/", "WEB-INF/"];
 /// The extensions of files that may tell a framework which classes to load.
 const CONFIGURATION: [&str; 22] = [
@@ -42,25 +42,25 @@ const CONFIGURATION: [&str; 22] = [
 ];
 
 pub struct Archive {
-    /// For messages: its path, or `outer.jar!/inner.jar`.
+    /// The name that messages use for the archive: its path, or `outer.jar!/inner.jar`.
     name: String,
-    /// Each service, with a class that provides it.
+    /// The declared service providers, as pairs of a service and a class that provides it.
     pub services: Vec<(String, String)>,
     store: Store,
-    /// The entry of each class, by the name that its path implies.
+    /// Maps the class name that each class file's path implies to that file's entry.
     classes: BTreeMap<String, String>,
     /// The entries that are configuration files.
     configuration: Vec<String>,
 }
 
-/// All that a path brings to the class path.
+/// The archives and the metadata that one path adds to the class path.
 #[derive(Default)]
 pub struct Opened {
-    /// The archive itself, and for a directory the jars that lie in it.
+    /// The archive itself and, if it is a directory, the jars inside it.
     pub own: Vec<Archive>,
-    /// The libraries that are packed into it.
+    /// The library jars that are packed under `BOOT-INF/` or `WEB-INF/`.
     pub bundled: Vec<Archive>,
-    /// The libraries that its manifest names.
+    /// The libraries that the manifest's `Class-Path` header lists.
     pub referenced: Vec<PathBuf>,
     pub main_classes: Vec<String>,
     pub is_spring_boot: bool,
@@ -68,7 +68,8 @@ pub struct Opened {
 }
 
 impl Archive {
-    /// `release` chooses among the versions in a multi-release jar.
+    /// Opens a class path entry. `release` is the Java release whose classes are chosen from a
+    /// multi-release jar.
     pub fn open(path: &Path, release: u16) -> Result<Opened, Unreadable> {
         let name = path.display().to_string();
         let mut opened = Opened::default();
@@ -106,12 +107,12 @@ impl Archive {
         Ok(opened)
     }
 
-    /// The names of the classes, as their paths imply them, sorted.
+    /// Returns the class names that the paths of the entries imply, in sorted order.
     pub fn class_names(&self) -> impl Iterator<Item = &str> {
         self.classes.keys().map(String::as_str)
     }
 
-    /// Where the class is, for messages.
+    /// Returns the location of a class file, for use in messages.
     pub fn place_of(&self, class: &str) -> String {
         self.place(self.classes.get(class).map_or(class, String::as_str))
     }
@@ -121,11 +122,11 @@ impl Archive {
         Some(self.class_at(&entry))
     }
 
-    /// The entry and the text of each configuration file, the manifest among them.
+    /// Returns the entry name and the text of each configuration file, including the manifest.
     pub fn configuration(&mut self) -> impl Iterator<Item = Result<(String, String), Unreadable>> {
         self.configuration.clone().into_iter().map_while(|entry| {
             let bytes = (!self.is_over_limit()).then(|| self.read(&entry))?;
-            // Without its zero bytes, a name in UTF-16 reads as it does in UTF-8.
+            // Removing the zero bytes makes an ASCII name in a UTF-16 file readable as UTF-8.
             let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).replace('\0', "");
             Some(bytes.map(|bytes| (entry, text(bytes))))
         })
@@ -154,7 +155,7 @@ impl Archive {
         }
     }
 
-    /// Indexes an entry, which a class loader would know as `path`.
+    /// Indexes an entry. `path` is the name under which a class loader would look it up.
     fn admit(&mut self, path: &str, entry: &str) -> Result<(), Unreadable> {
         if self.is_over_limit() && !path.ends_with(".class") {
             return Ok(());
@@ -199,7 +200,7 @@ impl Opened {
         let is_versioned =
             manifest.get("Multi-Release").is_some_and(|it| it.eq_ignore_ascii_case("true"));
         let newest = if is_versioned { release } else { 0 };
-        // In a war or a Spring Boot jar, the classes outside this root are the launcher's.
+        // In a war or a Spring Boot jar, the classes outside this root belong to the launcher.
         let root = (CONTAINERS.map(|container| format!("{container}classes/")).into_iter())
             .find(|root| entries.iter().any(|entry| entry.starts_with(root)));
         let mut visible: Vec<_> = (entries.iter())
@@ -229,7 +230,8 @@ impl Opened {
     }
 }
 
-/// The Java release that an entry of a multi-release jar is for, or 0, and its path within that.
+/// Splits an entry of a multi-release jar into its Java release and its path within that release's
+/// directory. The release is 0 for an unversioned entry.
 fn versioned(entry: &str) -> Option<(u16, &str)> {
     let Some(rest) = entry.strip_prefix(VERSIONS) else { return Some((0, entry)) };
     let (version, path) = rest.split_once('/')?;

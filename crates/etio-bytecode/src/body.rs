@@ -2,14 +2,16 @@
 
 use std::borrow::Cow;
 
-/// The index of a variable. It is assigned only once, unless it merges the values of branches.
+/// The index of a variable. A variable is assigned only once, unless it merges the values of
+/// several branches.
 pub type Var = u32;
 
-/// The statements that can run, in the order of the code.
+/// The reachable statements of a method, in bytecode order.
 #[derive(Debug, Default)]
 pub struct Body<'a> {
     pub variables: u32,
-    /// The receiver first, if there is one. A parameter of a primitive type has no variable.
+    /// The variable of each parameter, starting with the receiver if there is one. A parameter of a
+    /// primitive type has no variable.
     pub parameters: Vec<Option<Var>>,
     pub statements: Vec<Statement<'a>>,
 }
@@ -21,14 +23,15 @@ pub struct Statement<'a> {
     pub effect: Effect<'a>,
 }
 
-/// An operand that is `None` is a number or `null`.
+/// What a statement does. An operand is `None` if it is a primitive value or `null`.
 #[derive(Debug)]
 pub enum Effect<'a> {
     New {
         to: Var,
         class: Cow<'a, str>,
     },
-    /// `class` is the array's own type. The arrays of the first `dimensions` levels are made.
+    /// Allocates an array whose own type is `class`. `dimensions` is the number of nesting levels
+    /// that are allocated.
     NewArray {
         to: Var,
         class: Cow<'a, str>,
@@ -58,7 +61,8 @@ pub enum Effect<'a> {
         field: Member<'a>,
         from: Var,
     },
-    /// A `long` gets a variable too, since `Unsafe` takes one in place of a field.
+    /// Reads a static field. A `long` gets a variable too, because `Unsafe` identifies a field by a
+    /// `long` offset.
     GetStatic {
         to: Option<Var>,
         field: Member<'a>,
@@ -75,7 +79,7 @@ pub enum Effect<'a> {
         array: Var,
         from: Var,
     },
-    /// The receiver is the first argument.
+    /// Calls a method. The receiver, if there is one, is the first argument.
     Invoke {
         to: Option<Var>,
         how: Invocation,
@@ -89,7 +93,8 @@ pub enum Effect<'a> {
     },
     Return(Var),
     Throw(Var),
-    /// A `finally` block has no `Catch`, because it only throws again what it caught.
+    /// Receives an exception in a handler. A `finally` block has no `Catch`, because it only
+    /// rethrows what it caught.
     Catch {
         to: Var,
         class: Cow<'a, str>,
@@ -120,7 +125,8 @@ pub enum Constant<'a> {
     MethodType(Cow<'a, str>),
     Handle(Handle<'a>),
     Integer(i32),
-    /// Another number, or what a bootstrap method computes, with the descriptor of its type.
+    /// A number of another type, or a constant that a bootstrap method computes. The string is the
+    /// descriptor of its type.
     Other(Cow<'a, str>),
 }
 
@@ -130,7 +136,7 @@ pub enum Handle<'a> {
     Method(Invocation, Member<'a>),
 }
 
-/// A call that its bootstrap method links at run time.
+/// An `invokedynamic` call site, which its bootstrap method links at run time.
 #[derive(Clone, Debug)]
 pub struct Dynamic<'a> {
     pub name: Cow<'a, str>,

@@ -1,4 +1,4 @@
-//! What a class file declares.
+//! Parses the declarations in a class file.
 
 use noak::reader::AttributeContent;
 use noak::reader::attributes::{BootstrapMethod, Code};
@@ -7,21 +7,22 @@ use noak::reader::cpool::{Index, Item, Utf8};
 use crate::pool::{Attributes, Pool, Result, bad_descriptor};
 use crate::{Access, Body, Constant, Malformed, Member, annotations, descriptor, embedded, lower};
 
-/// The major version of a class file is its release of Java plus this.
+/// The major version of a class file is its Java release plus this offset.
 const VERSION_OFFSET: u16 = 44;
 
-/// Names have slashes, as in `java/lang/Object`. Code is decoded when it is asked for.
+/// A parsed class file. Class names use slashes, as in `java/lang/Object`. The code of a method is
+/// decoded on demand.
 pub struct ClassFile {
     pub name: String,
-    /// The release of Java that it was compiled for.
+    /// The Java release that the class was compiled for.
     pub release: u16,
     pub access: Access,
     pub superclass: Option<String>,
     pub interfaces: Vec<String>,
-    /// The name of its source file, with no directory.
+    /// The name of the source file, without a directory.
     pub source: Option<String>,
     pub annotations: Vec<String>,
-    /// Those of the `annotations` that reflection can see.
+    /// The subset of `annotations` that is visible to reflection.
     pub runtime_annotations: Vec<String>,
     pub fields: Vec<Declaration>,
     pub methods: Vec<Declaration>,
@@ -35,11 +36,11 @@ pub struct Declaration {
     pub descriptor: String,
     pub access: Access,
     pub annotations: Vec<String>,
-    /// Those of the `annotations` that reflection can see.
+    /// The subset of `annotations` that is visible to reflection.
     pub runtime_annotations: Vec<String>,
     /// The value of a constant field of type `String`.
     pub text: Option<String>,
-    /// The value of a constant field of type `int` or a smaller one. `false` is 0.
+    /// The value of a constant field of type `int` or a narrower type. `false` is stored as 0.
     pub number: Option<i32>,
 }
 
@@ -82,7 +83,8 @@ impl ClassFile {
         })
     }
 
-    /// Hands `read` the body of the method at this place in `methods`, if it has code.
+    /// Calls `read` with the body of the method at this index in `methods`. Returns `None` if the
+    /// method has no code.
     pub fn with_body<T>(&self, method: usize, read: impl FnOnce(Body) -> T) -> Result<Option<T>> {
         self.file.with_dependent(|_, decoded| {
             let Some(code) = decoded.code(method)? else { return Ok(None) };
@@ -93,7 +95,7 @@ impl ClassFile {
         })
     }
 
-    /// The least and the greatest line that the method has code on.
+    /// Returns the lowest and the highest source line on which the method has code.
     pub fn lines(&self, method: usize) -> Option<(u32, u32)> {
         self.file.with_dependent(|_, decoded| {
             let table = lower::line_table(&decoded.code(method).ok()??, decoded.pool());
@@ -102,7 +104,8 @@ impl ClassFile {
         })
     }
 
-    /// The method in which a local or anonymous class is declared, unless that is an initialiser.
+    /// Returns the method in which a local or anonymous class is declared. Returns `None` for other
+    /// classes, and for a class that is declared in an initialiser.
     pub fn enclosing_method(&self) -> Option<Member<'static>> {
         self.file.with_dependent(|_, decoded| {
             let pool = decoded.pool();
@@ -118,12 +121,13 @@ impl ClassFile {
         })
     }
 
-    /// Every text of its constant pool, which has the values of its annotations too.
+    /// Returns every string in the constant pool, which includes the values of annotations.
     pub fn texts(&self) -> Vec<String> {
         self.file.with_dependent(|_, decoded| decoded.pool().texts().map(Into::into).collect())
     }
 
-    /// The classes that it holds as constants: as the initialiser of a byte array, or in Base64.
+    /// Returns the class files that this class embeds as constants, either as the initialiser of a
+    /// byte array or as a Base64 string.
     pub fn embedded_classes(&self) -> Vec<Self> {
         let files = self.file.with_dependent(|_, decoded| {
             let in_texts = decoded.pool().texts().filter_map(|text| embedded::in_text(&text));
@@ -133,8 +137,8 @@ impl ClassFile {
         files.into_iter().filter_map(|bytes| Self::parse(bytes).ok()).collect()
     }
 
-    /// The strings in all annotations that reflection can see, also on members and parameters.
-    /// A class or an enum among their values is spelt as a descriptor.
+    /// Returns the strings in all annotations that are visible to reflection, including those on
+    /// members and parameters. A value that is a class or an enum appears as a descriptor.
     pub fn annotation_texts(&self) -> Result<Vec<String>> {
         self.file.with_dependent(|_, decoded| {
             let fields = decoded.class.fields().into_iter().flatten().map(|it| it.attributes());
@@ -147,7 +151,7 @@ impl ClassFile {
         })
     }
 
-    /// Each service that a `module-info` provides, with the class that provides it.
+    /// Returns each service that a `module-info` provides, paired with the class that provides it.
     pub(crate) fn provided(&self) -> Result<Vec<(String, String)>> {
         self.file.with_dependent(|_, decoded| {
             let pool = decoded.pool();

@@ -1,9 +1,10 @@
-//! The JVM's spelling of types, such as `(I[Lp/C;)V`.
+//! Parses and formats descriptors, the JVM's notation for types, such as `(I[Lp/C;)V`.
 
-/// The JVM allows no more.
+/// The JVM's limit on the number of dimensions of an array type.
 const MAX_DIMENSIONS: usize = 255;
 
-/// A method's parameters and its result, or `None` if this describes no method.
+/// Splits a method descriptor into its parameter types and its return type. Returns `None` if the
+/// descriptor is malformed.
 pub fn split(method: &str) -> Option<(Vec<&str>, &str)> {
     let mut rest = method.strip_prefix('(')?;
     let mut parameters = Vec::new();
@@ -16,22 +17,23 @@ pub fn split(method: &str) -> Option<(Vec<&str>, &str)> {
     (result == "V" || is_field(result)).then_some((parameters, result))
 }
 
-/// Whether it describes exactly one type of value.
+/// Whether the text is exactly one field descriptor, such as `I` or `[Lp/C;`.
 pub fn is_field(text: &str) -> bool {
     first_length(text) == Some(text.len())
 }
 
-/// A reference type as instructions name it: `p/C` for a class, and `[I` for an array.
+/// Converts a field descriptor to the name that instructions use: `p/C` for a class, and `[I` for
+/// an array. Returns `None` for a primitive type.
 pub fn class_of(field: &str) -> Option<&str> {
     if field.starts_with('[') { Some(field) } else { field.strip_prefix('L')?.strip_suffix(';') }
 }
 
-/// The array whose elements are of this class, which may be an array itself.
+/// Returns the array type whose elements are of this class, which may itself be an array type.
 pub fn array_of(class: &str) -> String {
     if class.starts_with('[') { format!("[{class}") } else { format!("[L{class};") }
 }
 
-/// As Java spells it, without the package: `String[]`.
+/// Formats a field descriptor as in Java source, without the package, such as `String[]`.
 pub fn readable(field: &str) -> String {
     let element = field.trim_start_matches('[');
     let name = match element {
@@ -49,7 +51,7 @@ pub fn readable(field: &str) -> String {
     name.to_owned() + &"[]".repeat(field.len() - element.len())
 }
 
-/// How many slots of the stack a value takes.
+/// Returns the number of stack slots that a value of this type occupies.
 pub(crate) fn slots(field: &str) -> usize {
     match field {
         "V" => 0,

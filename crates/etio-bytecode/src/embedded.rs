@@ -1,24 +1,25 @@
-//! Class files that another class holds as constants, in order to hand them to `defineClass`.
+//! Finds class files that another class embeds as constants in order to pass them to `defineClass`.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use noak::reader::attributes::{ArrayType, Code, RawInstruction};
 
 const MAGIC: [u8; 4] = [0xca, 0xfe, 0xba, 0xbe];
-/// How the magic number starts in Base64.
+/// The start of a class file's magic number when it is encoded in Base64.
 const BASE64_MAGIC: &str = "yv66v";
 
-/// The bytes of a string constant, if it is a class file in Base64.
+/// Decodes a string constant if it is a class file in Base64.
 pub(crate) fn in_text(text: &str) -> Option<Vec<u8>> {
     if !text.starts_with(BASE64_MAGIC) {
         return None;
     }
-    // The MIME encoder breaks lines.
+    // The MIME encoder inserts line breaks, which this decoder does not accept.
     let letters = String::from_iter(text.split_ascii_whitespace());
     STANDARD.decode(letters).ok()
 }
 
-/// The initialisers of byte arrays in this code that start as a class file does.
+/// Returns the byte arrays that this code initialises and that start with a class file's magic
+/// number.
 ///
 /// A compiler writes `new byte[] {a, b}` as the length and `newarray`, and then `dup`, the index,
 /// the value and `bastore` for each element. It may leave out the elements that are zero.
@@ -48,7 +49,7 @@ fn filled(length: usize, stores: impl Iterator<Item = (usize, u8)> + Clone) -> O
     Some(bytes)
 }
 
-/// The index and the value of one element.
+/// Returns the index and the value of the array element that these four instructions store.
 fn store(instructions: &[RawInstruction; 4]) -> Option<(usize, u8)> {
     let [RawInstruction::Dup, place, value, RawInstruction::BAStore] = instructions else {
         return None;
@@ -60,8 +61,8 @@ fn index(instruction: &RawInstruction) -> Option<usize> {
     usize::try_from(number(instruction)?).ok()
 }
 
-/// The constant that an instruction pushes. Wider constants are not needed, because a method's code
-/// is too short to fill an array that large.
+/// Returns the constant that an instruction pushes. Constants wider than 16 bits are not needed,
+/// because a method's code is too short to fill an array that large.
 fn number(instruction: &RawInstruction) -> Option<i16> {
     Some(match *instruction {
         RawInstruction::IConstM1 => -1,

@@ -1,4 +1,5 @@
-//! The classes of an installed JDK: `rt.jar` and its neighbours in 8, and `lib/modules` since.
+//! Reads the classes of an installed JDK. JDK 8 keeps them in `rt.jar` and a few other jars, and
+//! later releases keep them in `lib/modules`.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -9,13 +10,13 @@ use rustc_hash::FxHashMap;
 
 use crate::{Archive, ClassFile, Unreadable};
 
-/// Where Linux distributions install their JDKs.
+/// The directories in which Linux distributions install their JDKs.
 const USUAL_DIRS: [&str; 2] = ["/usr/lib/jvm", "/usr/lib64/jvm"];
 const OLD_JARS: [&str; 4] = ["rt.jar", "jce.jar", "jsse.jar", "charsets.jar"];
 
 pub struct Jdk {
     pub home: PathBuf,
-    /// 8, 17, 25 and so on.
+    /// The Java release of the JDK, such as 8, 17 or 25.
     pub release: u16,
     classes: Classes,
 }
@@ -26,7 +27,8 @@ enum Classes {
 }
 
 impl Jdk {
-    /// The first home among `JAVA_HOME`, that of the `java` on `PATH`, and the usual directories.
+    /// Finds the home directory of a JDK. It tries `JAVA_HOME`, then the home of the `java` on
+    /// `PATH`, and then the usual installation directories.
     pub fn find(java_home: Option<&OsStr>, path: Option<&OsStr>) -> Option<PathBuf> {
         let on_path = path.into_iter().flat_map(std::env::split_paths).filter_map(|dir| {
             Some(dir.join("java").canonicalize().ok()?.parent()?.parent()?.to_owned())
@@ -71,7 +73,7 @@ impl Jdk {
         }
     }
 
-    /// The names of all classes, sorted.
+    /// Returns the names of all classes, in sorted order.
     pub fn class_names(&self) -> Vec<String> {
         let mut names: Vec<_> = match &self.classes {
             Classes::Jars(jars) => {

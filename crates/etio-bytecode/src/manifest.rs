@@ -1,4 +1,4 @@
-//! `META-INF/MANIFEST.MF`.
+//! Parses a jar's `META-INF/MANIFEST.MF`.
 
 /// The headers of the main section.
 #[derive(Default)]
@@ -6,7 +6,8 @@ pub(crate) struct Manifest(Vec<(String, String)>);
 
 impl Manifest {
     pub(crate) fn parse(bytes: &[u8]) -> Self {
-        // Long lines are folded at a count of bytes, even within a character.
+        // Long lines are folded after a fixed number of bytes, even in the middle of a character,
+        // so they must be joined before they are decoded.
         let mut lines: Vec<Vec<u8>> = Vec::new();
         for line in bytes.split(|&byte| byte == b'\n') {
             match (line.strip_suffix(b"\r").unwrap_or(line), lines.last_mut()) {
@@ -27,7 +28,7 @@ impl Manifest {
         self.0.iter().find(|header| header.0.eq_ignore_ascii_case(name)).map(|header| &*header.1)
     }
 
-    /// The paths of `Class-Path`, which are URLs. Those of other machines are left out.
+    /// Returns the paths in the `Class-Path` header, which lists URLs. Remote URLs are left out.
     pub(crate) fn class_path(&self) -> impl Iterator<Item = String> {
         let urls = self.get("Class-Path").unwrap_or_default().split_whitespace();
         let paths = urls.map(|url| url.strip_prefix("file:").unwrap_or(url));

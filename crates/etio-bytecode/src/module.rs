@@ -1,14 +1,16 @@
-//! The `Module` attribute. noak's reader refuses a `requires` with no version, which is valid.
+//! Parses the `Module` attribute. noak's reader cannot be used, because it rejects a `requires`
+//! without a version, which is valid.
 
 use noak::reader::cpool::Index;
 
 use crate::cursor::Cursor;
 use crate::pool::{Pool, Result};
 
-/// Each service, with a class that provides it.
+/// Returns each service that the module provides, paired with a class that provides it.
 pub(crate) fn provided(attribute: &[u8], pool: Pool) -> Result<Vec<(String, String)>> {
     let mut words = Cursor { rest: attribute, truncation_message: "its module is cut off" };
-    // Its name, flags and version; then `requires`, `exports`, `opens` and `uses`.
+    // Skip the module's name, flags and version, and then its `requires`, `exports`, `opens` and
+    // `uses` tables.
     words.skip(3)?;
     words.skip_list(3)?;
     for _ in 0..2 {

@@ -1,4 +1,4 @@
-//! The constant pool, read as our own values.
+//! Converts the entries of the constant pool to this crate's types.
 
 use std::borrow::Cow;
 
@@ -85,7 +85,7 @@ impl<'a> Pool<'_, 'a> {
         })
     }
 
-    /// The attributes of this name, undecoded.
+    /// Returns the attributes with this name, without decoding them.
     pub(crate) fn named(self, all: Attributes<'a>, name: &str) -> Vec<Attribute<'a>> {
         let is_wanted = |attribute: &Attribute<'a>| {
             self.0.get(attribute.name()).is_ok_and(|it| it.content.as_bytes() == name.as_bytes())

@@ -1,4 +1,4 @@
-//! Files by name, from a directory or a zip archive, within limits on their size.
+//! Reads files by name from a directory or a zip archive, within limits on their size.
 
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek};
@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 use zip::ZipArchive;
 
-/// How many times its size an archive may unpack to. Classes compress to about a third.
+/// An archive may unpack to this many times its own size, which guards against zip bombs. Class
+/// files compress to about a third of their size.
 const MAX_GROWTH: u64 = 50;
 /// An archive may unpack to at least this many bytes, however small it is.
 const MIN_ALLOWANCE: u64 = 64 << 20;
@@ -27,7 +28,7 @@ impl Store {
         Self::zip(Box::new(BufReader::new(file)), allowance)
     }
 
-    /// An archive that is an entry of this one.
+    /// Opens an archive that is an entry of this one.
     pub(crate) fn nested(&mut self, name: &str, max_bytes: u64) -> io::Result<Self> {
         if let Self::Dir(root) = self {
             return Self::zip_file(&root.join(name));
@@ -46,7 +47,7 @@ impl Store {
         Ok(Self::Zip { zip, allowance })
     }
 
-    /// The names of all files, sorted. `on_error` is called for whatever cannot be listed.
+    /// Returns the sorted names of all files. `on_error` is called for whatever cannot be listed.
     pub(crate) fn names(&self, mut on_error: impl FnMut(String)) -> Vec<String> {
         let mut names = Vec::new();
         match self {

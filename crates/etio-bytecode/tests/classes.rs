@@ -1,4 +1,4 @@
-//! The classes of real JDKs, whole and damaged.
+//! Tests the reader on the classes of real JDKs, and on damaged class files.
 
 use std::path::Path;
 use std::process::Command;
@@ -11,7 +11,7 @@ fn jdk(release: &str) -> Jdk {
     Jdk::open(Path::new(String::from_utf8(home).unwrap().trim())).unwrap()
 }
 
-/// The classes of a small program with every kind of constant, and what they do.
+/// Compiles a small program with every kind of constant, and returns its class file.
 fn compiled(dir: &Path) -> Vec<u8> {
     let source = "class Sample {
         @Deprecated(since = \"1\") static final String NAME = \"\\0\";
@@ -84,7 +84,7 @@ fn only_the_definitions_that_reach_a_use_are_joined() {
     class.with_body(1, check).unwrap().unwrap();
 }
 
-/// `ETIO_FUZZ_ROUNDS` makes a long run of it.
+/// Set `ETIO_FUZZ_ROUNDS` to run more rounds.
 #[test]
 fn no_damage_makes_the_reader_panic() {
     let dir = tempfile::tempdir().unwrap();

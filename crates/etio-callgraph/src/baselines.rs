@@ -21,11 +21,13 @@ struct TypeBasedSolver<'p> {
     whole: WholeGraph,
     instances: FxHashMap<MethodId, InstanceId>,
     shapes: FxHashSet<ShapeId>,
-    /// For each type, the shapes of it, and the virtual calls on it.
+    /// `subtypes` maps each type to the shapes that are its instances, and `calls` maps it to the
+    /// virtual calls on it.
     subtypes: FxHashMap<TypeId, Vec<ShapeId>>,
     calls: FxHashMap<TypeId, Vec<Callee>>,
     targets: FxHashMap<Callee, Vec<InstanceId>>,
-    /// The accessors that each call may run, by its method and its place in the body.
+    /// The accessors that each call may run, keyed by the calling method and the index of the call
+    /// in its body.
     accessors: FxHashMap<(MethodId, usize), BTreeSet<MethodId>>,
 }
 

@@ -1,4 +1,4 @@
-//! The result. Methods are spelt `p/C.name(I)V`.
+//! The call graph that the analysis returns. Methods are named in the form `p/C.name(I)V`.
 
 use std::sync::Arc;
 
@@ -169,7 +169,7 @@ pub struct Seen {
     pub callback: bool,
 }
 
-/// A method of the application or of a library, with all its copies joined.
+/// A method of the application or of a library, with the calls of all its contexts merged.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Caller {
     pub method: Arc<str>,
@@ -195,12 +195,12 @@ impl CallGraph {
         Some(&self.possibly_reachable[place])
     }
 
-    /// Whether neither an edge nor anything else that is known can lead to it.
+    /// Whether the method is neither reachable through edges nor possibly reachable.
     pub fn is_unreachable(&self, method: &Method) -> bool {
         !method.reachable && self.possibility(&method.name).is_none()
     }
 
-    /// How many pairs of methods are joined by an edge of such a kind.
+    /// Counts the distinct pairs of caller and callee among the edges that `is_counted` accepts.
     pub fn pairs(&self, is_counted: impl Fn(EdgeKind) -> bool) -> usize {
         let of_caller = |edges: &[Edge]| {
             FxHashSet::from_iter(
@@ -231,7 +231,7 @@ impl Reason {
 }
 
 impl EdgeKind {
-    /// Whether it goes through a library.
+    /// Whether an edge of this kind passes through library code.
     pub fn is_callback(self) -> bool {
         matches!(self, Self::Callback | Self::Thread | Self::Reflection)
     }
@@ -250,10 +250,11 @@ impl EdgeKind {
     }
 }
 
-/// The class, the name and the descriptor of `p/C.name(I)V`.
+/// Splits a method name such as `p/C.name(I)V` into its class, its name and its descriptor.
 pub fn parts(method: &str) -> (&str, &str, &str) {
     let (class, rest) = method.split_once('.').unwrap_or(("", method));
-    // Other languages allow brackets in names.
+    // Other JVM languages allow parentheses in method names, so the descriptor does not always
+    // start at the first one.
     let starts = rest.match_indices('(').map(|(start, _)| start);
     let start =
         starts.into_iter().find(|&it| etio_bytecode::descriptor::split(&rest[it..]).is_some());
@@ -261,7 +262,7 @@ pub fn parts(method: &str) -> (&str, &str, &str) {
     (class, name, descriptor)
 }
 
-/// As `C.name(int, String)`.
+/// Formats a method name for people to read, such as `C.name(int, String)`.
 pub fn readable(method: &str) -> String {
     let (class, name, descriptor) = parts(method);
     let parameters = etio_bytecode::descriptor::split(descriptor).unwrap_or_default().0;

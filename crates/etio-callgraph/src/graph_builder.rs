@@ -1,4 +1,4 @@
-//! Builds the methods and edges of the result from the analyses, which use numbers instead of
+//! Builds the methods and edges of the result, replacing the numeric ids of the analyses with
 //! names.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,7 +25,7 @@ pub(crate) struct GraphBuilder<'a> {
     edges: FxHashMap<MethodId, Vec<(MethodId, Edge)>>,
 }
 
-/// The attributes of an edge that do not depend on its ends.
+/// The attributes of an edge other than its caller, its position and its callee.
 #[derive(Clone)]
 struct EdgeLabel {
     kind: EdgeKind,
@@ -54,7 +54,8 @@ impl<'a> GraphBuilder<'a> {
     }
 
     /// Returns the methods, and the edges that are reachable from the entry points. A method that
-    /// was only reached through a refuted callback is unreachable, and its edges are dropped.
+    /// was only reached through a callback that proved infeasible is unreachable, and its edges are
+    /// dropped.
     pub(crate) fn finish(mut self) -> (Vec<Method>, Vec<Edge>) {
         let mut pending = Vec::from_iter(self.entries.keys().copied());
         let mut reachable = FxHashSet::from_iter(pending.clone());
@@ -74,7 +75,7 @@ impl<'a> GraphBuilder<'a> {
         (self.methods(&reachable), edges)
     }
 
-    /// All methods of the application that have code, sorted by name.
+    /// Returns all methods of the application that have code, sorted by name.
     fn methods(&mut self, reachable: &FxHashSet<MethodId>) -> Vec<Method> {
         let program = self.program;
         let mut methods = Vec::new();
@@ -102,7 +103,7 @@ impl<'a> GraphBuilder<'a> {
         methods
     }
 
-    /// The whole program's graph, with the instances of each method merged.
+    /// Returns the whole program's graph, with the instances of each method merged.
     pub(crate) fn callers(&mut self) -> Vec<Caller> {
         let whole = self.whole;
         let mut joined = BTreeMap::<_, BTreeMap<_, BTreeSet<_>>>::new();
@@ -112,7 +113,8 @@ impl<'a> GraphBuilder<'a> {
                 let call = whole.call(site);
                 let declared = call.callee.method().filter(|_| !call.is_finalizer);
                 let undeclared = match declared {
-                    // All accessors have one name, so they must not become nodes.
+                    // All accessors have the same name, so they would merge into one node. The
+                    // caller is connected directly to the methods that they call instead.
                     None => self.behind_accessors(site),
                     Some(method) if self.is_handle_invocation(method) => self.behind_handles(site),
                     Some(_) => Vec::new(),
@@ -159,7 +161,7 @@ impl<'a> GraphBuilder<'a> {
             && *self.program.types[own.owner].name == *METHOD_HANDLE
     }
 
-    /// The methods that the handles at this site may invoke.
+    /// Returns the methods that the method handles at this site may invoke.
     fn behind_handles(&self, site: SiteId) -> Vec<MethodId> {
         let whole = self.whole;
         let models = whole.sites[site].callees.iter().map(|&it| &whole.instances[it]);

@@ -27,11 +27,11 @@ ids! {
     /// A variable of one instance, a field of one object, or a static field.
     NodeId,
     ObjectId,
-    /// A set of objects. Equal sets have one number.
+    /// An interned set of objects. Equal sets have the same id.
     SetId,
 }
 
-/// Gives equal values one number.
+/// Assigns ids to values, so that equal values get the same id.
 pub(crate) struct Interner<I: Idx, T> {
     values: IndexVec<I, T>,
     ids: FxHashMap<T, I>,

@@ -17,22 +17,23 @@ pub(crate) struct Shape {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum ObjectKind {
     Plain,
-    /// Made by code that is not analysed, so its class may be any subclass, and its fields are
-    /// unknown. An opaque `String`, `Class` or `Method` is one that could be any.
+    /// An object created by code that is not analysed, so its class may be any subclass and its
+    /// fields are unknown. An opaque `String`, `Class` or `Method` may have any value.
     Opaque,
-    /// An array of length 0. All lists start with the same one, so it must hold no elements, or
-    /// their elements would be mixed up.
+    /// An array of length 0. All lists start with the same empty array, so it must hold no
+    /// elements, or the elements of different lists would be mixed up.
     Empty,
-    /// A string constant that names nothing.
+    /// A string constant that is not the name of a class or a member.
     Literal,
     Text(TextId),
-    /// A `Class`. It `is_named` if the program spells it out, rather than asking an object for it.
+    /// A `Class` object. `is_named` is true if the program names the class, rather than getting it
+    /// from an object with `getClass`.
     Class {
         of: TypeId,
         is_named: bool,
     },
-    /// A `Method`, `Constructor`, `RecordComponent` or `MethodHandle`. An exact one ignores
-    /// overriding.
+    /// A `Method`, `Constructor`, `RecordComponent` or `MethodHandle` object. If `is_exact` is
+    /// true, invoking it calls this very method and ignores overrides.
     Method {
         of: MethodId,
         is_exact: bool,
@@ -43,17 +44,17 @@ pub(crate) enum ObjectKind {
 /// A statement of a body. The analysis is flow-insensitive, so statements have no order.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Statement {
-    /// No other statement assigns to this variable.
+    /// Allocates an object. No other statement assigns to `to`.
     New {
         to: Var,
         shape: ShapeId,
     },
-    /// The one object of this shape.
+    /// Assigns the single object of this shape that the whole program shares.
     Constant {
         to: Var,
         shape: ShapeId,
     },
-    /// The opaque object of this shape in the current context.
+    /// Assigns the opaque object of this shape that belongs to the current context.
     Opaque {
         to: Var,
         shape: ShapeId,
@@ -62,8 +63,8 @@ pub(crate) enum Statement {
         to: Var,
         from: Var,
     },
-    /// Like a copy, but an opaque object may turn out to be of this class. In the application it
-    /// may also turn out to be any object that was passed to a summarised method.
+    /// Acts like a copy, except that an opaque object may turn out to be of this class. In the
+    /// application it may also turn out to be any object that was passed to a summarised method.
     Cast {
         to: Var,
         from: Var,
@@ -87,7 +88,7 @@ pub(crate) enum Statement {
         field: FieldId,
         from: Var,
     },
-    /// An index into [`Body::calls`].
+    /// Makes the call with this index in [`Body::calls`].
     Call(usize),
     /// Runs the static initialiser of a library's class, without an edge from any caller.
     Initialize(MethodId),
@@ -97,7 +98,7 @@ pub(crate) enum Statement {
         subject: Var,
         name: Option<Var>,
     },
-    /// If `about` may be opaque, its value is guessed from the code around the caller.
+    /// Guesses a value for `to` from the code around the caller, if `about` may be opaque.
     Guess {
         to: Var,
         what: Guess,
@@ -110,7 +111,7 @@ pub(crate) enum Statement {
 pub(crate) enum Derivation {
     ClassOf,
     ClassNamed,
-    /// The classes whose bytes the application holds as constants, whatever the subject.
+    /// Yields the classes that the application embeds as constants. The subject is ignored.
     Embedded,
     NameOf,
     Component,
@@ -118,7 +119,7 @@ pub(crate) enum Derivation {
     Subclasses,
     Nested,
     RecordComponents,
-    /// The method that reads a component of a record.
+    /// Yields the accessor method of a record component.
     Accessor,
     Methods,
     Constructors,
@@ -143,7 +144,8 @@ pub(crate) struct Call {
     pub(crate) arguments: Vec<Option<Var>>,
     pub(crate) result: Option<Var>,
     pub(crate) place: Place,
-    /// The collector makes this call, some time after the allocation here.
+    /// Whether this is a call of `finalize`, which the garbage collector makes some time after the
+    /// allocation at `place`.
     pub(crate) is_finalizer: bool,
 }
 
@@ -155,21 +157,23 @@ pub(crate) struct Place {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Callee {
-    /// This method, whatever the receiver.
+    /// Calls this method, regardless of the receiver.
     Fixed(MethodId),
-    /// This method, in the context of each receiver.
+    /// Calls this method without virtual dispatch, but in the context of each receiver.
     Special(MethodId),
     Virtual(MethodId),
-    /// As virtual, but only where the application overrides it.
+    /// Dispatches like `Virtual`, but calls only the overrides that the application declares.
     Overriding(MethodId),
-    /// A method that is written for the receiver's shape, as the JVM writes accessors.
+    /// Calls a method that is generated for the receiver's shape, much as the JVM generates
+    /// accessors for reflection.
     Accessor(Action),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Action {
     Clone,
-    /// Reads an array's element, the field of this name, or else any field.
+    /// Reads an element of an array, or the field with this name. If there is no such field, it may
+    /// read any field.
     Peek(Option<TextId>),
     Poke(Option<TextId>),
     Serialize,
@@ -186,16 +190,17 @@ pub(crate) enum Action {
     Set,
 }
 
-/// When a library method is analysed once for all its callers.
+/// Decides when a library method is analysed once for all its callers, instead of once per context.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Sharing {
     Always,
-    /// Shared unless its receiver has an owner, because it takes and returns only plain values.
+    /// The method takes and returns only plain values, so it is shared unless its receiver has an
+    /// owner.
     IfUnowned,
     #[default]
     Never,
-    /// Never shared, not even between the application's calls on one receiver. It is for methods
-    /// that add a link to a chain, such as a stream pipeline.
+    /// The method is never shared, not even between the application's calls on one receiver. This
+    /// is for methods that add a link to a chain, such as a stream pipeline.
     NotByReceiver,
 }
 
@@ -208,10 +213,11 @@ pub(crate) struct Body {
     pub(crate) result: Option<Var>,
     pub(crate) statements: Vec<Statement>,
     pub(crate) calls: Vec<Call>,
-    /// The statements to look at again when a variable gains an object.
+    /// For each variable, the statements to process again when it gains an object.
     pub(crate) uses: IndexVec<Var, Vec<Statement>>,
     pub(crate) sharing: Sharing,
-    /// If the method loads classes by name, its string constants, which may be prefixes of names.
+    /// The method's string constants, if it loads classes by name. They may be prefixes of class
+    /// names.
     pub(crate) texts: Vec<Arc<str>>,
 }
 
@@ -227,8 +233,9 @@ impl Callee {
 }
 
 impl Action {
+    /// Whether the action only creates or moves objects, and so needs a context for each caller.
     /// The other actions lead to the application's methods and fields, which are analysed only
-    /// once, so a context for each caller would gain nothing.
+    /// once, so separate contexts would gain nothing.
     pub(crate) fn only_moves_objects(self) -> bool {
         matches!(self, Self::Clone | Self::Peek(_) | Self::Poke(_) | Self::NewArray | Self::Proxy)
     }

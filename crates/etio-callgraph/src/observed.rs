@@ -1,4 +1,4 @@
-//! The calls that recorded runs made.
+//! Collects the calls that recorded runs made.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use crate::{Seen, parts};
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
     pub(crate) calls: Vec<Seen>,
-    /// All methods that were entered, also by the runner.
+    /// All methods that were entered, including those that the test runner called directly.
     entered: BTreeSet<Arc<str>>,
 }
 
@@ -32,8 +32,8 @@ impl Observed {
                 *calls.entry(pair).or_default() |= call.is_callback;
             }
         }
-        // Calls of initialisers are dropped. Which use of a class comes first is an accident of the
-        // run.
+        // Calls of static initialisers are dropped, because it is an accident of the run which use
+        // of a class comes first and triggers its initialiser.
         calls.retain(|(_, to), _| parts(to).1 != INITIALIZER);
         let calls = calls.into_iter().map(|((from, to), callback)| Seen { from, to, callback });
         Self { calls: calls.collect(), entered }

@@ -8,8 +8,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{CallGraph, Edge, Entry, Error, Method, parts, readable};
 
-/// A method is named as `C.name`, `p.C.name`, `C.name(int)` or `p/C.name(I)V`. A name without
-/// parameters means all overloads, and a class means all its methods.
+/// A query on a call graph. A method is named as `C.name`, `p.C.name`, `C.name(int)` or
+/// `p/C.name(I)V`. A name without parameters means all overloads, and a class means all its
+/// methods.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Question {
     Callers {
@@ -20,15 +21,15 @@ pub enum Question {
         of: String,
         is_transitive: bool,
     },
-    /// A shortest chain of calls between two methods, with its edges in order.
+    /// Asks for a shortest chain of calls between two methods. The answer has its edges in order.
     Path {
         from: String,
         to: String,
     },
-    /// The methods that are not even possibly reachable.
+    /// Asks for the methods that are neither reachable nor possibly reachable.
     Unreachable,
     PossiblyReachable,
-    /// The tests from which a path leads to the method, each with a shortest one.
+    /// Asks for the tests that can reach the method, with a shortest path from each.
     Tests {
         of: String,
     },
@@ -43,9 +44,9 @@ enum Direction {
 type Names = FxHashSet<Arc<str>>;
 
 impl CallGraph {
-    /// Cuts the graph down to the answer. `methods` keeps the methods that were asked about, and
-    /// those at the ends of the edges. So does `possibly_reachable`, except for
-    /// [`Question::Unreachable`], where it lists what was left out.
+    /// Reduces the graph to the answer. `methods` keeps the methods that were asked about, and
+    /// those at the ends of the remaining edges. `possibly_reachable` is filtered likewise, except
+    /// for [`Question::Unreachable`], where it lists the methods that were left out of the answer.
     pub fn answer(mut self, question: &Question) -> Result<Self, Error> {
         let (mut names, edges) = match question {
             Question::Callers { of, is_transitive } => {
@@ -73,7 +74,7 @@ impl CallGraph {
         Ok(Self { edges, ..self })
     }
 
-    /// The methods that a name stands for.
+    /// Returns the methods that match a name, in any of the forms that [`Question`] accepts.
     pub fn find<'g>(&'g self, name: &str) -> impl Iterator<Item = &'g Method> {
         let wanted = normalised(name);
         self.methods.iter().filter(move |method| {
@@ -149,15 +150,16 @@ impl CallGraph {
         Ok((asked.clone(), edges.cloned().collect()))
     }
 
-    /// The synthetic methods next to these. A user wants to see through a bridge to the real
-    /// method.
+    /// Returns the synthetic methods that are adjacent to these methods. Their edges are included,
+    /// so that the user sees the real method on the other side of a bridge method.
     fn bridges(&self, names: &Names, direction: Direction) -> Vec<&str> {
         let ends = self.edges.iter().map(|edge| direction.ends(edge));
         let next = ends.filter(|(near, _)| names.contains(*near)).map(|(_, far)| far);
         next.filter(|far| self.method(far).is_some_and(|it| it.synthetic)).collect()
     }
 
-    /// Breadth first: the edge that first reached each method, in order and by that method.
+    /// Searches breadth first from `start`. Returns the edge that first reached each method, both
+    /// as a list in the order of discovery and as a map keyed by that method.
     fn breadth_first(
         &self,
         start: &Names,
@@ -186,13 +188,14 @@ impl CallGraph {
 }
 
 impl Direction {
-    /// The method at which a search in this direction enters the edge, and the one that it reaches.
+    /// Returns the method from which a search in this direction follows the edge, and then the
+    /// method that it reaches.
     fn ends(self, edge: &Edge) -> (&str, &str) {
         if self == Self::Down { (&edge.from, &edge.to) } else { (&edge.to, &edge.from) }
     }
 }
 
-/// The next edge of a shortest path, unless the method is a target already.
+/// Returns the next edge of a shortest path, or `None` if the method is a target already.
 fn step_towards<'g>(
     targets: &Names,
     next: &FxHashMap<&str, &'g Edge>,

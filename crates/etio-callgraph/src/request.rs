@@ -9,25 +9,27 @@ use crate::{Algorithm, Observed};
 
 #[derive(Clone, Debug)]
 pub struct Request {
-    /// Class directories, jars, wars and Spring Boot jars.
+    /// The class directories, jars, wars and Spring Boot jars to analyse.
     pub inputs: Vec<PathBuf>,
     pub libraries: Vec<PathBuf>,
-    /// The home of a JDK.
+    /// The home directory of the JDK to analyse against.
     pub jdk: PathBuf,
-    /// If there are any, the application is what lies in these packages, in whichever jar.
+    /// If this is not empty, the application consists of the classes in these packages, whichever
+    /// jar they are in.
     pub packages: Vec<String>,
     /// The entry points. If this is empty, they are the main methods and the tests.
     pub entries: Vec<Entries>,
     pub algorithm: Algorithm,
-    /// Read all of the JDK as bytecode, and each method only once.
+    /// Whether to read all of the JDK as bytecode, and analyse each method once, without contexts.
     pub is_plain: bool,
-    /// The steps of data reachability for one call.
+    /// The maximum number of steps that data reachability may take for one call.
     pub budget: u64,
-    /// The steps of the points-to analysis, past which rapid type analysis takes over.
+    /// The maximum number of steps of the points-to analysis. Beyond it, rapid type analysis is
+    /// used instead.
     pub whole_budget: u64,
-    /// Calls to check the graph against.
+    /// The calls from recorded runs to check the graph against.
     pub observed: Option<Observed>,
-    /// Whether the graph takes in the observed calls that it did not predict.
+    /// Whether to add the observed calls that the analysis did not predict to the graph.
     pub trusts_observed: bool,
     /// Whether to fill [`crate::CallGraph::whole`].
     pub keeps_whole: bool,
@@ -38,7 +40,7 @@ pub enum Entries {
     MainOf(String),
     Mains,
     Tests,
-    /// By the annotation's simple or full name.
+    /// Selects the methods and classes that have the annotation with this simple or full name.
     Annotated(String),
     Public,
 }
@@ -53,7 +55,7 @@ pub enum Error {
     NoEntries(Entries),
     #[error("the application has no {what} {name}{}", .near.as_ref().map(|it| format!("; did you mean {it}?")).unwrap_or_default())]
     NoSuch { what: &'static str, name: String, near: Option<String> },
-    /// What was not found may be in a file that could not be read.
+    /// Something was not found, but it may be in a file that could not be read.
     #[error("{lack}\nNot all was read: {warning}")]
     Partial { lack: Box<Self>, warning: String },
     #[error("the runs hold no call of these classes; record the program that is analysed")]
@@ -82,7 +84,7 @@ impl Request {
 }
 
 impl Error {
-    /// Suggests the nearest of the `known` names.
+    /// Creates an error for an unknown name, which suggests the most similar of the `known` names.
     pub(crate) fn no_such(what: &'static str, name: &str, known: &[String]) -> Self {
         let near = etio_text::nearest(name, known.iter().map(String::as_str)).map(str::to_owned);
         Self::NoSuch { what, name: name.to_owned(), near }

@@ -1,4 +1,4 @@
-//! Dynamic validation: the graph compared with the calls of recorded runs.
+//! Validates the graph dynamically, by comparing it with the calls of recorded runs.
 
 use std::sync::Arc;
 
@@ -47,7 +47,8 @@ impl Observed {
 }
 
 impl CallGraph {
-    /// The callees as a recording would show them, which is through bridges and accessors.
+    /// Returns the callees as a recording would show them. A recording omits synthetic methods such
+    /// as bridges and accessors, so the calls that they make count as the caller's.
     fn callees_as_recorded<'g>(&'g self, caller: &'g str) -> FxHashSet<&'g str> {
         let mut callees = FxHashSet::default();
         let mut pending = vec![caller];
@@ -66,7 +67,7 @@ impl CallGraph {
         &rest[..rest.partition_point(|edge| *edge.from == *caller)]
     }
 
-    /// Makes an edge of each call that the check missed.
+    /// Adds an edge for each observed call that the graph lacks.
     pub(crate) fn adopt_missed(&mut self) {
         for Seen { from, to, .. } in self.check.iter().flat_map(|check| &check.missed).cloned() {
             let kind = EdgeKind::Observed;

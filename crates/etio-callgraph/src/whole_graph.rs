@@ -8,10 +8,11 @@ use crate::ids::{InstanceId, MethodId, SiteId};
 use crate::ir::{Body, Call};
 use crate::program::Program;
 
-/// A method of the application has one instance. One of a library may have many.
+/// A graph of instances, each of which is a method in one context. An application method has one
+/// instance, and a library method may have many.
 #[derive(Default)]
 pub(crate) struct WholeGraph {
-    /// The first is the root, which calls the entry points.
+    /// The first instance is the root, which calls the entry points.
     pub(crate) instances: IndexVec<InstanceId, Instance>,
     pub(crate) sites: IndexVec<SiteId, Site>,
     /// The libraries' static initialisers, which no site calls.
@@ -57,7 +58,7 @@ impl WholeGraph {
 }
 
 impl Instance {
-    /// The site of the call at this place in the body.
+    /// Returns the site of the call with this index in the body.
     pub(crate) fn site(&self, call: usize) -> SiteId {
         self.first_site + call
     }

@@ -3,7 +3,8 @@
 use crate::Malformed;
 use crate::pool::Result;
 
-/// The most steps for one method. The largest methods of the JDK take a small share of this.
+/// The maximum number of steps for one method. The largest methods of the JDK need only a small
+/// fraction of this.
 const MAX_STEPS: usize = 30_000_000;
 
 pub(super) fn check_budget(steps: usize) -> Result<()> {

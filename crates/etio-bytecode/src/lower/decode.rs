@@ -1,4 +1,4 @@
-//! What each instruction does to the stack, and where control goes next.
+//! Decodes each instruction into its effect on the stack and its jump targets.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -33,17 +33,18 @@ pub(super) struct Instruction<'a> {
 }
 
 pub(super) enum Op<'a> {
-    /// Pops and pushes this many slots. They hold numbers, or references that it only inspects.
+    /// Pops the first number of slots and pushes the second. The slots hold primitive values, or
+    /// references that the instruction only inspects.
     Plain(usize, usize),
     Zero,
     Load(u16),
     Store(u16),
     /// Pops this many slots, and pushes them back in this order.
     Shuffle(usize, &'static [usize]),
-    /// `ret`, which may return to the instruction after any `jsr`.
+    /// The `ret` instruction, which may return to the instruction after any `jsr`.
     Resume,
-    /// An instruction that becomes a statement. If `defines`, the first slot that it pushes gets a
-    /// variable.
+    /// An instruction that becomes a statement. If `defines` is true, the first slot that it pushes
+    /// gets a variable.
     Act {
         pops: usize,
         pushes: usize,
@@ -114,7 +115,8 @@ pub(super) fn method<'a>(
     Ok(Method { handlers: handlers.collect::<Result<_>>()?, instructions })
 }
 
-/// The offsets that it may jump by, and whether the next instruction may follow.
+/// Returns the offsets that an instruction may jump by, and whether it may fall through to the next
+/// instruction.
 #[rustfmt::skip]
 fn control(instruction: &RawInstruction) -> (Vec<i32>, bool) {
     use RawInstruction::*;
@@ -129,7 +131,7 @@ fn control(instruction: &RawInstruction) -> (Vec<i32>, bool) {
             (it.pairs().map(|pair| pair.offset()).chain([it.default_offset()]).collect(), false)
         }
         TableSwitch(it) => {
-            // noak's iterator runs past the table if its last key is the greatest integer.
+            // noak's iterator runs past the end of the table if the last key is `i32::MAX`.
             let cases = (i64::from(it.high()) - i64::from(it.low()) + 1) as usize;
             let offsets = it.pairs().take(cases).map(|pair| pair.offset());
             (offsets.chain([it.default_offset()]).collect(), false)

@@ -1,4 +1,4 @@
-//! A statement for each instruction that touches a reference.
+//! Emits a statement for each instruction that uses or produces a reference.
 
 use rustc_hash::FxHashMap;
 
@@ -12,8 +12,8 @@ struct Emitter<'f, 'a> {
     flow: &'f Flow,
     body: Body<'a>,
     variables: FxHashMap<Value, Var>,
-    /// The variable for each place that was read. Statements have no order, so a second read adds
-    /// nothing.
+    /// The variable into which each place was read. The analyses ignore the order of statements, so
+    /// a second read of a place would add nothing.
     reads: FxHashMap<Place, Var>,
     pc: u32,
     line: Option<u32>,
@@ -73,7 +73,7 @@ impl<'a> Emitter<'_, 'a> {
         }
     }
 
-    /// `None` if it only moves `null`, or repeats a read.
+    /// Translates an action. Returns `None` if the action only moves `null`, or repeats a read.
     fn effect(
         &mut self,
         action: &Action<'a>,
@@ -161,7 +161,7 @@ impl<'a> Emitter<'_, 'a> {
         Some(arguments.collect())
     }
 
-    /// The variable to read the place into, or `None` if one holds it already.
+    /// Returns the variable to read the place into, or `None` if an earlier read can be reused.
     fn read(&mut self, place: Place, result: Value) -> Option<Var> {
         if let Some(&earlier) = self.reads.get(&place)
             && !self.variables.contains_key(&result)

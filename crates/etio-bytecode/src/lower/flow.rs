@@ -1,4 +1,5 @@
-//! Reaching definitions: where the value in each local and on the stack may have been made.
+//! Computes reaching definitions: which instructions may have produced the value in each local
+//! variable and stack slot.
 
 use std::collections::BTreeSet;
 
@@ -13,14 +14,14 @@ use crate::pool::Result;
 /// What a slot may hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Value {
-    /// A number, or `null`.
+    /// A primitive value, or `null`.
     Nothing,
-    /// The constant 0, which as a length makes an array that can hold nothing.
+    /// The constant 0. It is tracked because an array of length 0 can hold no elements.
     Zero,
     Parameter(u16),
     /// The result of the instruction with this index.
     Result(u16),
-    /// What the handler of this index caught.
+    /// The exception that the handler with this index caught.
     Caught(u16),
     /// One of several values. The number is an index into [`Flow::unions`].
     Either(u32),
@@ -33,7 +34,7 @@ pub(super) struct Frame {
 }
 
 pub(super) struct Flow {
-    /// By instruction: the frame before it, if it starts a block that can run.
+    /// The frame before each instruction that starts a reachable block, indexed by instruction.
     pub(super) frames: Vec<Option<Frame>>,
     pub(super) starts_block: Vec<bool>,
     pub(super) unions: Vec<Vec<Value>>,
@@ -43,7 +44,7 @@ pub(super) struct Flow {
 }
 
 impl Frame {
-    /// Runs the instruction of this index.
+    /// Applies the instruction with this index to the frame.
     pub(super) fn step(&mut self, index: usize, op: &Op) -> Result<()> {
         let no_local = || Malformed::new("it uses a local that it does not have");
         match *op {
@@ -75,7 +76,7 @@ impl Frame {
         Ok(())
     }
 
-    /// The height of the stack without its top `slots`.
+    /// Returns the height that the stack would have after popping this many slots.
     pub(super) fn below(&self, slots: usize) -> Result<usize> {
         self.stack.len().checked_sub(slots).ok_or_else(|| Malformed::new("its stack runs empty"))
     }
@@ -109,7 +110,8 @@ impl Flow {
     fn run_block(&mut self, method: &Method, start: usize) -> Result<()> {
         let Some(mut frame) = self.frames[start].clone() else { return Ok(()) };
         for (index, instruction) in method.instructions.iter().enumerate().skip(start) {
-            // A handler sees the locals as they are anywhere in what it covers.
+            // Any instruction in a handler's range may throw, so the locals flow to the handler at
+            // the start of the block and again after each store.
             if index == start || matches!(method.instructions[index - 1].op, Op::Store(_)) {
                 self.spend(method.handlers.len())?;
                 for (number, handler) in method.handlers.iter().enumerate() {
@@ -147,7 +149,8 @@ impl Flow {
             self.waiting.insert(target);
             return Ok(());
         };
-        // Heights may differ, because `ret` is assumed to return to the callers of any subroutine.
+        // Stack heights may differ, because `ret` is assumed to return to the callers of any
+        // subroutine.
         if frame.stack.len() < stack.len() {
             frame.stack.resize(stack.len(), Value::Nothing);
             self.waiting.insert(target);
@@ -192,7 +195,8 @@ impl Flow {
     }
 }
 
-/// One entry more than there are instructions, for the end of the code.
+/// Marks the instructions that start a basic block. The result has one extra entry, which stands
+/// for the end of the code.
 fn block_starts(method: &Method) -> Vec<bool> {
     let mut starts = vec![false; method.instructions.len() + 1];
     let jumps =

@@ -29,11 +29,12 @@ pub(crate) fn body<'a>(
     emit::body(&decoded, &flow, &parameters, &line_table(code, pool))
 }
 
-/// Where each line starts, by position. A damaged table only loses lines.
+/// Returns pairs of a bytecode offset and the source line that starts there, sorted by offset. A
+/// damaged table causes no error, only missing lines.
 pub(crate) fn line_table<'a>(code: &Code<'a>, pool: Pool<'_, 'a>) -> Vec<(u32, u32)> {
     let mut table = Vec::new();
     for attribute in pool.named(code.attributes(), "LineNumberTable") {
-        // noak reads each position as four bytes, but it has two, so the table is decoded here.
+        // noak reads each offset as four bytes instead of two, so the table is decoded here.
         let (rows, _) = attribute.content().get(2..).unwrap_or_default().as_chunks();
         let number = |high, low| u32::from(u16::from_be_bytes([high, low]));
         table.extend(rows.iter().map(|&[a, b, c, d]| (number(a, b), number(c, d))));

@@ -1,5 +1,5 @@
-//! DataReach, after Fu and others: data reachability with one set of accessible objects for the
-//! whole call into the library.
+//! Implements DataReach, after Fu and others. This form of data reachability keeps a single set of
+//! accessible objects for the whole call into the library.
 
 use rustc_hash::FxHashSet;
 

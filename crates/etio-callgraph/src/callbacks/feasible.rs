@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::ids::{InstanceId, SiteId};
 use crate::whole_graph::WholeGraph;
 
-/// Where control enters a library.
+/// A point at which control enters a library, and from which a search for callbacks starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Start {
     Call(SiteId),
@@ -14,7 +14,7 @@ pub(crate) enum Start {
 
 pub(super) struct OverBudget;
 
-/// The calls that one start can really make.
+/// The calls that data reachability finds feasible from one [`Start`].
 #[derive(Default)]
 pub(super) struct Feasible {
     pub(super) entered: Vec<InstanceId>,

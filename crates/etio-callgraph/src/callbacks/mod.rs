@@ -28,18 +28,18 @@ use crate::points_to::Solution;
 use crate::program::Program;
 use crate::whole_graph::WholeGraph;
 
-/// The callbacks that these starts have in common.
+/// A group of starts that all have the same callbacks.
 pub(crate) struct CallbackGroup {
     pub(crate) starts: Vec<Start>,
     pub(crate) witnesses: Vec<Witness>,
-    /// Whether the budget ran out, so that the witnesses are the upper bound from the walk.
+    /// Whether the budget ran out, in which case the witnesses are the upper bound from `walk`.
     pub(crate) is_unrefined: bool,
 }
 
 pub(crate) struct CallbackSearch<'a> {
     pub(crate) program: &'a Program,
     pub(crate) whole: &'a WholeGraph,
-    /// The points-to solution. Without it, only the walk is possible.
+    /// The points-to solution. Without it, data reachability cannot run and only `walk` is used.
     pub(crate) solution: Option<&'a Solution>,
     pub(crate) algorithm: Algorithm,
     pub(crate) budget: u64,
@@ -96,8 +96,8 @@ impl CallbackSearch<'_> {
         }
     }
 
-    /// Groups the starts that can lead back to the application, each group with the library
-    /// instances that it enters.
+    /// Groups the starts that can lead back to the application. Each group comes with the instances
+    /// of library methods that it enters.
     fn groups(&self, walker: &Walker) -> Vec<(Vec<InstanceId>, Vec<Start>)> {
         let own = self.whole.instances.iter().filter(|instance| instance.is_application);
         let calls = own.flat_map(|instance| instance.sites()).map(Start::Call);

@@ -1,9 +1,10 @@
-//! Data reachability for each variable, with local fields and escape, after Zhang and Ryder.
+//! Implements the refined form of data reachability, after Zhang and Ryder. It keeps a set of
+//! objects for each variable, and tracks the fields of new objects until they escape.
 //!
-//! It is a points-to analysis of one call, which stops at the application's methods. Each object
-//! has two copies. The old one existed before the call, so its fields hold what the whole-program
-//! solution says. The fresh one was allocated during the call, and until it escapes, its fields
-//! hold only what this call has stored.
+//! The search is a points-to analysis of one call, which stops at the application's methods. Each
+//! object has two copies. The old one existed before the call, so its fields hold what the
+//! whole-program solution says. The fresh one was allocated during the call, and until it escapes,
+//! its fields hold only what this call has stored.
 //!
 //! No variable can hold more here than in the whole-program solution. So each flow is intersected
 //! with that solution, which also filters by casts and declared types.
@@ -35,7 +36,7 @@ struct Cell {
     /// The objects that have been propagated to the successors.
     passed: [SetId; 2],
     successors: Vec<NodeId>,
-    /// Whether code outside this call can see its objects.
+    /// Whether the cell's objects escape, which means that code outside this call can see them.
     leaks: bool,
 }
 
@@ -61,7 +62,8 @@ struct RefinedSearch<'a> {
     steps: u64,
 }
 
-/// The search ends early once it has found `possible` callbacks, which is the upper bound.
+/// Finds the feasible calls from `start`. The search ends early once it has found `possible`
+/// callbacks, which is the upper bound.
 pub(super) fn search(
     solution: &Solution,
     targets: &Targets,
@@ -305,7 +307,7 @@ impl RefinedSearch<'_> {
         }
     }
 
-    /// Other code may read and write this field of a fresh object.
+    /// Marks a field of a fresh object as one that code outside this call may read and write.
     fn share(&mut self, field: NodeId) {
         self.fill(field, Age::Old);
         self.leak(field);

@@ -1,4 +1,4 @@
-//! Which receivers of a virtual call go to which callee. All searches share the answers.
+//! Groups the receivers of each virtual call by their callee. All searches share the results.
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
@@ -30,7 +30,8 @@ impl<'a> Targets<'a> {
         Self { program, solution, by_site }
     }
 
-    /// The targets of these receivers. If it is cheaper, the result includes other targets too.
+    /// Returns the targets of these receivers. The result includes the site's other targets too
+    /// when that is cheaper to compute.
     pub(super) fn covering(&self, site: SiteId, receivers: &Set) -> Cow<'_, [Target]> {
         let solution = self.solution;
         match solution.receiver(site) {

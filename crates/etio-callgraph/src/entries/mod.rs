@@ -1,4 +1,4 @@
-//! Which methods are called from outside the program.
+//! Chooses the entry points, which are the methods that are called from outside the program.
 
 mod root;
 mod runners;
@@ -14,7 +14,7 @@ use crate::program::{Program, Source};
 use crate::{Entries, Entry, Error};
 
 const MAIN_DESCRIPTORS: [&str; 2] = ["([Ljava/lang/String;)V", "()V"];
-/// From this release on, `main` need not be static, nor have parameters.
+/// From this Java release on, `main` need not be static or have parameters.
 const LENIENT_RELEASE: u16 = 21;
 const SPRING_COMPONENT: &str = "org.springframework.stereotype.Component";
 
@@ -140,7 +140,7 @@ impl Program {
             || on_class.iter().any(fits) && (is_callable || !on_method.is_empty())
     }
 
-    /// The annotations of the method and those of its class, each with their meta-annotations.
+    /// Returns the annotations of the method and those of its class, including meta-annotations.
     fn annotations(&mut self, method: MethodId) -> (Vec<String>, Vec<String>) {
         let own = &self.methods[method];
         let (Source::Declared(index), Some(file)) =

@@ -29,7 +29,7 @@ struct RootBuilder<'p> {
     is_client: bool,
     runs_tests: bool,
     supplies: FxHashMap<TypeId, Var>,
-    /// What the entry points return, by its declared type.
+    /// The variables that hold the results of the entry points, keyed by declared return type.
     results: BTreeMap<TypeId, Var>,
     wanted: FxHashSet<TypeId>,
     pending: Vec<TypeId>,
@@ -156,7 +156,7 @@ impl RootBuilder<'_> {
         self.builder.copy(into, elements);
     }
 
-    /// A variable with all objects that outside code could pass as this type.
+    /// Returns a variable that holds all objects that outside code could pass as this type.
     fn supply(&mut self, class: TypeId) -> Var {
         if let Some(&known) = self.supplies.get(&class) {
             return known;

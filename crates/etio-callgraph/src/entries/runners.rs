@@ -1,4 +1,5 @@
-//! What JUnit and TestNG call: tests, their fixtures, and the helpers that their annotations name.
+//! Finds the methods that JUnit and TestNG call: tests, their fixtures, and the helpers that their
+//! annotations name.
 
 use etio_bytecode::{Access, descriptor};
 
@@ -12,8 +13,8 @@ const TEST_PACKAGES: [&str; 2] = [JUNIT, "org/testng/"];
 pub(crate) const JUNIT3_TEST_CASE: &str = "junit/framework/TestCase";
 const TEST_FRAMEWORKS: [&str; 3] = ["org/junit/", "junit/", "org/testng/"];
 
-/// Whether a class belongs to a test framework. Their reflection need not be followed, because the
-/// entry points already stand for it.
+/// Whether a class belongs to a test framework. A test framework's reflection need not be followed,
+/// because the entry points already include the methods that it calls.
 pub(crate) fn is_test_framework(class: &str) -> bool {
     TEST_FRAMEWORKS.iter().any(|package| class.starts_with(package))
 }
@@ -87,8 +88,8 @@ impl Program {
         helpers
     }
 
-    /// The methods that a text in an annotation names: a class as `Lp/C;`, or a method as
-    /// `p.C#name`.
+    /// Returns the methods that a string in an annotation refers to. The string names either a
+    /// class, as `Lp/C;`, or a method, as `p.C#name`.
     fn named_by(&self, text: &str) -> Vec<MethodId> {
         let application_class =
             |name: &str| self.known(name).filter(|it| self.application.contains(it));

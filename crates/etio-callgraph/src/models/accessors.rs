@@ -8,17 +8,19 @@ use crate::ir::{Action, Callee, ObjectKind, Shape, Statement};
 use crate::jvm_names::{CONSTRUCTOR, OBJECT};
 use crate::program::{Builder, Origin, Program, Purpose, Source};
 
-/// An accessor's receiver is the object or the mirror that it acts on. Its parameters are a target,
-/// and values for the target.
+/// The descriptor of every accessor. The receiver is the object that it acts on, which may be a
+/// mirror such as a `Method`. The parameters are a target, and the values to pass to that target.
 const ACCESSOR: &str = "(Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;";
 const HANDLER: &str = "java/lang/reflect/InvocationHandler";
 const HANDLER_METHOD: &str =
     "(Ljava/lang/Object;Ljava/lang/reflect/Method;[Ljava/lang/Object;)Ljava/lang/Object;";
-/// Programs that nest arrays by reflection would otherwise never run out of new types.
+/// The most dimensions of an array that reflection creates. Without a limit, a program that nests
+/// arrays by reflection would produce new types forever.
 const MAX_DIMENSIONS: usize = 3;
 
 impl Program {
-    /// `None` if the action does nothing to an object of this shape.
+    /// Returns the accessor that performs the action on an object of this shape, or `None` if the
+    /// action does nothing to such an object.
     pub(crate) fn accessor(&mut self, shape: ShapeId, action: Action) -> Option<MethodId> {
         let purpose = Purpose::Accessor(shape, action);
         if let Some(&known) = self.generated_methods.get(&purpose) {
@@ -103,7 +105,8 @@ impl Builder<'_> {
         copy
     }
 
-    /// An array's elements, the field of this name, or else all fields.
+    /// Returns the fields that an access may touch: the elements of an array, the field with this
+    /// name, or all reference fields if there is no such field.
     pub(super) fn places(&self, class: TypeId, name: Option<TextId>) -> Vec<FieldId> {
         let program = &*self.program;
         if program.types[class].element.is_some() {

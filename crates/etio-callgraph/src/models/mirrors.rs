@@ -1,4 +1,5 @@
-//! The classes and members that reflection finds.
+//! Resolves the classes and members that reflection finds. A mirror is the object that represents
+//! one of them, such as a `Class` or a `Method`.
 
 use std::sync::Arc;
 
@@ -12,11 +13,11 @@ const CONSTRUCTOR_MIRROR: &str = "java/lang/reflect/Constructor";
 const FIELD_MIRROR: &str = "java/lang/reflect/Field";
 const COMPONENT_MIRROR: &str = "java/lang/reflect/RecordComponent";
 
-/// Which members a search asks for.
+/// The members that a reflective lookup asks for.
 enum Wanted {
     Named(Arc<str>),
     All,
-    /// None of the application's.
+    /// The lookup uses a name that no member of the application has.
     Others,
 }
 
@@ -103,8 +104,8 @@ impl Program {
         known.unwrap_or_else(|| vec![self.shape_named(class, ObjectKind::Opaque)])
     }
 
-    /// The components of a record. Each is represented by its accessor, which has the name of a
-    /// field and no parameters.
+    /// Returns the components of a record. Each is represented by its accessor method, which has
+    /// the name of a field and no parameters.
     fn record_components(&mut self, class: TypeId) -> Vec<ShapeId> {
         if !self.extends(class, "java/lang/Record") {
             return Vec::new();
@@ -122,9 +123,9 @@ impl Program {
         accessors.into_iter().map(mirror).collect()
     }
 
-    /// The members that a reflective lookup finds. The class or the name must be a constant in the
-    /// program. Without that rule, any program that inspects objects would appear to call all its
-    /// methods.
+    /// Returns the members that a reflective lookup finds. The class or the name must be a constant
+    /// in the program. Without that rule, any program that inspects objects would appear to call
+    /// all its methods.
     fn members(
         &mut self,
         what: Derivation,

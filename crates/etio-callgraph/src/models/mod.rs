@@ -1,8 +1,8 @@
 //! Models of the JDK, which the analysis uses instead of the JDK's bytecode.
 //!
-//! The data is under `models/`, whose README gives its grammar. `table` reads it, and `script`
-//! turns a model into a body. `summary` writes a body from a signature alone. `mirrors` and
-//! `accessors` are reflection: the first finds classes and members, and the second uses them.
+//! The data is under `models/`, whose README gives its grammar. `table` parses it, and `script`
+//! turns a model into a body. `summary` generates a body from a signature alone. `mirrors` and
+//! `accessors` model reflection: the first finds classes and members, and the second uses them.
 
 mod accessors;
 mod mirrors;

@@ -1,4 +1,4 @@
-//! What object streams call as they write and read an object of one class.
+//! Models the methods that object streams call when they write or read an object.
 
 use std::collections::BTreeSet;
 
@@ -12,8 +12,8 @@ const EXTERNALIZABLE: &str = "java/io/Externalizable";
 const REPLACEMENT: &str = "()Ljava/lang/Object;";
 
 impl Program {
-    /// The application's classes and lambdas that a stream may hold if its object is of one of
-    /// these types.
+    /// Returns the application's classes and lambdas that a stream may contain if its top-level
+    /// object is of one of these types.
     pub(crate) fn serialized_with(&self, mut types: Vec<TypeId>) -> Vec<TypeId> {
         let mut seen = BTreeSet::from_iter(types.clone());
         let mut classes = BTreeSet::new();
@@ -41,7 +41,7 @@ impl Program {
 }
 
 impl Builder<'_> {
-    /// Returns the objects that are written in turn.
+    /// Models writing an object to a stream. Returns the objects that are written along with it.
     pub(super) fn serialize(&mut self, object: Var, class: TypeId, stream: Var) -> Option<Var> {
         if !self.program.is_serializable(class) {
             return None;

@@ -16,12 +16,12 @@ use crate::program::{Builder, Origin, Program, Purpose, Source};
 
 /// The ghost field that holds all objects which were passed to an object's methods.
 const KEPT: &str = "$kept";
-/// What may be called on a parameter of the type `Object`.
+/// The methods that a summary may call on a parameter of type `Object`.
 const OBJECT_METHODS: [&str; 3] = ["toString", "hashCode", "equals"];
-/// These methods only look at their argument, and neither keep nor call it.
+/// These methods only inspect their argument. They neither keep it nor call its methods.
 const COMPARISONS: [&str; 2] = ["equals", "compareTo"];
-/// A type with at most this many abstract methods is a function or a stream, and is passed in order
-/// to be called.
+/// A type with at most this many abstract methods is assumed to be a function or a stream, which is
+/// passed to a method in order to be called.
 const FEW_METHODS: usize = 4;
 
 impl Builder<'_> {
@@ -79,7 +79,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Some object of this class, from code that is not read. It may hold the `contents`.
+    /// Returns a variable that holds an unknown object of this class, created by code that is not
+    /// analysed. The object may hold `contents`.
     pub(crate) fn unknown(&mut self, class: TypeId, contents: Option<Var>) -> Var {
         if let Some(stand_in) = self.program.stand_in(class) {
             let object = self.program.named(OBJECT);
@@ -130,7 +131,8 @@ impl Builder<'_> {
                     && !program.types[program.methods[it].owner].is_object()
             }
         });
-        // Lambdas and the library's wrappers lead back to the application too.
+        // The abstract methods of a small type are called on every receiver, because lambdas and
+        // the library's wrappers can lead back to the application too.
         let is_small =
             inherited_methods.iter().filter(|&&it| program.methods[it].is_abstract()).count()
                 <= FEW_METHODS;
@@ -148,7 +150,8 @@ impl Builder<'_> {
             .collect()
     }
 
-    /// The methods that a class leaves for its subclasses to fill in.
+    /// Calls the application's overrides of the protected and abstract methods that the class
+    /// leaves for its subclasses to implement.
     fn call_hooks(&mut self, this: Var, known: Var) {
         for method in self.program.overridable(self.owner()) {
             let own = &self.program.methods[method];
@@ -177,7 +180,8 @@ impl Builder<'_> {
 }
 
 impl Program {
-    /// A method that makes a real container of this type, to hold its argument.
+    /// Returns a generated method that creates a real container of this type to hold its argument,
+    /// if the models define one.
     pub(super) fn stand_in(&mut self, class: TypeId) -> Option<MethodId> {
         let model = table().stand_in(&self.types[class].name)?;
         if !self.generated_methods.contains_key(&Purpose::StandIn(class)) {
@@ -191,12 +195,13 @@ impl Program {
         self.generated_methods[&Purpose::StandIn(class)]
     }
 
-    /// Whether an opaque object of one class may turn out to be of the other.
+    /// Whether an opaque object of `class` may turn out to be an instance of `other`.
     pub(crate) fn may_be_cast_to(&mut self, class: TypeId, other: TypeId) -> bool {
         self.load(other);
         let innermost = std::iter::successors(Some(other), |&it| self.types[it].element).last();
         let target = &self.types[innermost.unwrap_or(other)];
-        // Only the application makes its own objects, but the JVM makes its annotations.
+        // Only the application instantiates its own classes. Annotations are the exception, because
+        // the JVM creates them.
         let is_foreign =
             target.origin != Origin::Application || target.access.contains(Access::ANNOTATION);
         let are_interfaces = self.types[class].is_interface() && target.is_interface();

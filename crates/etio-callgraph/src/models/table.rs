@@ -1,22 +1,23 @@
-//! The files of models, parsed.
+//! Parses the model files into a lookup table.
 
 use rustc_hash::FxHashMap;
 
 use crate::EdgeKind;
 
-/// The statements of a model, each as its words.
+/// The statements of a model, each split into words.
 #[derive(Debug, Default)]
 pub(crate) struct Script {
     pub(super) lines: Vec<Vec<&'static str>>,
 }
 
 impl Script {
-    /// Whether it only asks for the method's own code.
+    /// Whether the script only says to analyse the method's own bytecode.
     pub(crate) fn is_bytecode(&self) -> bool {
         self.lines == [["bytecode"]]
     }
 
-    /// Whether it depends on the field that a call's handle stands for.
+    /// Whether the script's effect depends on which field a `VarHandle`, field updater or `Unsafe`
+    /// offset refers to.
     pub(crate) fn names_a_field(&self) -> bool {
         self.lines.iter().flatten().any(|&word| word == "peek" || word == "poke")
     }
@@ -31,19 +32,21 @@ pub(super) fn split_method(method: &str) -> (&str, &str, &str) {
 /// How the methods of a class are analysed, unless they have a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Treatment {
-    /// By their bytecode, once for each owner.
+    /// The bytecode is analysed once for each owner, which is the allocation or call in the
+    /// application that the method runs for.
     Analyse,
-    /// By their bytecode, once for all.
+    /// The bytecode is analysed once for all callers.
     Share,
-    /// By their signatures. An object keeps what it is given.
+    /// The methods are summarised from their signatures. An object keeps the arguments it is given.
     Summarise,
-    /// By their signatures. An object keeps nothing, so one stands for all of its class.
+    /// The methods are summarised from their signatures. An object keeps nothing, so one object
+    /// represents all instances of its class.
     Value,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Model {
-    /// It is analysed again for each call of it.
+    /// Whether the model is analysed separately for each call site.
     pub(crate) is_per_site: bool,
     /// The kind of edge for a callback that passes through this method.
     pub(crate) kind: Option<EdgeKind>,
@@ -125,7 +128,7 @@ impl Table {
         self.patterns.entry(class).or_default().extend(patterns);
     }
 
-    /// The treatment that the longest matching pattern gives.
+    /// Returns the treatment of the longest pattern that matches the class.
     pub(crate) fn treatment(&self, class: &str) -> Treatment {
         let fitting = self.treatments.iter().filter(|(pattern, _)| covers(pattern, class));
         fitting.max_by_key(|(pattern, _)| pattern.len()).map_or(Treatment::Summarise, |it| it.1)
@@ -143,7 +146,7 @@ impl Table {
         self.inert.iter().any(|pattern| covers(pattern, class))
     }
 
-    /// The first model that matches a method.
+    /// Returns the first model that matches a method.
     pub(crate) fn model(&self, class: &str, name: &str, descriptor: &str) -> Option<&Model> {
         let pattern = self.patterns.get(class)?.iter().find(|it| it.fits(name, descriptor))?;
         Some(&self.models[pattern.model])

@@ -8,9 +8,10 @@ use crate::ids::{MethodId, ObjectId, SiteId};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Context {
     Shared,
-    /// An object that the application allocates, or a container that a library keeps for itself.
+    /// The owner is an object that the application allocates, or a container that a library keeps
+    /// for itself.
     Object(ObjectId),
-    /// A call by the application, such as of a factory.
+    /// The owner is a call by the application, such as a call of a factory method.
     Call(SiteId),
 }
 
@@ -18,7 +19,8 @@ pub(super) enum Context {
 pub(super) struct Key {
     pub(super) method: MethodId,
     pub(super) context: Context,
-    /// The call that this instance is for, if it is a per-site model or an accessor that one calls.
+    /// The call site that this instance belongs to, if the method is a per-site model or an
+    /// accessor that such a model calls.
     pub(super) site: Option<SiteId>,
 }
 

@@ -1,19 +1,20 @@
-//! The strongly connected components of a graph, by Tarjan's algorithm with no recursion.
+//! Finds the strongly connected components of a graph, with an iterative form of Tarjan's
+//! algorithm.
 
 use index_vec::{IndexVec, index_vec};
 
 use crate::ids::NodeId;
 
 const UNVISITED: usize = 0;
-/// Greater than any place on the stack, so that a finished node lowers no other.
+/// This is greater than any stack position, so a finished node never lowers another's low-link.
 const FINISHED: usize = usize::MAX;
 
-/// The components of more than one node, in a graph of `count` nodes.
+/// Returns the components that have more than one node, in a graph of `count` nodes.
 pub(super) fn find<I: Iterator<Item = NodeId>>(
     count: usize,
     successors: impl Fn(NodeId) -> I,
 ) -> Vec<Vec<NodeId>> {
-    // The lowest place on the stack, from 1, that each node is known to reach.
+    // Each node's low-link is the lowest stack position, counted from 1, that it is known to reach.
     let mut lowest: IndexVec<NodeId, usize> = index_vec![UNVISITED; count];
     let mut stack = Vec::new();
     let mut path = Vec::new();

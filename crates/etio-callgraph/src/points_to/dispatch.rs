@@ -1,7 +1,7 @@
-//! Dispatch for 64 receivers at a time.
+//! Caches virtual dispatch for 64 receivers at a time, which is one word of a bit set.
 //!
-//! Thousands of sites call `hashCode` on the same thousands of objects. Mostly the receiver alone
-//! decides which instance runs, so what one site has found out serves the others.
+//! Thousands of sites call `hashCode` on the same thousands of objects. Usually the receiver alone
+//! decides which instance runs, so the result for one site can be reused for the others.
 
 use rustc_hash::FxHashMap;
 
@@ -9,21 +9,22 @@ use super::set::{Set, members, word_of};
 use crate::ids::{InstanceId, ObjectId};
 use crate::ir::Callee;
 
-/// For a word with fewer receivers, dispatching each is faster than a lookup.
+/// If a word has fewer receivers than this, dispatching each is faster than a cache lookup.
 const MIN_RECEIVERS: u32 = 8;
 
-/// The bits of some receivers in one word, and the instance that they go to, if any.
+/// The instance that some receivers dispatch to, if any, and the bits of those receivers in a word.
 type Group = (Option<InstanceId>, u64);
 
-/// For a callee and the index of a word, the receivers in that word, grouped by their instance.
+/// Maps a callee and a word index to the receivers in that word, grouped by their target instance.
 #[derive(Default)]
 pub(super) struct DispatchCache(FxHashMap<(Callee, u32), Vec<Group>>);
 
-/// Receivers, each word of them with the instance that it goes to.
+/// Receivers grouped by target. Each entry has an instance, a word index, and the bits of the
+/// receivers in that word that dispatch to the instance.
 #[derive(Default)]
 pub(super) struct Partition(Vec<(InstanceId, u32, u64)>);
 
-/// A receiver that the cache does not know.
+/// A receiver that is not in the cache.
 pub(super) struct Miss {
     pub(super) receiver: ObjectId,
     pub(super) is_worth_caching: bool,
@@ -53,7 +54,8 @@ impl DispatchCache {
         misses
     }
 
-    /// Every site with this callee must send the receiver to this instance, or to none.
+    /// Caches the target of a receiver. This is only valid if every site with this callee
+    /// dispatches the receiver to `to`, where `None` means that nothing is called.
     pub(super) fn insert(&mut self, callee: Callee, receiver: ObjectId, to: Option<InstanceId>) {
         let (place, bit) = word_of(receiver);
         let known = self.0.entry((callee, place)).or_default();
@@ -73,7 +75,7 @@ impl Partition {
         }
     }
 
-    /// Each instance with its receivers, in the order of the instances.
+    /// Returns each instance with its receivers, sorted by instance.
     pub(super) fn groups(&mut self) -> impl Iterator<Item = (InstanceId, Set)> {
         self.0.sort_unstable_by_key(|it| u64::from(it.0.raw()) << 32 | u64::from(it.1));
         self.0

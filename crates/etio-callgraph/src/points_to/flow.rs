@@ -22,8 +22,8 @@ pub(super) struct FlowGraph {
     nodes: IndexVec<NodeId, Node>,
     /// The nodes that have new objects to propagate.
     waiting: VecDeque<NodeId>,
-    /// The nodes whose objects are costly to propagate. They collect more until no other node
-    /// waits.
+    /// The nodes whose objects are costly to propagate. They accumulate new objects until `waiting`
+    /// is empty.
     deferred: VecDeque<NodeId>,
     edges: usize,
 }
@@ -34,7 +34,7 @@ struct Node {
     /// The objects that have not been propagated yet.
     delta: Set,
     successors: Vec<NodeId>,
-    /// The variables that it represents, if statements wait for their objects.
+    /// The variables that this node represents and whose statements must see each new object.
     watched: Vec<NodeId>,
     bound: Option<TypeId>,
 }
@@ -48,15 +48,15 @@ pub(super) struct Delivery {
 }
 
 impl FlowGraph {
-    /// A node that admits only objects of the type `bound`.
+    /// Adds a node that admits only objects of the type `bound`.
     pub(super) fn add_node(&mut self, bound: Option<TypeId>, is_watched: bool) -> NodeId {
         let id = self.representatives.push(self.nodes.next_idx());
         let watched = if is_watched { vec![id] } else { Vec::new() };
         self.nodes.push(Node { bound, watched, ..Node::default() })
     }
 
-    /// Returns false if the edge is obviously redundant. The next collapse removes other
-    /// duplicates.
+    /// Adds an edge, or returns false if it is obviously redundant. The next collapse of cycles
+    /// removes other duplicates.
     pub(super) fn add_edge(&mut self, from: NodeId, to: NodeId) -> bool {
         let from = self.representatives[from];
         let to = self.representatives[to];
@@ -69,7 +69,7 @@ impl FlowGraph {
         is_new
     }
 
-    /// A measure of the work that it takes to collapse its cycles.
+    /// Returns the number of nodes and edges, which estimates the cost of collapsing cycles.
     pub(super) fn size(&self) -> usize {
         self.nodes.len() + self.edges
     }
@@ -82,7 +82,7 @@ impl FlowGraph {
         self.nodes[self.representatives[node]].bound
     }
 
-    /// Adds objects to a node. It must have none of them yet, and must admit them all.
+    /// Adds objects to a node. The node must have none of them yet, and must admit them all.
     pub(super) fn gain(&mut self, node: NodeId, delta: &Set) {
         let id = self.representatives[node];
         let node = &mut self.nodes[id];
@@ -158,7 +158,7 @@ impl FlowGraph {
         deliveries
     }
 
-    /// The number of each node's set.
+    /// Interns the final sets, and returns the id of each node's set.
     pub(super) fn finish(self, sets: &mut SetTable) -> IndexVec<NodeId, SetId> {
         let own: IndexVec<NodeId, SetId> =
             self.nodes.into_iter().map(|node| sets.intern(node.objects)).collect();

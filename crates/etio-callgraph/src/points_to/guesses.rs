@@ -10,19 +10,20 @@ use crate::ir::{Guess, ObjectKind, Statement};
 use crate::jvm_names::{OBJECT, SERIALIZABLE};
 use crate::program::Origin;
 
-/// A cast to one of these says nothing of what is expected.
+/// These types are so general that a cast to one of them does not tell which class is expected.
 const UNINFORMATIVE_CASTS: [&str; 4] =
     [OBJECT, SERIALIZABLE, "java/lang/Cloneable", "java/lang/Comparable"];
-/// Through how many returns a new object is followed in search of its cast.
+/// The maximum number of returns through which a new object is followed to find its cast.
 const MAX_RETURNS: usize = 3;
 
-/// For a method, those that it was seen to call back at run time.
+/// Maps a method to the methods that it was seen to call back in recorded runs.
 pub(crate) type Hints = FxHashMap<MethodId, Vec<MethodId>>;
 
 type Callers = FxHashMap<InstanceId, Vec<SiteId>>;
 
 impl Solver<'_> {
-    /// Resolves each reflective call from what is known now, which may be more than the last time.
+    /// Resolves each reflective call from the current solution, which may have grown since the
+    /// previous round.
     pub(super) fn guess(&mut self, hints: &Hints) {
         let callers = OnceCell::new();
         for call in self.unresolved_calls.clone() {
@@ -68,7 +69,7 @@ impl Solver<'_> {
         classes.into_iter().map(|class| self.program.class_mirror(class, true)).collect()
     }
 
-    /// The mirrors of the constructors that make the application's objects of these types.
+    /// Returns the mirrors of the constructors of the application's classes that have these types.
     fn constructors(&mut self, types: Vec<TypeId>, only_bare: bool) -> Vec<ShapeId> {
         let program = &mut *self.program;
         let classes = types.into_iter().flat_map(|it| program.implementations(it));
@@ -81,7 +82,7 @@ impl Solver<'_> {
         methods.into_iter().map(|it| program.method_mirror(it)).collect()
     }
 
-    /// The classes that a computed or externally read name may stand for.
+    /// Returns the classes that a computed or externally read name may refer to.
     fn nameable(&self, site: SiteId) -> Vec<TypeId> {
         let program = &*self.program;
         let whole = &self.solution.whole;
@@ -95,7 +96,8 @@ impl Solver<'_> {
                 _ => None,
             })
             .collect();
-        // A class whose mirror is thrown away is loaded for its static initialiser, as drivers are.
+        // If the caller discards the `Class`, it loads the class only to run its static
+        // initialiser, as is common for drivers.
         let is_dropped = whole.call(site).result.is_some_and(|result| body.ignores(result));
         let fits = |&class: &TypeId| {
             let name = &*program.types[class].name;
@@ -106,7 +108,8 @@ impl Solver<'_> {
         program.application.iter().copied().filter(fits).collect()
     }
 
-    /// The types that the result of a call is cast to, in the calling method or in its callers.
+    /// Returns the types that the result of a call is cast to, in the calling method or its
+    /// callers.
     fn casts(&self, site: SiteId, callers: &OnceCell<Callers>) -> Vec<TypeId> {
         let whole = &self.solution.whole;
         let result = |site: SiteId, returns| {

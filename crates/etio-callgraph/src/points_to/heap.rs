@@ -11,9 +11,9 @@ use crate::jvm_names::{STRING, THROWABLE};
 use crate::models::Treatment;
 use crate::program::{Origin, Program};
 
-/// The most allocation sites of one application class that get separate objects. The objects share
-/// their constructors, and so most of what their fields hold, so more would cost much and gain
-/// nothing.
+/// The maximum number of allocation sites of one application class that get separate objects. The
+/// objects share their constructors, and therefore most of what their fields hold, so a higher
+/// limit would be costly and gain no precision.
 const MAX_SITES: usize = 8;
 const CONTAINERS: [&str; 2] = ["java/util/Collection", "java/util/Map"];
 
@@ -21,7 +21,7 @@ const CONTAINERS: [&str; 2] = ["java/util/Collection", "java/util/Map"];
 pub(super) struct Heap {
     merged: FxHashMap<(ShapeId, Context), ObjectId>,
     sites: FxHashMap<ShapeId, usize>,
-    /// For each type, a word for each 64 objects.
+    /// Caches which objects are instances of each type, with one mask for every 64 objects.
     masks: FxHashMap<TypeId, Vec<Mask>>,
 }
 
@@ -32,7 +32,7 @@ struct Mask {
 }
 
 impl Heap {
-    /// The object for a `new` in this instance.
+    /// Returns the abstract object for an allocation in this instance.
     pub(super) fn allocate(
         &mut self,
         solution: &mut Solution,
@@ -54,7 +54,8 @@ impl Heap {
             return self.merged(solution, program, shape, Context::Shared);
         }
         let context = solution.frames[instance].key.context;
-        // A container of the library's own would otherwise be filled in the context of each user.
+        // A container that a library keeps for itself becomes its own owner. Otherwise it would be
+        // filled separately in the context of each caller.
         let is_orphan = context == Context::Shared
             && CONTAINERS.iter().any(|it| program.extends(class, it))
             && !program.reference_fields(class).is_empty();
@@ -64,7 +65,7 @@ impl Heap {
         solution.add_object(program, Object { shape, owner })
     }
 
-    /// The one object of this shape in this context.
+    /// Returns the single object of this shape in this context, and creates it on first use.
     pub(super) fn merged(
         &mut self,
         solution: &mut Solution,
@@ -103,7 +104,8 @@ impl Heap {
 
     fn has_room(&mut self, program: &Program, shape: ShapeId, is_by_application: bool) -> bool {
         let Shape { class, .. } = program.shapes[shape];
-        // A subclass of a library's container keeps its elements in the library's fields.
+        // A subclass of a library's container keeps its elements in the library's fields. It is
+        // exempt from the limit, because merging its objects would mix their elements.
         let is_container = program
             .superclasses(class)
             .map(|it| &program.types[it])
@@ -114,7 +116,8 @@ impl Heap {
     }
 }
 
-/// Even a plain analysis merges strings and their builders.
+/// Whether the class is `String`, `StringBuilder` or `StringBuffer`. Even a plain analysis merges
+/// the objects of these classes.
 fn is_text(class: &str) -> bool {
     class.strip_prefix(STRING).is_some_and(|rest| ["", "Builder", "Buffer"].contains(&rest))
 }

@@ -1,7 +1,8 @@
 //! Hash-consed sets, with memoised operations.
 //!
-//! Most variables hold the same objects as some other: in Rhino, 38,000 large sets are some 300
-//! distinct ones. With a number for each, an operation that has been done before is one lookup.
+//! Most variables hold the same objects as some other variable: in Rhino, only about 300 of 38,000
+//! large sets are distinct. Each distinct set has an id, so repeating an operation takes one
+//! lookup.
 
 use rustc_hash::FxHashMap;
 
@@ -10,16 +11,17 @@ use crate::ids::{Interner, SetId};
 
 pub(crate) const EMPTY: SetId = SetId::from_raw_unchecked(0);
 
-/// The sets of a solution. It starts with [`EMPTY`].
+/// The interned sets of a solution. The first one is [`EMPTY`].
 pub(crate) struct SetTable(Interner<SetId, Set>);
 
-/// A table's sets, and those that one search derives from them.
+/// Extends a shared [`SetTable`] with the sets that one search derives from it.
 pub(crate) struct SetCache<'a> {
     shared: &'a Interner<SetId, Set>,
-    /// Their numbers follow those of the shared ones.
+    /// The sets that this search has derived. Their ids follow those of the shared sets.
     derived: Interner<SetId, Set>,
     results: FxHashMap<(Operation, SetId, SetId), SetId>,
-    /// Where a result is put together, which saves an allocation if it is a known set.
+    /// A buffer in which each result is built, which saves an allocation if the set is already
+    /// known.
     buffer: Set,
     /// The number of words processed, for the budget. It does not depend on other searches.
     pub(crate) steps: u64,

@@ -1,8 +1,8 @@
-//! Which objects each variable and field may hold, for the whole program.
+//! Computes which objects each variable and field may hold, for the whole program.
 //!
-//! The analysis is Andersen's: field-sensitive, flow-insensitive, and building the call graph on
-//! the fly. The application's methods are analysed once. A library's methods are analysed once for
-//! each context, which is how two lists keep their elements apart.
+//! This is Andersen's analysis. It is field-sensitive and flow-insensitive, and builds the call
+//! graph on the fly. The application's methods are analysed once. A library's methods are analysed
+//! once for each context, which keeps the elements of two lists apart.
 
 mod context;
 mod cycles;

@@ -2,7 +2,7 @@
 
 use crate::ids::ObjectId;
 
-/// The words of 64 bits that are not zero, each with its index, sorted by index.
+/// A sparse bit set. It stores only the non-zero 64-bit words, each with its index, in index order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Set(Vec<(u32, u64)>);
 
@@ -11,7 +11,7 @@ impl Set {
         Self(vec![word_of(object)])
     }
 
-    /// An index may occur more than once.
+    /// Builds a set from words that are sorted by index. Words with the same index are merged.
     pub(super) fn from_sorted_words(words: impl ExactSizeIterator<Item = (u32, u64)>) -> Self {
         let mut joined: Vec<(u32, u64)> = Vec::with_capacity(words.len());
         for (word_index, bits) in words {
@@ -31,7 +31,7 @@ impl Set {
         self.0.iter().map(|word| word.1.count_ones() as usize).sum()
     }
 
-    /// A measure of the work that it takes to go through it.
+    /// Returns the number of stored words, which estimates the cost of iterating over the set.
     pub(crate) fn words(&self) -> usize {
         self.0.len()
     }
@@ -53,7 +53,7 @@ impl Set {
         self.0.iter().flat_map(|&(word_index, bits)| members(word_index, bits))
     }
 
-    /// The place and the bits of each word.
+    /// Returns the index and the bits of each word.
     pub(super) fn iter_words(&self) -> impl Iterator<Item = (u32, u64)> {
         self.0.iter().copied()
     }
@@ -95,7 +95,7 @@ impl Set {
         self.add(small);
     }
 
-    /// Keeps of each word the bits that `keep` gives back for it.
+    /// Masks each word with the bits that `keep` returns for it.
     pub(crate) fn retain_words(&mut self, mut keep: impl FnMut(u32, u64) -> u64) {
         self.0.retain_mut(|(word_index, bits)| {
             *bits &= keep(*word_index, *bits);
@@ -114,7 +114,7 @@ impl Set {
             }
         }
         if known > 0 && self.0.get(known).is_some_and(|first| first.0 < self.0[known - 1].0) {
-            // Two sorted runs, which this sort merges in one pass.
+            // The vector now consists of two sorted runs, which the stable sort merges in one pass.
             self.0.sort_by_key(|word| word.0);
         }
     }
@@ -128,7 +128,7 @@ impl Set {
         }
     }
 
-    /// The index and the bits of each of its words, with the other set's bits at that index.
+    /// Returns the index and the bits of each word, along with the other set's bits at that index.
     #[inline]
     fn zip_words<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (u32, u64, u64)> {
         let mut rest = &other.0[..];
@@ -156,12 +156,12 @@ impl FromIterator<ObjectId> for Set {
     }
 }
 
-/// The one with fewer words first.
+/// Returns the two sets, starting with the one that has fewer words.
 fn by_size<'a>(first: &'a Set, second: &'a Set) -> (&'a Set, &'a Set) {
     if first.words() <= second.words() { (first, second) } else { (second, first) }
 }
 
-/// The objects that the bits of one word stand for.
+/// Returns the objects that the bits of one word represent.
 pub(crate) fn members(word_index: u32, bits: u64) -> impl Iterator<Item = ObjectId> {
     let rests = std::iter::successors(Some(bits), |rest| Some(rest & rest.wrapping_sub(1)));
     rests
@@ -173,7 +173,8 @@ pub(crate) fn word_of(object: ObjectId) -> (u32, u64) {
     (object.raw() / 64, 1 << (object.raw() % 64))
 }
 
-/// How many words have a smaller index. Between sets of similar size that is mostly none or one.
+/// Counts the words whose index is below `word_index`. When two sets of similar size are merged,
+/// the count is usually 0 or 1, so those cases are checked first.
 #[inline]
 fn skipped(words: &[(u32, u64)], word_index: u32) -> usize {
     match words {
@@ -184,8 +185,8 @@ fn skipped(words: &[(u32, u64)], word_index: u32) -> usize {
     }
 }
 
-/// A galloping search. It starts where the word would be if the set had no gaps, since a large set
-/// has few, and goes backwards.
+/// Counts the same words as `skipped`, with a galloping search. A large set has few gaps, so the
+/// search starts where the word would be if there were none, and goes backwards.
 #[inline(never)]
 fn skipped_far(words: &[(u32, u64)], word_index: u32) -> usize {
     let mut end = words.len().min((word_index - words[0].0) as usize);

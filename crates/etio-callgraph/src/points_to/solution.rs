@@ -14,22 +14,22 @@ use crate::whole_graph::WholeGraph;
 #[derive(Default)]
 pub(crate) struct Solution {
     pub(crate) whole: WholeGraph,
-    /// False if the steps ran out, in which case the sets are too small.
+    /// This is false if the step budget ran out, in which case the sets lack some objects.
     pub(crate) is_complete: bool,
     pub(crate) sets: SetTable,
     /// All objects that are opaque.
     pub(super) opaque: Set,
     /// The node of [`Program::retained`], once a cast has used it.
     pub(super) retained: Option<NodeId>,
-    /// The result nodes of the casts that use it.
+    /// The result nodes of the casts that read from `retained`.
     pub(super) casts_of_retained: FxHashSet<NodeId>,
     pub(super) frames: IndexVec<InstanceId, Frame>,
     pub(super) instance_ids: FxHashMap<Key, InstanceId>,
     pub(super) dispatched: DispatchCache,
     pub(super) objects: IndexVec<ObjectId, Object>,
-    /// The instance whose variable each node is.
+    /// For each node that is a variable, the instance that it belongs to.
     pub(super) owners_of_nodes: IndexVec<NodeId, Option<InstanceId>>,
-    /// What each node holds. It is filled in when the solution is complete.
+    /// The set of objects that each node holds. This is filled in when the solution is complete.
     pub(super) points_to: IndexVec<NodeId, SetId>,
     pub(super) field_nodes: FxHashMap<(ObjectId, FieldId), NodeId>,
 }
@@ -43,7 +43,7 @@ pub(super) struct Frame {
 #[derive(Clone, Copy)]
 pub(super) struct Object {
     pub(super) shape: ShapeId,
-    /// The context in which a library's methods run on it.
+    /// The context in which a library's methods are analysed when this object is their receiver.
     pub(super) owner: Context,
 }
 
@@ -64,7 +64,7 @@ impl Solution {
         self.points_to[node]
     }
 
-    /// The variable that the node stands for, unless it is a field.
+    /// Returns the variable that the node represents, or `None` if the node is a field.
     pub(crate) fn variable(&self, node: NodeId) -> Option<(InstanceId, Var)> {
         let home = self.owners_of_nodes[node]?;
         Some((home, Var::new(node.index() - self.frames[home].first_node.index())))
@@ -74,7 +74,8 @@ impl Solution {
         Some(self.node(self.whole.sites[site].caller, self.whole.call(site).receiver?))
     }
 
-    /// The arguments of a call, and last its receiver. A number or `null` has no node.
+    /// Returns the nodes of a call's arguments, followed by that of its receiver. A primitive value
+    /// or `null` has no node.
     pub(crate) fn operands(&self, site: SiteId) -> impl Iterator<Item = Option<NodeId>> {
         let call = self.whole.call(site);
         let caller = self.whole.sites[site].caller;
@@ -86,7 +87,8 @@ impl Solution {
         objects.intersects(&self.opaque)
     }
 
-    /// What an opaque object may turn out to be at the cast with this result.
+    /// Returns the objects that an opaque object may turn out to be after a cast. `cast` is the
+    /// node of the cast's result.
     pub(crate) fn revealed(&self, cast: NodeId) -> Set {
         let mut revealed = self.objects(cast).within(&self.opaque);
         if let Some(retained) = self.retained.filter(|_| self.casts_of_retained.contains(&cast)) {
@@ -95,12 +97,12 @@ impl Solution {
         revealed
     }
 
-    /// The shapes of all objects.
+    /// Returns the shape of every object.
     pub(crate) fn shapes(&self) -> impl Iterator<Item = ShapeId> {
         self.objects.iter().map(|object| object.shape)
     }
 
-    /// What the site calls when this is the receiver.
+    /// Returns the instance that the site calls for this receiver.
     pub(crate) fn callee(
         &self,
         program: &Program,
@@ -112,7 +114,7 @@ impl Solution {
         self.instance_ids.get(&self.key(program, site, method, Some(receiver))).copied()
     }
 
-    /// The instances that the site calls for these receivers, each with its share of the receivers.
+    /// Groups these receivers by the instance that the site calls for them.
     pub(crate) fn partition(
         &self,
         program: &Program,
@@ -129,7 +131,8 @@ impl Solution {
         partition.groups().collect()
     }
 
-    /// The assignments that a call makes for its arguments and its result, as source and target.
+    /// Returns the assignments that pass a call's arguments and its result, as pairs of a source
+    /// node and a target node.
     pub(crate) fn passed(
         &self,
         site: SiteId,
@@ -157,7 +160,7 @@ impl Solution {
         id
     }
 
-    /// The instance that a call goes to. The method's body must have been built.
+    /// Returns the key of the instance that a call goes to. The method's body must have been built.
     pub(super) fn key(
         &self,
         program: &Program,
@@ -184,16 +187,19 @@ impl Solution {
             return Key { method, context: inherited, site: above.site.or(Some(site)) };
         }
         let context = match self.owner(receiver) {
-            // Otherwise all callers of `Optional.empty().orElse(x)` would get each other's `x`.
+            // A receiver without an owner takes the caller's context. Otherwise all callers of
+            // `Optional.empty().orElse(x)` would get each other's `x`.
             Context::Shared => inherited,
-            // The method adds a link to a chain.
+            // The method adds a link to a chain, such as a stream pipeline, so each call by the
+            // application gets its own context.
             _ if is_from_application => inherited,
             owner => owner,
         };
         Key { method, context, site: None }
     }
 
-    /// The key, if it does not depend on the site. The method must have its body.
+    /// Returns the key if it is the same for all call sites. The method's body must have been
+    /// built.
     pub(super) fn key_for_any_site(
         &self,
         program: &Program,

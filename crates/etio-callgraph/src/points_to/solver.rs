@@ -15,8 +15,8 @@ use crate::models::Treatment;
 use crate::program::{Origin, Program, Source};
 
 const STEPS_BETWEEN_REPORTS: usize = 1 << 14;
-/// Cycles are collapsed again after this many steps for each node and edge. That bounds the share
-/// of the time that it takes to find them.
+/// Cycles are collapsed again after this many steps per node and edge of the graph. This bounds the
+/// fraction of the total time that is spent on finding cycles.
 const STEPS_BETWEEN_COLLAPSES: u64 = 8;
 
 /// A [`Statement::Guess`] in the model of one reflective call.
@@ -36,12 +36,12 @@ pub(super) struct Solver<'p> {
     heap: Heap,
     static_nodes: FxHashMap<FieldId, NodeId>,
     bound_calls: FxHashSet<(SiteId, InstanceId)>,
-    /// Instances from this one on have not had their statements read.
+    /// The first instance whose statements have not been processed yet. Later ones are unread too.
     unread: InstanceId,
     /// A buffer for a node's new objects, which saves an allocation if there are none.
     buffer: Set,
     steps: u64,
-    /// The steps when cycles were last collapsed.
+    /// The value of `steps` when cycles were last collapsed.
     collapsed_at: u64,
 }
 
@@ -125,7 +125,8 @@ impl<'p> Solver<'p> {
             .push(Frame { key, first_node: self.solution.owners_of_nodes.next_idx() });
         let body = self.solution.whole.instances[instance].body.clone();
         for (&bound, uses) in body.bounds.iter().zip(&body.uses) {
-            // A copy is an edge of the graph.
+            // A copy becomes an edge of the graph, so only the other statements need to be notified
+            // of new objects.
             let is_watched = uses.iter().any(|it| !matches!(it, Statement::Copy { .. }));
             self.add_node(Some(instance), bound, is_watched);
         }
@@ -202,7 +203,7 @@ impl<'p> Solver<'p> {
         }
     }
 
-    /// `var`, which the statement uses, has gained these objects.
+    /// Processes a statement again after `var`, which it uses, has gained the objects in `delta`.
     fn apply(&mut self, instance: InstanceId, statement: Statement, var: Var, delta: &Set) {
         let first = self.solution.frames[instance].first_node;
         let node = |var: Var| first + var.index();
@@ -250,11 +251,12 @@ impl<'p> Solver<'p> {
         }
     }
 
-    /// Whether a cast to this class may find an object that the application gave to a summary.
+    /// Whether a cast to this class may yield an object that the application passed to a summarised
+    /// method.
     fn may_find_retained(&mut self, instance: InstanceId, class: TypeId) -> bool {
         self.program.load(class);
-        // An opaque name or class already stands for any other. Adding the concrete ones would make
-        // reflection resolve to all of them.
+        // An opaque `String` or `Class` already represents every possible value. Adding the
+        // concrete ones would make reflection resolve to all of them.
         if self.program.types[class].treatment == Treatment::Value {
             return false;
         }
@@ -289,7 +291,7 @@ impl<'p> Solver<'p> {
         }
     }
 
-    /// Gives an opaque array opaque elements.
+    /// Fills an opaque array with opaque elements, at every level of nesting.
     fn fill_opaque_array(&mut self, mut shape: ShapeId) {
         while let Some(element) = self.program.types[self.program.shapes[shape].class].element {
             let array = self.heap.merged(&mut self.solution, self.program, shape, Context::Shared);
@@ -370,7 +372,8 @@ impl<'p> Solver<'p> {
         self.program.shapes[self.solution.objects[object].shape]
     }
 
-    /// `None` if the object cannot hold anything there.
+    /// Returns the node for a field of an object, and creates it on first use. Returns `None` if
+    /// the object cannot hold a reference there.
     fn field_node(&mut self, object: ObjectId, field: FieldId) -> Option<NodeId> {
         if let Some(known) = self.solution.field_node(object, field) {
             return Some(known);

@@ -13,7 +13,8 @@ pub(super) struct Cause {
     pub(super) text: Arc<str>,
 }
 
-/// Each method that may run, with the first cause found. A method of the call graph has `None`.
+/// Maps each method that may run to the first cause that was found for it. A method that the call
+/// graph reaches maps to `None`.
 pub(super) type Causes = FxHashMap<MethodId, Option<Cause>>;
 
 impl Cause {

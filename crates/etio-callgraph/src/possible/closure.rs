@@ -1,5 +1,5 @@
-//! Rapid type analysis: the methods that may run, and the classes that may be loaded or have
-//! instances.
+//! Uses rapid type analysis to find the methods that may run, and the classes that may be loaded or
+//! instantiated.
 
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
@@ -17,14 +17,15 @@ use crate::{Reason, readable};
 pub(super) struct Closure<'p> {
     pub(super) program: &'p mut Program,
     pub(super) reflection: Reflection,
-    /// The application's calls that hand any object to an abstract method of a library.
+    /// The application's calls of abstract library methods that take an `Object` parameter.
     pub(super) handovers: Vec<Handover>,
     /// The methods that may run.
     causes: Causes,
     unread: VecDeque<MethodId>,
     loaded: FxHashSet<TypeId>,
     instantiated: FxHashSet<TypeId>,
-    /// For each type, the classes of it that may have instances, and the virtual calls on it.
+    /// `instances` maps each type to its subtypes that may be instantiated, and `calls` maps it to
+    /// the virtual calls on it.
     instances: FxHashMap<TypeId, Vec<TypeId>>,
     calls: FxHashMap<TypeId, Vec<(MethodId, Cause)>>,
     called: FxHashSet<MethodId>,
@@ -57,7 +58,8 @@ impl<'p> Closure<'p> {
         self.causes
     }
 
-    /// A number that grows whenever anything is found, which shows when a fixed point is reached.
+    /// Returns a count that grows whenever anything is found, so that a fixed point can be
+    /// detected.
     pub(super) fn size(&self) -> usize {
         let classes = self.loaded.len() + self.instantiated.len();
         self.causes.len() + classes + self.called.len() + self.reflection.size()
@@ -67,12 +69,12 @@ impl<'p> Closure<'p> {
         self.loaded.contains(&class)
     }
 
-    /// The classes of this type that may have instances.
+    /// Returns the subtypes of this type that may be instantiated.
     pub(super) fn instances_of(&self, class: TypeId) -> &[TypeId] {
         self.instances.get(&class).map_or(&[], Vec::as_slice)
     }
 
-    /// Reads the methods that have been entered, and those that they lead to.
+    /// Scans the methods that have been entered (marked as able to run), and all that they lead to.
     pub(super) fn run_to_fixed_point(&mut self, watcher: &dyn Watcher) -> Result<(), Interrupted> {
         while let Some(method) = self.unread.pop_front() {
             watcher.check()?;
@@ -87,7 +89,7 @@ impl<'p> Closure<'p> {
         Ok(())
     }
 
-    /// The cause to record for whatever this method leads to.
+    /// Returns the cause to record for the methods that this method leads to.
     fn cause_from(&self, method: MethodId) -> Cause {
         let name = self.shown(method);
         match &self.causes[&method] {
@@ -117,7 +119,7 @@ impl<'p> Closure<'p> {
         }
     }
 
-    /// Enters those of the class's own methods that are `wanted`.
+    /// Enters the methods that the class itself declares and that `wanted` accepts.
     pub(super) fn enter_where(
         &mut self,
         class: TypeId,
@@ -131,8 +133,8 @@ impl<'p> Closure<'p> {
         }
     }
 
-    /// The method that a call names is entered even if all receivers override it, since the call
-    /// would not link without it.
+    /// Records a virtual call. The method that the call names is entered even if all receivers
+    /// override it, because the call would not link without it.
     pub(super) fn call_virtually(&mut self, method: MethodId, cause: &Cause) {
         self.enter(method, cause);
         if self.program.methods[method].is_virtual() && self.called.insert(method) {
@@ -150,8 +152,8 @@ impl<'p> Closure<'p> {
         }
     }
 
-    /// Marks a class as loaded. Code that has a class can initialise it, or list an enum's
-    /// constants.
+    /// Marks a class as loaded. Code that can refer to a class may run its static initialiser, and
+    /// may list its constants if it is an enum.
     pub(super) fn load(&mut self, mut class: TypeId, cause: &Cause) {
         self.program.load(class);
         while let Some(element) = self.program.types[class].element {
@@ -175,7 +177,8 @@ impl<'p> Closure<'p> {
         }
     }
 
-    /// An interface has instances if a lambda or a proxy implements it.
+    /// Marks a class as instantiated. An interface counts as instantiated if a lambda or a proxy
+    /// implements it.
     pub(super) fn instantiate(&mut self, class: TypeId, cause: &Cause) {
         self.load(class, cause);
         if !self.is_read(class) || !self.instantiated.insert(class) {
@@ -193,8 +196,8 @@ impl<'p> Closure<'p> {
         }
     }
 
-    /// Enters the overrides of a supertype outside the application, whose code may call any of its
-    /// methods on any instance.
+    /// Enters the class's overrides of a supertype from outside the application. Code outside the
+    /// application may call any method of that supertype on any instance.
     fn enter_overrides(&mut self, class: TypeId, supertype: TypeId) {
         let own = &self.program.types[supertype];
         let name = own.name.replace('/', ".");

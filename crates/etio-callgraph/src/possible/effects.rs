@@ -1,4 +1,4 @@
-//! What the methods of the JDK do by reflection.
+//! Describes the reflective effects of the JDK's methods.
 
 use crate::models::{self, Treatment};
 
@@ -8,13 +8,13 @@ pub(super) enum Members {
     PublicMethods,
     Methods,
     Constructors,
-    /// The one without parameters.
+    /// The constructor without parameters.
     BareConstructor,
     /// Public methods and public constructors.
     Public,
-    /// What binds an object to data: constructors, factories, getters and setters.
+    /// The members that data binding uses: constructors, factories, getters and setters.
     Properties,
-    /// All but private methods.
+    /// All constructors, and all methods that are not private.
     Linkable,
     All,
 }
@@ -23,31 +23,33 @@ pub(super) enum Members {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Ability {
     LoadAnyClass,
-    /// It goes from a class to those in the signatures of its members.
+    /// The program navigates from a class to the classes in the signatures of its members.
     FollowSignatures,
-    /// It goes from a class to those that are nested in it, enclose it or extend it.
+    /// The program navigates from a class to its nested classes, enclosing classes or subclasses.
     FollowNesting,
-    /// It makes objects without their constructors.
+    /// The program creates objects without running their constructors.
     Allocate,
     Proxy,
     LoadServices,
     Serialize,
     Deserialize,
-    /// It waits for a fork-join task, whose exception is then constructed anew.
+    /// The program waits for a fork-join task, so the JDK may construct a copy of the task's
+    /// exception by reflection.
     CopyExceptions,
 }
 
 #[derive(Clone, Copy)]
 pub(super) enum Effect {
-    /// It finds members of the class among its operands, by the name among them if there is one.
+    /// The method looks up members of the class that is among its operands. If a name is among them
+    /// too, it finds only members with that name.
     Finds(Members),
-    /// It calls members of the classes among its operands.
+    /// The method calls members of the classes among its operands.
     Calls(Members),
-    /// It calls members of any class that is loaded.
+    /// The method calls members of any loaded class.
     CallsAny(Members),
-    /// It loads the class that a string among its operands names.
+    /// The method loads the class that a string among its operands names.
     LoadsByName,
-    /// It loads a native library, which may look up any method as it starts.
+    /// The method loads a native library, which may look up any method while it initialises.
     LoadsNativeCode,
     Has(Ability),
 }
@@ -56,7 +58,7 @@ use self::Ability::*;
 use self::Effect::*;
 use self::Members::*;
 
-/// These run a script, a document or a remote call, which may name any class.
+/// These APIs interpret a script, a document or a remote call, which may name any class.
 const INTERPRETERS: [&str; 9] = [
     "java/beans/XMLDecoder",
     "java/beans/Beans",
@@ -68,7 +70,8 @@ const INTERPRETERS: [&str; 9] = [
     "jdk/jshell/",
     "jdk/nashorn/",
 ];
-/// These call the public members of objects that they are given, and of what those return.
+/// These APIs call the public members of the objects that they are given, and of the objects that
+/// those members return.
 const INSPECTORS: [&str; 13] = [
     "java/beans/Encoder",
     "java/beans/EventHandler",
@@ -87,7 +90,7 @@ const INSPECTORS: [&str; 13] = [
 
 /// These packages only pass on members that were found elsewhere, or that an instruction names.
 const RELAYS: [&str; 3] = ["java/beans/", "java/lang/invoke/", "java/lang/runtime/"];
-/// The classes that stand for a method or a constructor.
+/// The classes whose objects represent a method or a constructor.
 const MEMBERS: [&str; 4] = [
     "java/lang/invoke/MethodHandle",
     "java/lang/reflect/Constructor",
@@ -96,8 +99,8 @@ const MEMBERS: [&str; 4] = [
 ];
 const LOOKUP: &str = "Ljava/lang/invoke/MethodHandles$Lookup;";
 
-/// The reflective effects of a method that `class` declares. Unless more is known of it, a method
-/// that returns a member or takes a `Lookup` may find any member.
+/// Returns the reflective effects of a method that `class` declares. Unless a more specific rule
+/// applies, a method that returns a member or takes a `Lookup` is assumed to find any member.
 pub(super) fn of_jdk(class: &str, name: &str, descriptor: &str) -> &'static [Effect] {
     let is_among = |starts: &[&str]| starts.iter().any(|start| class.starts_with(start));
     match class {
@@ -142,7 +145,7 @@ pub(super) fn of_jdk(class: &str, name: &str, descriptor: &str) -> &'static [Eff
     }
 }
 
-/// A class that is made at run time may link to any other.
+/// The effects of defining a class at run time. Such a class may link to any other class.
 const DEFINES: &[Effect] = &[Has(LoadAnyClass), CallsAny(Linkable)];
 const FINDS_ANYTHING: &[Effect] = &[Has(LoadAnyClass), CallsAny(All)];
 
@@ -192,7 +195,8 @@ fn takes_class(descriptor: &str) -> bool {
     descriptor.split(')').next().is_some_and(|it| it.contains("Ljava/lang/Class;"))
 }
 
-/// A summarised part of the JDK that is handed a class may introspect it, as `java.beans` does.
+/// Whether the class is in a summarised part of the JDK outside `java.lang`. Such code may
+/// introspect a class that is passed to it, as `java.beans` does.
 fn is_unknown(class: &str) -> bool {
     models::table().treatment(class) == Treatment::Summarise && !class.starts_with("java/lang/")
 }

@@ -1,4 +1,4 @@
-//! What can be known of a method's variables from its own code alone.
+//! Infers what a method's variables may hold, from that method's code alone.
 
 use etio_bytecode::{Body, Constant, Effect, Var, descriptor};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -6,20 +6,20 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::jvm_names::OBJECT;
 
 pub(super) struct Locals<'b> {
-    /// The class that each parameter is declared with.
+    /// The declared type of each parameter.
     parameters: FxHashMap<Var, &'b str>,
     assignments: FxHashMap<Var, Vec<&'b Effect<'b>>>,
 }
 
-/// What a variable of the type `Class` may stand for.
+/// The class that a variable of type `Class` may refer to.
 pub(super) enum Mirrored<'b> {
     Exactly(&'b str),
-    /// The class of some object of this type.
+    /// The run-time class of some object of this type, as `getClass` returns it.
     InstanceOf(&'b str),
 }
 
 impl<'b> Locals<'b> {
-    /// `parameter_types` has the descriptor of each parameter, the receiver's first.
+    /// `parameter_types` holds the descriptor of each parameter, starting with the receiver.
     pub(super) fn new(body: &'b Body<'b>, parameter_types: &[&'b str]) -> Self {
         let mut assignments = FxHashMap::<_, Vec<_>>::default();
         for effect in body.statements.iter().map(|it| &it.effect) {
@@ -33,7 +33,8 @@ impl<'b> Locals<'b> {
         Self { parameters: parameters.collect(), assignments }
     }
 
-    /// The string constants that a variable may hold. `None` if it may hold anything else.
+    /// Returns the string constants that a variable may hold, or `None` if it may hold anything
+    /// else.
     pub(super) fn texts(&self, var: Var) -> Option<Vec<&'b str>> {
         let text = |effect: &'b Effect| match effect {
             Effect::Constant { value: Constant::Text(text), .. } => Some(&**text),
@@ -42,7 +43,7 @@ impl<'b> Locals<'b> {
         self.sources(var)?.into_iter().map(text).collect()
     }
 
-    /// `None` if it can be any class.
+    /// Returns the classes that a `Class` variable may refer to, or `None` if it may be any class.
     pub(super) fn classes(&self, var: Var) -> Option<Vec<Mirrored<'b>>> {
         let mirrored = |effect: &'b Effect| match effect {
             Effect::Constant { value: Constant::Class(name), .. } => Some(Mirrored::Exactly(name)),
@@ -78,8 +79,8 @@ impl<'b> Locals<'b> {
         }
     }
 
-    /// The statements that produce a variable's values, through all copies. `None` if it may be a
-    /// parameter.
+    /// Returns the statements that produce a variable's values, following copies and casts. Returns
+    /// `None` if a value may come from a parameter.
     fn sources(&self, var: Var) -> Option<Vec<&'b Effect<'b>>> {
         let mut sources = Vec::new();
         let mut seen = FxHashSet::from_iter([var]);

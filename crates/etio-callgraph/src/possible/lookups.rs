@@ -19,7 +19,8 @@ pub(super) struct Reflection {
     abilities: FxHashMap<Ability, Cause>,
     /// The classes whose signatures have been followed.
     pub(super) followed: FxHashSet<TypeId>,
-    /// The classes of libraries that a lookup in an unknown class may search too.
+    /// The library classes that the program has a reference to. A lookup in an unknown class may
+    /// search these as well as the application's classes.
     pub(super) held: BTreeSet<TypeId>,
     /// The packages in which a library may load any class.
     pub(super) plug_in_packages: FxHashSet<String>,
@@ -32,12 +33,12 @@ pub(super) struct Lookup {
     pub(super) name: Option<Arc<str>>,
 }
 
-/// The classes in which a lookup searches, with their supertypes.
+/// The classes that a lookup searches. Their supertypes are searched too.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Scope {
     Class(TypeId),
     InstancesOf(TypeId),
-    /// Any class that the program can get hold of.
+    /// Any class that the program can obtain a reference to.
     Loaded,
 }
 
@@ -71,7 +72,8 @@ impl Lookup {
     }
 }
 
-/// A record's accessors have no prefix, and a template may call any method without parameters.
+/// Whether a data binding library may call the method. Getters are not recognised by prefix alone,
+/// because a record's accessors have none, and a template may call any method without parameters.
 fn is_property(method: &Method) -> bool {
     let has_prefix = ["get", "is", "set"].iter().any(|it| method.name.starts_with(it));
     let is_reader = method.descriptor.starts_with("()") && !method.descriptor.ends_with('V');
@@ -84,7 +86,7 @@ fn is_property(method: &Method) -> bool {
 }
 
 impl Reflection {
-    /// Whether the lookup is new.
+    /// Adds a lookup, and returns whether it is new.
     pub(super) fn add(&mut self, lookup: Lookup, cause: &Cause) -> bool {
         let is_new = self.known.insert(lookup.clone());
         if is_new {
@@ -102,18 +104,21 @@ impl Reflection {
         self.add(Lookup::calling(Scope::Loaded, members), &cause);
     }
 
-    /// Code that is not seen converts the application's objects to and from data, such as JSON.
+    /// Records that code which is not analysed may convert the application's objects to and from
+    /// data, such as JSON.
     pub(super) fn bind_properties(&mut self, cause: &Cause) {
         self.grant(Ability::FollowSignatures, cause);
         self.add(Lookup::calling(Scope::Loaded, Members::Properties), cause);
     }
 
-    /// A number that grows whenever anything is found, which shows when a fixed point is reached.
+    /// Returns a count that grows whenever anything is found, so that a fixed point can be
+    /// detected.
     pub(super) fn size(&self) -> usize {
         self.lookups.len() + self.abilities.len() + self.held.len()
     }
 
-    /// Where the program first shows this ability, if it does.
+    /// Returns the cause that first gave the program this ability, or `None` if it lacks the
+    /// ability.
     pub(super) fn cause_of(&self, ability: Ability) -> Option<Cause> {
         self.abilities.get(&ability).cloned()
     }

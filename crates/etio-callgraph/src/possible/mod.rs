@@ -1,15 +1,17 @@
-//! The methods that the graph does not reach, and that may run all the same.
+//! Finds the methods that the graph does not reach, but that may still run.
 //!
 //! The graph aims at few false edges, so it guesses at reflection and summarises most of the JDK.
-//! A list of dead code needs the opposite. So a second analysis starts from all that the graph
-//! reaches, reads the bytecode of the application and its libraries again, and follows no object:
+//! A list of dead code needs the opposite. So a second analysis starts from every method that the
+//! graph reaches, and reads the bytecode of the application and its libraries again, without
+//! tracking objects:
 //!
 //! - `closure` is rapid type analysis, in which the JDK may call whatever overrides its methods.
-//! - `scan` reads one method, and `locals` tells what is certain of the operands of its calls.
-//! - `reflection` finds what the lookups among those calls can find, by the table in `effects`.
-//! - `outside` has what frameworks and launchers call, and `serialization` what object streams do.
+//! - `scan` reads one method, and `locals` infers what the operands of its calls may hold.
+//! - `reflection` resolves the reflective lookups among those calls, using the table in `effects`.
+//! - `outside` adds the methods that frameworks and launchers call.
+//! - `serialization` adds the methods that object streams call.
 //!
-//! `required` then adds what cannot run, and what the rest would not compile without.
+//! `required` then adds the methods that cannot run, but that the rest needs in order to compile.
 
 mod cause;
 mod closure;
@@ -30,8 +32,8 @@ use crate::ids::MethodId;
 use crate::program::{Origin, Program};
 use crate::{Method, PossiblyReachable, Reason, Request};
 
-/// `analysed` are the methods of the whole program's graph. The result is in the order of
-/// `methods`.
+/// Finds the possibly reachable methods, in the order of `methods`. `analysed` lists the methods of
+/// the whole program's graph.
 pub(crate) fn find(
     program: &mut Program,
     methods: &[Method],
@@ -46,14 +48,15 @@ pub(crate) fn find(
     let mut reachable = Vec::from_iter(with_ids().filter(|it| it.0.reachable).map(|it| it.1));
     reachable.extend(analysed.filter(is_in_library));
 
-    // The warning about missing classes is about those that the graph needs.
+    // The warning about missing classes should list only those that the call graph needs, so the
+    // set is saved here and restored after this analysis.
     let missing = program.missing.clone();
     let mut closure = Closure::new(program, reachable);
     closure.enter_observed(request);
     closure.run_to_fixed_point(watcher)?;
     closure.enter_from_outside(methods, request);
     closure.complete(watcher)?;
-    // Only now is it known which types have no implementation.
+    // This step needs to know which types have no implementation, so it follows a complete pass.
     closure.enter_by_containers();
     closure.complete(watcher)?;
     let serialized = closure.serialized_classes();

@@ -1,5 +1,5 @@
-//! What is called from outside the program's code: by launchers, test runners, frameworks and
-//! the JDK's configuration.
+//! Finds the methods that are called from outside the program's code: by launchers, by test
+//! runners, by frameworks, and through the JDK's configuration.
 
 use std::collections::BTreeSet;
 
@@ -72,8 +72,9 @@ impl Closure<'_> {
         }
     }
 
-    /// A runner builds test classes and suites, takes arguments from a method with the name of the
-    /// test, and converts strings to the types of a test's parameters.
+    /// Enters the methods that a test runner calls by convention. A runner constructs test classes
+    /// and suites, takes arguments from a method with the same name as the test, and converts
+    /// strings to the types of a test's parameters.
     fn enter_test_conventions(&mut self, tests: &[&str]) {
         let cause = Cause::new(Reason::Convention, "a test runner may call it");
         let mut names = FxHashMap::<_, FxHashSet<_>>::default();
@@ -148,9 +149,9 @@ impl Closure<'_> {
         }
     }
 
-    /// An interface that nothing on the class path implements is implemented by a container. That
-    /// may read the objects that it is given, as a page reads the attributes of a servlet's
-    /// request.
+    /// Handles calls of interfaces that nothing on the class path implements. Such an interface is
+    /// assumed to be implemented by a container, which may read the objects that it is given. For
+    /// example, a web page reads the attributes of a servlet's request.
     pub(super) fn enter_by_containers(&mut self) {
         for Handover { caller, target } in std::mem::take(&mut self.handovers) {
             let owner = self.program.methods[target].owner;
@@ -163,7 +164,7 @@ impl Closure<'_> {
         }
     }
 
-    /// A framework creates the class and its subclasses, and calls these members of them.
+    /// Records that a framework instantiates the class and its subclasses, and calls these members.
     fn manage(&mut self, class: TypeId, members: Members, cause: &Cause) {
         self.instantiate(class, cause);
         if !self.reflection.add(Lookup::calling(Scope::Class(class), members), cause) {
@@ -174,8 +175,8 @@ impl Closure<'_> {
         }
     }
 
-    /// The first of the annotations that a framework may act on. The application can act on its own
-    /// annotations only through reflection, which is followed elsewhere.
+    /// Returns the first of the annotations that a framework may act on. The application can act on
+    /// its own annotations only through reflection, which is followed elsewhere.
     fn framework_annotation(
         &mut self,
         annotation_names: &[String],
@@ -188,8 +189,8 @@ impl Closure<'_> {
         })
     }
 
-    /// A value may be a class, the name of a method in the annotated class's hierarchy, or
-    /// `p.C#name`.
+    /// Enters the methods that the values of annotations refer to. A value may be a class, the name
+    /// of a method in the annotated class's hierarchy, or `p.C#name`.
     fn enter_annotation_values(&mut self, class: TypeId, texts: &[String]) {
         let place = self.program.types[class].name.replace('/', ".");
         let cause = Cause::new(Reason::Annotation, format!("an annotation in {place} names it"));
@@ -215,8 +216,8 @@ impl Closure<'_> {
         }
     }
 
-    /// A framework creates the classes that a file names, sets their properties, and calls the
-    /// methods that the file names.
+    /// Enters the methods that configuration files refer to. A framework may instantiate the
+    /// classes that a file names, set their properties, and call the methods that the file names.
     fn enter_configured(&mut self) {
         let program = &mut *self.program;
         let names = program.application.iter().map(|&it| (&program.types[it].name, it));
@@ -236,7 +237,8 @@ impl Closure<'_> {
         for (file, text, mut named, is_input) in files {
             let cause = Cause::new(Reason::Configuration, format!("{file} names its class"));
             let words = BTreeSet::from_iter(words(&text));
-            // A library's class that the application sets up may reflect on the application's.
+            // A library class that the application's configuration names may use reflection on the
+            // application's classes, so it is included too.
             let qualified = words.iter().filter(|word| is_input && word.contains('.'));
             named.extend(qualified.filter_map(|word| self.class_named(word)));
             for class in named {
@@ -261,8 +263,9 @@ impl Closure<'_> {
         }
     }
 
-    /// The summarised parts of the JDK create log handlers, resource bundles, drivers, providers
-    /// and the like from names in system properties and in files outside the class path.
+    /// Enters the public constructors of a class that the JDK may load as a plug-in. The summarised
+    /// parts of the JDK create log handlers, resource bundles, drivers, providers and the like from
+    /// names in system properties and in files outside the class path.
     fn enter_plug_in(&mut self, class: TypeId) {
         let program = &*self.program;
         let own = &self.program.types[class];
@@ -285,8 +288,8 @@ impl Closure<'_> {
         }
     }
 
-    /// A string may be the name of a class, or a script or a setting with such names among its
-    /// words.
+    /// Enters the classes and methods that a string constant names. The string may be a class name,
+    /// or a script or a setting that contains such names.
     pub(super) fn enter_named_in_string(&mut self, text: &str, method: MethodId) {
         let qualified = words(text).filter(|word| word.contains('.'));
         let mut named = Vec::from_iter(
@@ -306,14 +309,15 @@ impl Closure<'_> {
         }
     }
 
-    /// The class of the application or a library that a string names.
+    /// Returns the application or library class that a string names.
     fn class_named(&mut self, text: &str) -> Option<TypeId> {
         let name = text.replace('.', "/");
         let is_in_library = self.program.class_path.is_in_library(&name);
         self.application_class(&name).or_else(|| is_in_library.then(|| self.program.class(&name)))
     }
 
-    /// Code that loads a class by name also creates an instance, with a constructor or a factory.
+    /// Enters the constructors and factories of a class that is loaded by name, because code that
+    /// loads a class by name is assumed to instantiate it too.
     pub(super) fn create_by_name(&mut self, class: TypeId, cause: &Cause) {
         self.hold(class, cause);
         self.enter_where(class, cause, |it| {
@@ -334,7 +338,7 @@ fn simple_name(class: &str) -> &str {
     class.rsplit(['/', '$']).next().unwrap_or(class)
 }
 
-/// The names in a text. A dotted name also yields its last part, and the rest without that part.
+/// Splits a text into names. A dotted name such as `a.b.c` also yields `a.b` and `c`.
 fn words(text: &str) -> impl Iterator<Item = &str> {
     let names = text.split(|it: char| !it.is_alphanumeric() && !"._$".contains(it));
     names.filter(|name| !name.is_empty()).flat_map(|name| {

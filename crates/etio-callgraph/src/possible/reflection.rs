@@ -17,7 +17,8 @@ impl Closure<'_> {
     pub(super) fn enter_by_reflection(&mut self) {
         self.load_by_reflection();
         let mut lookups = self.reflection.lookups.clone();
-        // The narrowest lookup gives the most telling reason.
+        // Only a method's first cause is kept, so the narrowest lookups go first. They give the
+        // most specific reasons.
         lookups.sort_by_key(|(lookup, _)| (lookup.scope == Scope::Loaded, lookup.name.is_none()));
         for (lookup, cause) in lookups {
             self.look_up(&lookup, &cause);
@@ -129,7 +130,8 @@ impl Closure<'_> {
         }
     }
 
-    /// Descriptors and generic signatures spell a class as `Lp/C;` or `Lp/C<...>;`.
+    /// Loads the application's classes that appear in the signatures of loaded classes. Descriptors
+    /// and generic signatures write a class as `Lp/C;` or `Lp/C<...>;`.
     fn follow_signatures(&mut self, cause: &Cause) {
         for class in self.loaded_classes() {
             let Some(file) = self.program.types[class].file.clone() else { continue };
@@ -147,7 +149,8 @@ impl Closure<'_> {
         }
     }
 
-    /// The constant pool of a class names its nested, enclosing and permitted classes.
+    /// Loads the nested, enclosing and permitted classes of each loaded class. They are found in
+    /// its constant pool, which names them all.
     fn follow_nesting(&mut self, cause: &Cause) {
         let outermost = |name: &str| name.split('$').next().unwrap_or(name).to_owned();
         for class in self.loaded_classes() {
@@ -163,7 +166,7 @@ impl Closure<'_> {
         }
     }
 
-    /// The loaded classes of the application.
+    /// Returns the application's classes that may be loaded.
     pub(super) fn loaded_classes(&self) -> Vec<TypeId> {
         self.program.application.iter().copied().filter(|&it| self.is_loaded(it)).collect()
     }

@@ -1,7 +1,7 @@
-//! The methods that cannot run, and that cannot be deleted either.
+//! Finds the methods that cannot run but still cannot be deleted.
 //!
-//! A class file does not show all that its source needs, such as `@Override` or an import. So every
-//! class is assumed to stay, unless it is declared inside a method that is deleted.
+//! A class file does not show everything that its source needs, such as `@Override` or an import.
+//! So every class is assumed to be kept, unless it is declared inside a method that is deleted.
 
 use std::collections::VecDeque;
 
@@ -19,15 +19,16 @@ const RECORD: &str = "java/lang/Record";
 
 struct Requirements<'p> {
     program: &'p mut Program,
-    /// The methods that stay.
+    /// The methods that must be kept.
     causes: &'p mut Causes,
-    /// Those of them whose own requirements have not been followed yet.
+    /// The kept methods whose own requirements have not been followed yet.
     pending: VecDeque<MethodId>,
-    /// The bridges that the compiler has made for each method.
+    /// The bridge methods that the compiler has generated for each method.
     bridges: FxHashMap<MethodId, Vec<MethodId>>,
 }
 
-/// Adds to `causes` what the methods in it need. Objects of the `serialized` classes may be stored.
+/// Adds to `causes` the methods that are required by those already in it. `serialized` lists the
+/// classes whose objects may be serialized.
 pub(super) fn add(
     program: &mut Program,
     causes: &mut Causes,
@@ -87,10 +88,12 @@ impl Requirements<'_> {
 
     fn run_to_fixed_point(&mut self) {
         while let Some(method) = self.pending.pop_front() {
-            // The methods that those of the call graph name have all been entered already.
+            // A method of the call graph has no cause, and is not scanned here, because the methods
+            // that it names have all been entered already.
             let cause = self.causes.get(&method).cloned().flatten();
             for callee in if cause.is_some() { self.named_in(method) } else { Vec::new() } {
-                // A bridge has no source, so its own reason tells more.
+                // A bridge method does not appear in the source, so its target inherits its
+                // explanation instead of naming it.
                 let is_bridge = self.program.methods[method].access.contains(Access::BRIDGE);
                 let inherited = cause.clone().filter(|_| is_bridge);
                 self.keep(callee, Reason::Compilation, |program| match inherited {
@@ -105,7 +108,7 @@ impl Requirements<'_> {
         }
     }
 
-    /// Whether the class is still there once the methods that do not stay are deleted.
+    /// Whether the class still exists after all methods that are not kept have been deleted.
     fn stays(&mut self, class: TypeId) -> bool {
         let Some(file) = self.program.types[class].file.clone() else { return false };
         let Some(Member { class, name, descriptor }) = file.enclosing_method() else { return true };
@@ -114,7 +117,8 @@ impl Requirements<'_> {
         enclosing.is_none_or(|it| self.causes.contains_key(&it))
     }
 
-    /// The method may have `@Override`, so one of the declarations above it must stay.
+    /// Keeps one of the declarations that the method overrides. The method may have `@Override`,
+    /// which would not compile without any.
     fn keep_overridden(&mut self, method: MethodId) {
         let program = &*self.program;
         let own = &program.methods[method];
@@ -134,8 +138,9 @@ impl Requirements<'_> {
         }
     }
 
-    /// A type must implement its abstract methods, and choose between those of two interfaces.
-    /// An interface that does so may be the type of a lambda.
+    /// Keeps the methods that a type must declare: those that implement abstract methods, and those
+    /// that resolve a conflict between two interfaces. An interface keeps its implementations too,
+    /// because a lambda of that type may rely on them.
     fn keep_implementations(&mut self, class: TypeId) {
         let program = &*self.program;
         let own = &program.types[class];
@@ -172,7 +177,7 @@ impl Requirements<'_> {
         }
     }
 
-    /// These are there even if the source does not spell them out.
+    /// Keeps the methods that the compiler generates even if the source does not declare them.
     fn keep_implicit(&mut self, class: TypeId) {
         let cause =
             (Reason::Compilation, "the compiler may generate it to initialise static fields");
@@ -205,7 +210,9 @@ impl Requirements<'_> {
         }
     }
 
-    /// Without a `serialVersionUID`, the version of a class is a hash of all that is not private.
+    /// Keeps the non-private methods of a class that has no `serialVersionUID`. The version of such
+    /// a class is a hash of its non-private members, so deleting one makes stored objects
+    /// unreadable.
     fn keep_serial_version(&mut self, class: TypeId) {
         let own = &self.program.types[class];
         let mut fields = own.fields.iter().map(|&it| &self.program.fields[it]);
@@ -220,8 +227,9 @@ impl Requirements<'_> {
         }
     }
 
-    /// The compiler leaves no trace of the calls in `if (DEBUG)` while that constant is false.
-    /// They are looked for in the source files that have such a constant or use its class.
+    /// Keeps the methods that disabled code may call. The compiler drops the calls in `if (DEBUG)`
+    /// while that constant is false, so all methods are kept in each source file that declares such
+    /// a constant or uses a class that does.
     fn keep_conditional_code(&mut self) {
         let program = &*self.program;
         let files = program
@@ -264,7 +272,7 @@ impl Requirements<'_> {
         }
     }
 
-    /// The methods that its code names, in calls, lambdas and method references.
+    /// Returns the methods that a method's code names in calls, lambdas and method references.
     fn named_in(&mut self, method: MethodId) -> Vec<MethodId> {
         let Method { owner, source, .. } = self.program.methods[method];
         let (Source::Declared(index), Some(file)) =
@@ -294,7 +302,8 @@ fn members<'e>(effect: &'e Effect<'e>) -> Vec<(Invocation, &'e Member<'e>)> {
     }
 }
 
-/// The other virtual methods with the same name and descriptor in the class and its supertypes.
+/// Returns the other virtual methods with the same name and descriptor in the class and its
+/// supertypes.
 fn declarations(
     program: &Program,
     class: TypeId,
@@ -306,7 +315,8 @@ fn declarations(
     alike.filter(move |&it| it != method && program.methods[it].is_virtual())
 }
 
-/// What the classes of one source file have in common.
+/// Returns a key that identifies the source file of a class: its package, and its file name or else
+/// the name of its outermost class.
 fn source_of(file: &ClassFile) -> (&str, &str) {
     let (package, name) = file.name.rsplit_once('/').unwrap_or(("", &file.name));
     let outermost = name.split('$').next().unwrap_or(name);

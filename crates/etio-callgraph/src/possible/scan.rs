@@ -1,4 +1,4 @@
-//! What the bytecode of one method calls, creates and looks up.
+//! Scans the bytecode of one method for calls, allocations and reflective lookups.
 
 use etio_bytecode::{Access, Constant, Effect, Handle, Invocation, Member, Var, descriptor};
 
@@ -14,8 +14,8 @@ use crate::jvm_names::{CLASS, CONSTRUCTOR, STRING};
 use crate::models;
 use crate::program::{Origin, Source};
 
-/// A read in these hooks continues a deserialisation that has begun elsewhere, and starts no new
-/// one.
+/// A read inside one of these hooks continues a deserialization that began elsewhere, so it does
+/// not count as starting a new one.
 const READ_HOOKS: [&str; 2] = ["readObject", "readExternal"];
 const JUNIT3_PACKAGE: &str = "junit/framework/";
 
@@ -26,7 +26,7 @@ struct Scanner<'s, 'p> {
     locals: Locals<'s>,
 }
 
-/// A call's receiver and arguments, each with the class that it is declared with.
+/// A call's receiver and arguments, each with its declared type.
 struct Operands<'o>(Vec<(&'o str, Option<Var>)>);
 
 impl Closure<'_> {
@@ -110,7 +110,8 @@ impl Scanner<'_, '_> {
         }
     }
 
-    /// A method handle has no `arguments`, since they are not known.
+    /// Handles a call, or a method handle constant. For a method handle, `arguments` is empty
+    /// because they are not known.
     fn call(&mut self, how: Invocation, member: &Member, arguments: &[Option<Var>]) {
         let program = &mut *self.closure.program;
         let caller = program.methods[self.method].owner;
@@ -121,7 +122,8 @@ impl Scanner<'_, '_> {
         let origin = owner.origin;
         let class = owner.name.clone();
         let effects = match origin {
-            // The entry points stand for the reflection by which JUnit 3 runs its tests.
+            // JUnit 3's reflection is ignored, because the entry points already include the tests
+            // that it runs.
             Origin::Jdk if program.types[caller].name.starts_with(JUNIT3_PACKAGE) => &[],
             Origin::Jdk => effects::of_jdk(&class, &member.name, &member.descriptor),
             _ => &[],
@@ -146,7 +148,7 @@ impl Scanner<'_, '_> {
         }
     }
 
-    /// A test of JUnit 3 is constructed with the name of the method to run.
+    /// Handles the constructor of a JUnit 3 test, whose string argument names the method to run.
     fn name_test(&mut self, constructor: MethodId, operands: &Operands) {
         let class = self.closure.program.methods[constructor].owner;
         if !self.closure.program.extends(class, JUNIT3_TEST_CASE) {
@@ -170,7 +172,8 @@ impl Scanner<'_, '_> {
         }
     }
 
-    /// A missing library may inspect the objects and the classes that it is given.
+    /// Handles a call into a missing library, which may inspect the objects and the classes that it
+    /// is given.
     fn call_missing(&mut self, class: &str, member: &Member) {
         let parameters = descriptor::split(&member.descriptor).unwrap_or_default().0;
         let mut classes =
@@ -207,7 +210,8 @@ impl Scanner<'_, '_> {
                 let loader = self.closure.program.methods[self.method].owner;
                 self.closure.hold_plug_ins(loader, &cause);
             }
-            // A library's native code was written without knowledge of the application.
+            // Only the application's native code counts. A library's native code was written
+            // without knowledge of the application, so it is assumed not to call it.
             effects::Effect::LoadsNativeCode => {
                 if self.closure.program.is_application(self.method) {
                     self.closure.enter_from_native_code(self.method);
@@ -244,7 +248,7 @@ impl Scanner<'_, '_> {
         }
     }
 
-    /// `class` is an operand of the type `Class`, if it is known.
+    /// Returns the scopes that a lookup searches. `class` is its `Class` operand, if that is known.
     fn scopes(&mut self, class: Option<Var>) -> Vec<Scope> {
         let Some(classes) = class.and_then(|var| self.locals.classes(var)) else {
             return vec![Scope::Loaded];

@@ -1,4 +1,4 @@
-//! What object streams call, with no call in the program.
+//! Enters the methods that object streams call, although no instruction in the program calls them.
 
 use super::cause::Cause;
 use super::closure::Closure;
@@ -44,7 +44,8 @@ impl Closure<'_> {
         abilities.into_iter().any(|it| self.reflection.cause_of(it).is_some())
     }
 
-    /// The application's classes whose objects may be written or read, with their superclasses.
+    /// Returns the application's classes whose objects may be written or read, and their
+    /// serializable superclasses.
     pub(super) fn serialized_classes(&self) -> Vec<TypeId> {
         let mut classes = self.loaded_classes();
         classes.retain(|&it| {

@@ -1,4 +1,5 @@
-//! An `invokedynamic` whose bootstrap method is not built in, as those of other languages are.
+//! Links an `invokedynamic` whose bootstrap method has no built-in model, such as those that the
+//! compilers of other JVM languages emit.
 
 use etio_bytecode::{Access, Constant, Dynamic, Handle, Invocation, descriptor};
 
@@ -16,8 +17,9 @@ const NUMBER: &str = "java/lang/Number";
 const METHOD_TYPE: &str = "java/lang/invoke/MethodType";
 
 impl Builder<'_> {
-    /// Runs the bootstrap method, and invokes the target of the call site that it returns.
-    /// `name` and `constants` hold those of the site. Gives the result, if that is a reference.
+    /// Runs the bootstrap method, and invokes the target of the call site that it returns. `name`
+    /// and `constants` are the variables that hold the site's name and static arguments. Returns
+    /// the variable for the result, if that is a reference.
     pub(super) fn link_by_bootstrap(
         &mut self,
         site: &Dynamic,
@@ -37,7 +39,7 @@ impl Builder<'_> {
         Some(result)
     }
 
-    /// Gives the call site.
+    /// Calls the bootstrap method, and returns the variable that holds the resulting `CallSite`.
     fn call_bootstrap(
         &mut self,
         site: &Dynamic,
@@ -55,7 +57,8 @@ impl Builder<'_> {
         Some(self.call(callee, None, arguments))
     }
 
-    /// A variable number of arguments goes into an array, and a number is boxed.
+    /// Matches the values to the bootstrap method's parameters. Variable arguments are collected
+    /// into an array, and numbers are boxed.
     fn bootstrap_arguments(
         &mut self,
         bootstrap: MethodId,
@@ -91,7 +94,8 @@ impl Builder<'_> {
         Some(self.call(Callee::Virtual(invoke?), Some(target), vec![Some(array)]))
     }
 
-    /// `None` stands for a primitive value, which becomes some object of the class `boxed`.
+    /// Stores the values in an array. `None` stands for a primitive value, which becomes an unknown
+    /// object of the class `boxed`.
     fn store_elements(&mut self, array: Var, values: &[Option<Var>], boxed: &str) {
         let boxed = self.program.class(boxed);
         for value in values {
@@ -100,7 +104,8 @@ impl Builder<'_> {
         }
     }
 
-    /// The bootstrap method may be missing, or may generate a class to call what it is handed.
+    /// Calls the method handles among the site's constants directly. The bootstrap method may be
+    /// missing, or may generate a class to call them, and then these calls would be lost.
     fn call_constant_handles(&mut self, site: &Dynamic, arguments: &[Option<Var>]) {
         let values = self.var();
         arguments.iter().flatten().for_each(|&argument| self.copy(values, argument));

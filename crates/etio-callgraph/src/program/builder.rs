@@ -1,4 +1,4 @@
-//! Writing the body of a method, one statement at a time.
+//! Builds the body of a method, one statement at a time.
 
 use std::sync::Arc;
 
@@ -14,13 +14,13 @@ pub(crate) struct Builder<'p> {
     pub(crate) program: &'p mut Program,
     pub(crate) method: MethodId,
     pub(crate) body: Body,
-    /// Where the calls that are added now stand.
+    /// The position that is recorded for the calls that are added next.
     pub(crate) place: Place,
     initialized: FxHashSet<TypeId>,
 }
 
 impl Program {
-    /// Translates the method if this is its first use.
+    /// Returns the method's body, and translates the method if this is its first use.
     pub(crate) fn body(&mut self, method: MethodId) -> Arc<Body> {
         if let Some(body) = &self.methods[method].body {
             return body.clone();
@@ -41,7 +41,7 @@ impl Program {
 }
 
 impl<'p> Builder<'p> {
-    /// Starts with variables for the receiver, the parameters and the result.
+    /// Starts a body that has variables for the receiver, the parameters and the result.
     pub(crate) fn new(program: &'p mut Program, method: MethodId) -> Self {
         let (parameters, result) = program.signature(method);
         let own = &program.methods[method];
@@ -69,7 +69,7 @@ impl<'p> Builder<'p> {
         self.body.bounds.push(None)
     }
 
-    /// A variable that admits only objects of this class.
+    /// Adds a variable that admits only objects of this class.
     pub(crate) fn bounded(&mut self, class: TypeId) -> Var {
         self.body.bounds.push(Some(class).filter(|&it| !self.program.types[it].is_object()))
     }
@@ -78,7 +78,7 @@ impl<'p> Builder<'p> {
         self.body.statements.push(statement);
     }
 
-    /// A new variable, which this statement assigns.
+    /// Adds a new variable and the statement that assigns it.
     pub(crate) fn define(&mut self, statement: impl FnOnce(Var) -> Statement) -> Var {
         let to = self.var();
         self.push(statement(to));
@@ -120,7 +120,7 @@ impl<'p> Builder<'p> {
         self.push(Statement::Store { base, field, from });
     }
 
-    /// A new object, before its constructor.
+    /// Allocates an object without calling a constructor, and returns its variable.
     pub(crate) fn allocate(&mut self, class: TypeId) -> Var {
         let to = self.var();
         self.allocate_into(to, class);
@@ -185,8 +185,9 @@ impl<'p> Builder<'p> {
         }
     }
 
-    /// Runs the static initialisers that a first use of the class sets off. Those of the JDK matter
-    /// only for the fields that they fill, so they wait for [`Self::initialize_one`].
+    /// Runs the static initialisers that the first use of the class triggers. The JDK's
+    /// initialisers matter only for the fields that they fill, so they run through
+    /// [`Self::initialize_one`] when such a field is read.
     pub(crate) fn initialize(&mut self, class: TypeId) {
         self.program.load(class);
         let program = &*self.program;

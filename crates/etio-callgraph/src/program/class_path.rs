@@ -1,4 +1,4 @@
-//! Where each class is, and whether it belongs to the application, a library or the JDK.
+//! Locates each class, and decides whether it belongs to the application, a library or the JDK.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
@@ -11,7 +11,7 @@ use crate::{Error, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Origin {
-    /// Only named so far.
+    /// The class has been referred to by name, but has not been loaded yet.
     Unloaded,
     Application,
     Library,
@@ -23,13 +23,13 @@ pub(crate) enum Origin {
 
 pub(crate) struct ClassPath {
     pub(crate) jdk: Jdk,
-    /// What the manifests of the inputs name.
+    /// The main classes that the manifests of the inputs name.
     pub(crate) main_classes: Vec<String>,
     pub(crate) is_spring_boot: bool,
-    /// Each service, with a class that provides it.
+    /// The declared service providers, as pairs of a service and a class that provides it.
     pub(crate) services: Vec<(String, String)>,
     pub(crate) warnings: Vec<String>,
-    /// The warning about the last thing that could not be read.
+    /// The warning for the most recent read failure.
     last_failure: Option<String>,
     /// The application's classes, which are read at the start. `take` leaves `None` in their place.
     application: BTreeMap<String, Option<ClassFile>>,
@@ -37,9 +37,9 @@ pub(crate) struct ClassPath {
     archives: Vec<Archive>,
     /// How many of the archives are inputs.
     inputs: usize,
-    /// The first archive that has each library class.
+    /// Maps each library class to the index of the first archive that contains it.
     libraries: FxHashMap<String, usize>,
-    /// Classes that the application defines at run time. Each is handed out once.
+    /// The classes that the application defines at run time. `take` removes each on first use.
     defined: FxHashMap<String, ClassFile>,
 }
 
@@ -80,12 +80,12 @@ impl ClassPath {
         Ok(path)
     }
 
-    /// The names of the application's classes, sorted.
+    /// Returns the sorted names of the application's classes.
     pub(crate) fn application_names(&self) -> Vec<String> {
         self.application.keys().cloned().collect()
     }
 
-    /// The names of the classes of the libraries and the JDK, sorted.
+    /// Returns the sorted names of the classes in the libraries and the JDK.
     pub(crate) fn other_names(&self) -> Vec<String> {
         let mut names = self.jdk.class_names();
         names.extend(self.libraries.keys().cloned());
@@ -93,7 +93,7 @@ impl ClassPath {
         names
     }
 
-    /// The names of the libraries' classes that start with `start`, sorted.
+    /// Returns the sorted names of the library classes that begin with `start`.
     pub(crate) fn library_names(&self, start: &str) -> Vec<String> {
         let mut names =
             Vec::from_iter(self.libraries.keys().filter(|it| it.starts_with(start)).cloned());
@@ -111,14 +111,16 @@ impl ClassPath {
             || self.jdk.class(name).is_some()
     }
 
-    /// Adds a library class that is in no archive. An earlier class of its name counts.
+    /// Adds a library class that is in no archive. If a class of that name exists already, the
+    /// earlier one takes precedence.
     pub(crate) fn define(&mut self, class: ClassFile) {
         if !self.has(&class.name) {
             self.defined.entry(class.name.clone()).or_insert(class);
         }
     }
 
-    /// As on the JVM, a library cannot replace a class of the JDK.
+    /// Returns a class file and its origin, for the caller to load. As on the JVM, a library cannot
+    /// replace a class of the JDK.
     pub(crate) fn take(&mut self, name: &str) -> Option<(Origin, ClassFile)> {
         if let Some(class) = self.application.get_mut(name) {
             return Some((Origin::Application, class.take()?));
@@ -134,7 +136,8 @@ impl ClassPath {
         (class.name == name).then_some((origin, class))
     }
 
-    /// Hands `read` the name and the text of each configuration file, and whether it is an input's.
+    /// Calls `read` with the name and the text of each configuration file, and with whether the
+    /// file belongs to an input rather than a library.
     pub(crate) fn read_configuration(&mut self, mut read: impl FnMut(&str, &str, bool)) {
         let files =
             self.archives.iter_mut().enumerate().flat_map(|(place, archive)| {
@@ -159,8 +162,8 @@ impl ClassPath {
         self.last_failure.is_none()
     }
 
-    /// Adds the last failure to read to an error. It may be the cause, and warnings are not shown
-    /// when the analysis fails.
+    /// Adds the most recent read failure to an error. That failure may be the cause, and warnings
+    /// are not shown when the analysis fails.
     pub(crate) fn with_read_failure(&self, lack: Error) -> Error {
         match &self.last_failure {
             Some(warning) => Error::Partial { lack: Box::new(lack), warning: warning.clone() },
@@ -168,7 +171,7 @@ impl ClassPath {
         }
     }
 
-    /// Gives the number of archives that are inputs.
+    /// Opens the inputs and the libraries, and returns how many of the archives are inputs.
     fn open_archives(&mut self, request: &Request) -> Result<usize, Error> {
         let mut bundled = Vec::new();
         let mut referenced = VecDeque::new();

@@ -1,4 +1,4 @@
-//! Which method a call runs on a receiver, as the JVM selects it.
+//! Selects the method that a call runs on a receiver, by the JVM's rules.
 
 use etio_bytecode::Access;
 use rustc_hash::FxHashSet;
@@ -8,7 +8,7 @@ use crate::ids::{MethodId, Selector, ShapeId, TypeId};
 use crate::ir::{Callee, ObjectKind, Shape};
 
 impl Program {
-    /// What a call runs on a receiver of this shape.
+    /// Returns the method that a call runs on a receiver of this shape, and caches the result.
     pub(crate) fn select(&mut self, shape: ShapeId, callee: Callee) -> Option<MethodId> {
         let selection = self.selection(shape, callee);
         if let Some(&known) = self.selections.get(&selection) {
@@ -36,12 +36,13 @@ impl Program {
         target
     }
 
-    /// What [`Self::select`] has answered.
+    /// Returns the result that an earlier call of [`Self::select`] has cached.
     pub(crate) fn selected(&self, shape: ShapeId, callee: Callee) -> Option<MethodId> {
         *self.selections.get(&self.selection(shape, callee))?
     }
 
-    /// All that the answer of [`Self::select`] depends on.
+    /// Returns the cache key for [`Self::select`], which holds everything that its result depends
+    /// on.
     pub(crate) fn selection(&self, shape: ShapeId, callee: Callee) -> Selection {
         let Shape { class, kind } = self.shapes[shape];
         match callee {
@@ -50,7 +51,8 @@ impl Program {
         }
     }
 
-    /// The method that stands in for `method` in this class. It may be abstract.
+    /// Returns the method that overrides `method` in this class, or `method` itself if none does.
+    /// The result may be abstract.
     pub(crate) fn overrider(&self, class: TypeId, method: MethodId) -> Option<MethodId> {
         let declared = &self.methods[method];
         if !self.is_subtype(class, declared.owner) {
@@ -75,7 +77,7 @@ impl Program {
         inherited.or_else(|| self.interface_method(class, declared.selector))
     }
 
-    /// One method for each selector that a subclass could override.
+    /// Returns one method for each name and descriptor that a subclass could override.
     pub(crate) fn overridable(&self, class: TypeId) -> Vec<MethodId> {
         let mut seen = FxHashSet::default();
         let all = self.types[class].ancestors.iter().flat_map(|&it| &self.types[it].methods);
@@ -85,7 +87,8 @@ impl Program {
         nearest.filter(|&it| !self.methods[it].access.contains(Access::FINAL)).collect()
     }
 
-    /// The most specific interface method with this selector. A default wins over an abstract one.
+    /// Returns the most specific interface method with this selector. A default method takes
+    /// precedence over an abstract one.
     pub(super) fn interface_method(&self, class: TypeId, selector: Selector) -> Option<MethodId> {
         let candidates: Vec<_> = (self.types[class].ancestors.iter())
             .filter_map(|&it| self.types[it].by_selector.get(&selector).copied())

@@ -1,4 +1,5 @@
-//! What `invokedynamic` is linked to: lambdas, concatenation, and the methods of records.
+//! Models the built-in uses of `invokedynamic`: lambdas, string concatenation, and the generated
+//! methods of records.
 
 use etio_bytecode::{Access, Constant, Dynamic, Effect, Handle, Invocation, Member, descriptor};
 
@@ -11,10 +12,10 @@ const TO_STRING: [&str; 3] = [STRING, "valueOf", "(Ljava/lang/Object;)Ljava/lang
 const HASH_CODE: [&str; 3] = ["java/util/Objects", "hashCode", "(Ljava/lang/Object;)I"];
 const EQUALS: [&str; 3] =
     ["java/util/Objects", "equals", "(Ljava/lang/Object;Ljava/lang/Object;)Z"];
-/// The flag of `LambdaMetafactory.altMetafactory`.
+/// The flag of `LambdaMetafactory.altMetafactory` that marks a lambda as serializable.
 const FLAG_SERIALIZABLE: i32 = 1;
 
-/// The method behind a lambda or a method reference.
+/// The method that implements a lambda, or that a method reference refers to.
 #[derive(Clone, Copy)]
 struct Implementation {
     method: MethodId,
@@ -25,7 +26,8 @@ struct Implementation {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum BuiltIn {
     Lambda,
-    /// Scala's `$deserializeLambda$` is one such call, where Java's repeats each lambda's site.
+    /// Scala compiles `$deserializeLambda$` to a single call of this kind, whereas Java repeats the
+    /// call site of each lambda there.
     DeserializedLambda,
     Concatenation,
     RecordMethod,
@@ -46,7 +48,8 @@ impl BuiltIn {
 }
 
 impl Builder<'_> {
-    /// Gives the result, if that is a reference.
+    /// Models a call site with a built-in bootstrap method. Returns the variable for the result, if
+    /// that is a reference.
     pub(super) fn link_built_in(
         &mut self,
         built_in: BuiltIn,
@@ -66,13 +69,14 @@ impl Builder<'_> {
                 }
             }
             BuiltIn::RecordMethod => self.record_method(site, arguments),
-            // It only compares classes and constants.
+            // A switch only compares classes and constants, so it calls nothing.
             BuiltIn::Switch => {}
         }
         Some(self.unknown(result?, None))
     }
 
-    /// Any serializable lambda of this class. The model of object streams fills in what it captures.
+    /// Returns a variable that holds every serializable lambda of this class. The model of object
+    /// streams fills in the values that they capture.
     fn deserialized_lambdas(&mut self) -> Option<Var> {
         let file = self.program.types[self.owner()].file.clone()?;
         let lambdas = self.var();
@@ -92,7 +96,8 @@ impl Builder<'_> {
         Some(lambdas)
     }
 
-    /// A class for this site, whose fields hold what is captured.
+    /// Generates a class for the lambda at this site, whose fields hold the captured values, and
+    /// returns an instance of it.
     fn lambda(&mut self, site: &Dynamic, captured: &[Option<Var>]) -> Option<Var> {
         let (captured_types, interface) = descriptor::split(&site.descriptor)?;
         let interface = self.program.of_descriptor(interface)?;

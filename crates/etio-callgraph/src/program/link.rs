@@ -1,4 +1,4 @@
-//! From a method's bytecode to its body, with every name resolved.
+//! Translates a method's bytecode into a body, and resolves every name in it.
 
 use etio_bytecode::{
     self as bytecode, Constant, Dynamic, Effect, Handle, Invocation, Member, descriptor,
@@ -36,7 +36,7 @@ struct Linker<'l, 'p, 'a> {
 }
 
 impl Builder<'_> {
-    /// The method is at this place in its class file. One with no code gets a summary.
+    /// Translates the method at this index in its class file. A method without code is summarised.
     pub(super) fn link(&mut self, index: usize) {
         let Some(file) = self.program.types[self.owner()].file.clone() else { return };
         match file.with_body(index, |body| Linker::run(self, &body)) {
@@ -52,8 +52,9 @@ impl Builder<'_> {
         }
     }
 
-    /// The name of the field that a static `VarHandle`, field updater or `Unsafe` offset refers to.
-    /// It is the last string that the class's initialiser mentions before it sets the static field.
+    /// Returns the name of the field that a static `VarHandle`, field updater or `Unsafe` offset
+    /// refers to. The name is taken to be the last string that the class's initialiser mentions
+    /// before it sets the static field.
     fn handle_name(&mut self, handle: &Member) -> Option<TextId> {
         let class = self.program.class(&handle.class);
         let class = self.program.field(class, &handle.name);
@@ -233,7 +234,8 @@ impl<'a> Linker<'_, '_, 'a> {
         Some(self.builder.constant(shape))
     }
 
-    /// The shape of a string constant. Only a string that reflection could use gets its own object.
+    /// Returns the shape of a string constant. Only a string that reflection could use gets its own
+    /// object.
     fn text(&mut self, text: &str) -> ShapeId {
         let program = &mut *self.builder.program;
         let is_name = !self.is_jdk
@@ -288,7 +290,8 @@ impl<'a> Linker<'_, '_, 'a> {
         let field = self.builder.program.ghost_field(THROWN);
         self.builder.body.bounds[to] = Some(class);
         self.builder.push(Statement::LoadStatic { to, field });
-        // The JVM throws too, and so does the code that is not read.
+        // The JVM and code that is not analysed also throw exceptions, so the handler gets an
+        // object even if no `throw` reaches it.
         if !self.is_jdk
             && matches!(self.builder.program.types[class].origin, Origin::Jdk | Origin::Missing)
         {
@@ -335,7 +338,8 @@ impl<'a> Linker<'_, '_, 'a> {
         self.builder.link_by_bootstrap(site, name, &constants, arguments)
     }
 
-    /// The method as this call sees it: with the call's descriptor, and the field that it names.
+    /// Returns a copy of the method that is specialised for this call: it has the call's
+    /// descriptor, and knows which field the call accesses.
     fn variant(&mut self, method: MethodId, member: &Member, field: Option<TextId>) -> Callee {
         let purpose = Purpose::Variant(method, (*member.descriptor).into(), field);
         Callee::Fixed(self.builder.program.copy_method(purpose, method, |copy| {

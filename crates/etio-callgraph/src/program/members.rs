@@ -1,4 +1,4 @@
-//! Declaring fields and methods, and finding them by name, as the JVM does when it links.
+//! Declares fields and methods, and resolves them by name as the JVM does when it links.
 
 use std::sync::Arc;
 
@@ -52,7 +52,8 @@ impl Program {
         })
     }
 
-    /// A field that exists only in the analysis, and that any object may have.
+    /// Returns the ghost field with this name. A ghost field exists only in the analysis, and any
+    /// object may have it.
     pub(crate) fn ghost_field(&mut self, name: &str) -> FieldId {
         *self.ghost_fields.entry(name.into()).or_insert_with_key(|name| {
             let name = name.clone();
@@ -97,7 +98,7 @@ impl Program {
         found.unwrap_or_else(|| self.ghost_field(&format!("?{name}")))
     }
 
-    /// The instance fields of a class that hold references, including inherited ones.
+    /// Returns the instance fields of a class that hold references, including inherited ones.
     pub(crate) fn reference_fields(&self, class: TypeId) -> Vec<FieldId> {
         let all = self.superclasses(class).flat_map(|class| &self.types[class].fields).copied();
         let holds = |field: &Field| field.class.is_some() && !field.access.contains(Access::STATIC);
@@ -146,7 +147,7 @@ impl Program {
         Some(self.declare(owner, &member.name, &member.descriptor, access, Source::Summary))
     }
 
-    /// A changed copy of a method, made once for each purpose.
+    /// Returns a modified copy of a method. Only one copy is made for each purpose.
     pub(crate) fn copy_method(
         &mut self,
         purpose: Purpose,
@@ -163,7 +164,8 @@ impl Program {
         copy
     }
 
-    /// The types of a method's parameters and result, with `None` for a primitive type or `void`.
+    /// Returns the types of a method's parameters and result, with `None` for a primitive type or
+    /// `void`.
     pub(crate) fn signature(&mut self, method: MethodId) -> (Vec<Option<TypeId>>, Option<TypeId>) {
         let descriptor = Arc::clone(&self.methods[method].descriptor);
         let (parameters, result) =

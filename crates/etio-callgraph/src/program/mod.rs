@@ -28,26 +28,28 @@ type Selection = (u32, Callee);
 
 pub(crate) struct Program {
     pub(crate) class_path: ClassPath,
-    /// No contexts, and all of the JDK is read as bytecode.
+    /// Whether this is a plain analysis, which uses no contexts and reads all of the JDK as
+    /// bytecode.
     pub(crate) is_plain: bool,
     pub(crate) types: IndexVec<TypeId, Type>,
     pub(crate) methods: IndexVec<MethodId, Method>,
     pub(crate) fields: IndexVec<FieldId, Field>,
     pub(crate) shapes: Interner<ShapeId, Shape>,
     pub(crate) texts: Interner<TextId, Arc<str>>,
-    /// Sorted by name.
+    /// The application's classes, sorted by name.
     pub(crate) application: Vec<TypeId>,
     pub(crate) application_selectors: FxHashSet<Selector>,
     /// The names of the application's methods and fields.
     pub(crate) application_names: FxHashSet<Arc<str>>,
     /// The classes of the application's serializable lambdas that have been linked so far.
     pub(crate) serializable_lambdas: Vec<TypeId>,
-    /// The classes that the application holds as constants, once they have been looked for.
+    /// The classes that the application embeds as constants. This is `None` until it is first
+    /// needed.
     embedded: Option<Vec<TypeId>>,
-    /// If tests are entry points: the methods of their extensions and argument sources, each with
-    /// the class that names it.
+    /// The methods of test extensions and argument sources, each with the class that names it. This
+    /// is empty unless tests are entry points.
     pub(crate) test_helpers: Vec<(MethodId, TypeId)>,
-    /// Classes that the application or a library needs, and that are nowhere.
+    /// The classes that the application or a library needs, but that are not on the class path.
     pub(crate) missing: BTreeSet<Arc<str>>,
     pub(crate) warnings: Vec<String>,
     /// The generated methods, by their purpose.
@@ -61,7 +63,8 @@ pub(crate) struct Program {
     selectors: Interner<Selector, (Arc<str>, Arc<str>)>,
     ghost_fields: FxHashMap<Arc<str>, FieldId>,
     selections: FxHashMap<Selection, Option<MethodId>>,
-    /// For each class, its static fields that are handles on other fields.
+    /// For each class, maps each static field that holds a handle, such as a `VarHandle`, to the
+    /// name of the field that the handle accesses.
     handle_names: FxHashMap<TypeId, FxHashMap<String, TextId>>,
 }
 
@@ -72,9 +75,9 @@ pub(crate) struct Type {
     pub(crate) access: Access,
     pub(crate) file: Option<Arc<ClassFile>>,
     pub(crate) superclass: Option<TypeId>,
-    /// Itself and all its supertypes, sorted.
+    /// The type itself and all its supertypes, sorted by id.
     pub(crate) ancestors: Vec<TypeId>,
-    /// For an array of references.
+    /// The element type, if this is an array of references.
     pub(crate) element: Option<TypeId>,
     pub(crate) methods: Vec<MethodId>,
     pub(crate) fields: Vec<FieldId>,
@@ -96,16 +99,16 @@ pub(crate) struct Method {
 /// Where a method's body comes from, unless it has a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Source {
-    /// Its class file, at this place among the methods.
+    /// The body is the bytecode of the method with this index in the class file.
     Declared(usize),
-    /// Its signature alone.
+    /// The body is summarised from the signature alone.
     Summary,
-    /// Its model, for calls that are known to name this field.
+    /// The body is the method's model, specialised for calls that are known to access this field.
     Variant(Option<TextId>),
-    /// It hands a lambda's call on to the method behind it.
+    /// The body forwards a call on a lambda to the method that implements it.
     Lambda,
     Accessor,
-    /// It was generated for another reason.
+    /// The body was generated for another purpose, such as the root method or a proxy.
     Written,
 }
 
@@ -118,10 +121,11 @@ pub(crate) enum Purpose {
 }
 
 pub(crate) struct Field {
-    /// `None` for a ghost field, which exists only in the analysis, on any object.
+    /// The declaring class. It is `None` for a ghost field, which exists only in the analysis and
+    /// may be on any object.
     pub(crate) owner: Option<TypeId>,
     pub(crate) name: Arc<str>,
-    /// `None` for a number or a ghost.
+    /// The field's type. It is `None` for a primitive type or a ghost field.
     pub(crate) class: Option<TypeId>,
     pub(crate) access: Access,
     pub(crate) is_annotated: bool,
@@ -191,7 +195,7 @@ impl Program {
             && self.types[method.owner].origin == Origin::Application
     }
 
-    /// As `p/C.name(I)V`.
+    /// Returns the method's full name, in the form `p/C.name(I)V`.
     pub(crate) fn symbol(&self, method: MethodId) -> String {
         let Method { owner, name, descriptor, .. } = &self.methods[method];
         format!("{}.{name}{descriptor}", self.types[*owner].name)
@@ -199,12 +203,12 @@ impl Program {
 }
 
 impl Type {
-    /// The method with this selector that the class itself declares.
+    /// Returns the method with this selector that the class itself declares.
     pub(crate) fn method(&self, selector: Selector) -> Option<MethodId> {
         self.by_selector.get(&selector).copied()
     }
 
-    /// Whether it is `java.lang.Object` itself.
+    /// Whether this type is `java.lang.Object` itself.
     pub(crate) fn is_object(&self) -> bool {
         *self.name == *OBJECT
     }
@@ -239,7 +243,7 @@ impl Method {
         self.access.contains(Access::ABSTRACT)
     }
 
-    /// Whether a call of it looks at the class of the receiver.
+    /// Whether a call of this method dispatches on the class of the receiver.
     pub(crate) fn is_virtual(&self) -> bool {
         !self.access.intersects(Access::STATIC | Access::PRIVATE) && !self.name.starts_with('<')
     }

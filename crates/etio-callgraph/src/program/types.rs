@@ -1,4 +1,4 @@
-//! Loading classes, and the hierarchy among them.
+//! Loads classes and builds the class hierarchy.
 
 use std::sync::Arc;
 
@@ -9,19 +9,19 @@ use crate::ids::TypeId;
 use crate::jvm_names::{OBJECT, SERIALIZABLE, THROWABLE};
 use crate::models::{self, Treatment};
 
-/// Far above any real class. It keeps the lists of ancestors from growing with the square of the
-/// input.
+/// This limit is far above the ancestors of any real class. It keeps the total size of the ancestor
+/// lists from growing quadratically with the input.
 const MAX_ANCESTORS: usize = 2_000;
 const ARRAY_INTERFACES: [&str; 2] = ["java/lang/Cloneable", SERIALIZABLE];
 
 impl Program {
-    /// The type of this name, which need not be loaded yet.
+    /// Returns the type with this name, without loading it.
     pub(crate) fn named(&mut self, name: &str) -> TypeId {
         if let Some(&known) = self.type_ids.get(name) {
             return known;
         }
-        // Only a well-formed array has elements, so the JVM's limit on dimensions ends this
-        // recursion.
+        // Only a well-formed array name gets an element type, so the JVM's limit on dimensions
+        // bounds this recursion.
         let element = name.strip_prefix('[').filter(|_| descriptor::is_field(name));
         let element = element.and_then(|element| self.of_descriptor(element));
         let class = self.types.push(Type {
@@ -41,7 +41,7 @@ impl Program {
         class
     }
 
-    /// `None` for a number.
+    /// Returns the type of a field descriptor, or `None` for a primitive type.
     pub(crate) fn of_descriptor(&mut self, field: &str) -> Option<TypeId> {
         descriptor::class_of(field).map(|name| self.named(name))
     }
@@ -57,7 +57,8 @@ impl Program {
         if self.types[class].origin != Origin::Unloaded {
             return;
         }
-        // The classes that wait for their supertypes, each with those and how many are done.
+        // This stack holds the classes that wait for their supertypes to load. Each entry has a
+        // class, its direct supertypes, and the number of those that are done.
         let mut pending = vec![(class, self.read(class), 0)];
         while let Some((_, supertypes, done)) = pending.last_mut() {
             if let Some(&next) = supertypes.get(*done) {
@@ -71,7 +72,7 @@ impl Program {
         }
     }
 
-    /// A new class with no file. The first of the supertypes is its superclass.
+    /// Creates a class that has no class file. The first of the supertypes is its superclass.
     pub(crate) fn generate(&mut self, name: &str, supertypes: &[TypeId]) -> TypeId {
         let unused = (0..).map(|number| format!("{name}${number}"));
         let name = unused.into_iter().find(|it| !self.type_ids.contains_key(it.as_str()));
@@ -82,7 +83,7 @@ impl Program {
         class
     }
 
-    /// The classes whose bytes the application holds as constants. They count as a library's.
+    /// Returns the classes that the application embeds as constants. They count as library classes.
     pub(crate) fn embedded_classes(&mut self) -> Vec<TypeId> {
         if let Some(known) = &self.embedded {
             return known.clone();
@@ -90,12 +91,12 @@ impl Program {
         let holders = self.application.iter().filter_map(|&it| self.types[it].file.as_ref());
         let files = Vec::from_iter(holders.flat_map(|holder| holder.embedded_classes()));
         let classes = Vec::from_iter(files.iter().map(|file| self.named(&file.name)));
-        // One may extend another, so all are defined before any is loaded.
+        // One embedded class may extend another, so all are defined before any is loaded.
         files.into_iter().for_each(|file| self.class_path.define(file));
         self.embedded.insert(classes).clone()
     }
 
-    /// `class` must be loaded.
+    /// Whether `class` is `of` or one of its subtypes. `class` must be loaded.
     pub(crate) fn is_subtype(&self, mut class: TypeId, mut of: TypeId) -> bool {
         while let (Some(own), Some(other)) = (self.types[class].element, self.types[of].element) {
             class = own;
@@ -112,18 +113,19 @@ impl Program {
         self.known(name).is_some_and(|of| self.is_subtype(class, of))
     }
 
-    /// The class itself, and then its superclasses.
+    /// Returns the class itself, followed by its superclasses.
     pub(crate) fn superclasses(&self, class: TypeId) -> impl Iterator<Item = TypeId> {
         std::iter::successors(Some(class), |&class| self.types[class].superclass)
     }
 
-    /// The application's classes of this type that can have instances.
+    /// Returns the application's concrete classes that are subtypes of this type.
     pub(crate) fn implementations(&self, of: TypeId) -> Vec<TypeId> {
         let fits = |&class: &TypeId| self.types[class].is_concrete() && self.is_subtype(class, of);
         self.application.iter().copied().filter(fits).collect()
     }
 
-    /// Notes what is missing of a class and its supertypes, unless only the JDK's code asks for it.
+    /// Records the class and its supertypes in `missing` if they were not found. Nothing is
+    /// recorded if `by`, the class that needs them, belongs to the JDK.
     pub(crate) fn require(&mut self, class: TypeId, by: TypeId) {
         if self.types[by].origin != Origin::Jdk {
             let ancestors = self.types[class].ancestors.iter().map(|&it| &self.types[it]);
@@ -133,7 +135,8 @@ impl Program {
         }
     }
 
-    /// Fills in all but the hierarchy, and gives the direct supertypes with the superclass first.
+    /// Fills in everything about a type except its hierarchy. Returns its direct supertypes,
+    /// starting with the superclass.
     fn read(&mut self, class: TypeId) -> Vec<TypeId> {
         let name = self.types[class].name.clone();
         let object = self.named(OBJECT);
@@ -191,7 +194,8 @@ impl Program {
         let mut ancestors = vec![class];
         let object = self.named(OBJECT);
         for (index, &supertype) in supertypes.iter().enumerate() {
-            // A supertype that has no ancestors yet is waiting for this very class.
+            // A supertype that has no ancestors yet is still waiting for this class to load, which
+            // means that the hierarchy has a cycle.
             let problem = match self.types[supertype].ancestors.len() {
                 0 => Some("it would inherit from itself"),
                 count if count + ancestors.len() > MAX_ANCESTORS => {

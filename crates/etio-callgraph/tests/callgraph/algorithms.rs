@@ -1,4 +1,4 @@
-//! How the algorithms differ.
+//! Tests how the results of the algorithms differ.
 
 use std::collections::BTreeSet;
 
@@ -41,7 +41,8 @@ fn data_reachability_halves_the_slides_example() {
     assert!(callbacks(&refined).iter().all(|it| callbacks(&by_types).contains(it)));
 }
 
-/// With no contexts, every box of the library is one object.
+/// A plain analysis has no contexts, so it merges the boxes that the library allocates for
+/// different callers.
 #[test]
 fn local_fields_keep_calls_apart_until_an_object_escapes() {
     let library = "package lib; public class Box {

@@ -1,4 +1,4 @@
-//! Damaged and unusual input gives a warning or an error that names it.
+//! Tests that damaged or unusual input gives a warning or an error that names the input.
 
 use std::fs;
 
@@ -94,7 +94,7 @@ fn a_bad_archive_is_named() {
     assert!(error_message(&Request { entries, ..java.request(&["bomb.jar"]) }).contains(spent));
 }
 
-/// For Java 1.4, the Eclipse compiler makes a subroutine of a `finally` block.
+/// For Java 1.4, the Eclipse compiler compiles a `finally` block to a `jsr` subroutine.
 #[test]
 fn subroutines_are_followed() {
     let java = Java::on(8);
@@ -120,7 +120,7 @@ fn subroutines_are_followed() {
     assert!(graph.warnings.is_empty() && reaches(&graph, "inside") && reaches(&graph, "after"));
 }
 
-/// `ETIO_FUZZ_ROUNDS` makes a long run of it.
+/// Set `ETIO_FUZZ_ROUNDS` to run more rounds.
 #[test]
 fn no_damage_to_classes_makes_the_analysis_panic() {
     let java = Java::on(17);

@@ -1,7 +1,7 @@
-//! Code that is linked, loaded or read back at run time.
+//! Tests code that is linked, loaded or deserialized at run time.
 //!
-//! The programs under `java/dynamic/` have the comments that `examples` describes. Each is run too,
-//! so that it is known to be a valid program.
+//! The programs under `java/dynamic/` state their expected calls in the comments that `examples`
+//! describes. Each program is also run, to prove that it is valid.
 
 use std::fs;
 

@@ -1,4 +1,4 @@
-//! Where the analysis starts.
+//! Tests how entry points are chosen.
 
 use etio_callgraph::{Entries, Question, Request};
 
@@ -45,7 +45,7 @@ fn tests_reach_through_extensions_sources_and_factories() {
     );
 }
 
-/// For each of these methods of `Shop`, the tests that reach it.
+/// Returns the tests that reach each of these methods of `Shop`.
 fn tests_of<const N: usize>(source: &str, methods: [&str; N]) -> [String; N] {
     let java = Java::on(17);
     java.compile(&format!("-cp {JUNIT}"), &[("Shop.java", source)]);

@@ -1,8 +1,8 @@
-//! The programs under `java/`, each on the JDK of its directory and on those after it.
+//! Analyses each program under `java/` on the JDK that its directory names, and on later JDKs.
 //!
-//! A comment at the end of a line says what the line calls:
-//! `=>` all that it does not call directly, `->` all that it does, constructors aside unless they
-//! are named, and `~>` some of either.
+//! A comment at the end of a line lists the methods that the line is expected to call. `=>` lists
+//! all its indirect calls, and `->` all its direct calls. Constructors that are called directly and
+//! static initialisers are ignored unless they are listed. `~>` lists some calls of either kind.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -54,7 +54,7 @@ fn check_all(release: u16) {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
-/// The lines of a program whose calls are not those that their comments give.
+/// Describes each line of a program whose calls differ from those that its comment lists.
 pub(crate) fn mismatches_in(graph: &CallGraph, program: &str, source: &str) -> Vec<String> {
     let lines = (1..).zip(source.lines());
     lines.filter_map(|(line, text)| mismatch(graph, program, line, text)).collect()

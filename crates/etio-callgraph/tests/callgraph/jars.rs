@@ -1,4 +1,4 @@
-//! The shapes that an application comes in.
+//! Tests the ways in which an application can be packaged.
 
 use etio_callgraph::Request;
 

@@ -1,4 +1,4 @@
-//! Compiling and analysing.
+//! Helpers that compile and analyse Java programs for the tests.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -9,7 +9,7 @@ use etio_callgraph::{CallGraph, Edge, Request, analyse, parts};
 use etio_core::Unwatched;
 use tempfile::TempDir;
 
-/// A scratch directory, with a JDK.
+/// A temporary directory, and the JDK that is used in it.
 pub(crate) struct Java {
     pub(crate) home: PathBuf,
     dir: TempDir,
@@ -31,7 +31,7 @@ impl Java {
         fs::write(self.path(path), content).unwrap();
     }
 
-    /// With the JDK's tools on the path.
+    /// Runs a shell command in the temporary directory, with the JDK's tools on `PATH`.
     pub(crate) fn shell(&self, line: &str) {
         let path = format!("{}/bin:{}", self.home.display(), std::env::var("PATH").unwrap());
         let mut command = Command::new("sh");
@@ -42,7 +42,7 @@ impl Java {
         run(command.current_dir(self.dir.path()));
     }
 
-    /// Each source goes into a file of its name, and its classes into `out`.
+    /// Writes each source to a file with the given name, and compiles them all into `out`.
     pub(crate) fn compile(&self, options: &str, sources: &[(&str, &str)]) {
         sources.iter().for_each(|(name, text)| self.write(name, text));
         let names = Vec::from_iter(sources.iter().map(|source| source.0)).join(" ");
@@ -68,7 +68,7 @@ pub(crate) fn error_message(request: &Request) -> String {
     analyse(request, &Unwatched).unwrap_err().to_string()
 }
 
-/// `Inner.name`, or `lambda` for the body of one.
+/// Shortens a method name to `Inner.name`, or to `lambda` for the body of a lambda.
 pub(crate) fn short(method: &str) -> String {
     match parts(method) {
         (_, name, _) if name.starts_with("lambda$") => "lambda".to_owned(),

@@ -1,4 +1,4 @@
-//! Programs compiled by real JDKs, and analysed on them.
+//! Tests the analysis on programs that real JDKs compile, using the classes of those JDKs.
 
 mod algorithms;
 mod bad_input;

@@ -1,7 +1,7 @@
-//! What is set apart from the unreachable methods, and what stays among them.
+//! Tests which methods are reported as possibly reachable, and which as unreachable.
 //!
-//! Each program under `java/possible` is a package of its own. A comment at the end of a line says
-//! why the method there is set apart, or that it is `dead`.
+//! Each program under `java/possible` is a package of its own. A comment at the end of a line gives
+//! the reason why the method there is possibly reachable, or says that it is `dead`.
 
 use std::fs;
 

@@ -1,4 +1,4 @@
-//! What a graph can be asked.
+//! Tests the queries on a call graph.
 
 use etio_callgraph::Question;
 

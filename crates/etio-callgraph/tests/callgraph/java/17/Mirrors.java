@@ -1,7 +1,7 @@
 import java.lang.invoke.*;
 import java.lang.reflect.*;
 
-/** The reflection that Java has gained since release 8. */
+/** Uses the reflection APIs that were added after Java 8. */
 public class Mirrors {
     record Row(int id) { int other() { return 0; } }
     sealed interface Shape {}

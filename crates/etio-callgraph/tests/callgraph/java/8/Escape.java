@@ -1,11 +1,11 @@
 import java.util.*;
 import java.util.stream.*;
 
-/** Objects that a library makes during one call. */
+/** Tests objects that a library allocates during one call. */
 public class Escape {
     static class B { public String toString() { return "b"; } }
 
-    /** The library's own list gets out, and comes back with more in it. */
+    /** The library's list escapes to the application, which adds an element to it. */
     static void filledByTheApplication() {
         Collector<Object, List<Object>, String> collector = Collector.of(
                 ArrayList::new, (list, item) -> list.add(new B()), (left, right) -> left, Object::toString);

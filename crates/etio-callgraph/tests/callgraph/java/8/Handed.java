@@ -2,7 +2,7 @@ import java.beans.PropertyChangeSupport;
 import java.nio.channels.*;
 import javax.swing.DefaultButtonModel;
 
-/** Objects that one summary is given and another hands back. */
+/** Tests objects that are passed to one summarised method and returned by another. */
 public class Handed {
     interface Item { void use(); }
     static class Button extends DefaultButtonModel { void press() {} }

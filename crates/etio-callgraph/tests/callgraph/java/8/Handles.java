@@ -1,6 +1,6 @@
 import java.lang.invoke.*;
 
-/** Method handles that are combined, and call sites that hold them. */
+/** Tests combined method handles, and call sites that hold method handles. */
 public class Handles {
     interface Item { void use(); }
     static class Made implements Item { public void use() {} }

@@ -4,7 +4,7 @@ import java.nio.file.attribute.BasicFileAttributes;
 import java.security.*;
 import java.util.logging.*;
 
-/** What the JVM calls by itself, and the parts of the JDK that are summarised. */
+/** Tests the calls that the JVM makes itself, and the parts of the JDK that are summarised. */
 public class Platform {
     static class Lazy { static Object value = new Object(); }
     static class Unused { static Object value = new Object(); }

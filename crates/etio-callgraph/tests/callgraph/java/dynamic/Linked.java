@@ -1,6 +1,6 @@
 import java.lang.invoke.MethodHandle;
 
-/** Instructions that no Java compiler writes. `Rewriter` puts them in place of the calls of `Stubs`. */
+/** `Rewriter` replaces the calls of `Stubs` with instructions that no Java compiler emits. */
 public class Linked {
     public interface Item { void use(); }
     public static class Passed implements Item { public void use() {} }

@@ -1,6 +1,6 @@
 package contained;
 
-/** The container that implements a library's interface shows the objects that it is given. */
+/** A container that implements a library's interface may read the objects that it is given. */
 public class Contained {
     static class User {
         public String getName() { return ""; } // unseen-code

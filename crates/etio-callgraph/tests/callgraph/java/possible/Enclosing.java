@@ -1,6 +1,6 @@
 package enclosing;
 
-/** Nothing more is known of this lookup than that it gives a method. */
+/** The analysis knows only that this lookup returns a method, so it may find any method. */
 public class Enclosing {
     private static void job() {} // reflection
 

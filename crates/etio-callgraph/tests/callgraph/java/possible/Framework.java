@@ -3,7 +3,7 @@ package framework;
 import java.lang.annotation.*;
 import java.lang.reflect.Method;
 
-/** The library of the other programs here. */
+/** The library that the other programs in this directory use. */
 public class Framework {
     @Retention(RetentionPolicy.RUNTIME)
     public @interface Managed {
@@ -13,17 +13,17 @@ public class Framework {
 
     public @interface Noted {}
 
-    /** Nothing here implements it. */
+    /** No class on the class path implements this interface. */
     public interface Request {
         void setAttribute(String name, Object value);
     }
 
-    /** Its class file is removed. */
+    /** The test deletes this class file, to simulate a missing class. */
     public static class Gone {
         public static void write(Object value) {}
     }
 
-    /** It is only ever loaded by a computed name. */
+    /** This class is only ever loaded by a computed name. */
     public static class BeanWriter {
         public static void write(Object value) { show(value); }
     }

@@ -2,7 +2,7 @@ package needed;
 
 import java.util.Comparator;
 
-/** None of these can run, but without some of them the rest would not compile. */
+/** The marked methods cannot run, but the program would not compile without some of them. */
 public class Needed {
     interface Shape { int sides(); }
 

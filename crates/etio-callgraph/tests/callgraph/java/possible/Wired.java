@@ -2,7 +2,7 @@ package wired;
 
 import java.beans.EventHandler;
 
-/** The class among the operands is the listener's, and the method is the target's. */
+/** The `Class` argument is the listener's type, but the named method belongs to the target. */
 public class Wired {
     public void refresh() {} // reflection
     void unused() {} // dead
