@@ -81,7 +81,6 @@ pub(crate) enum Event {
     OwnCoverage {},
     /// The coverage of a process that the test with this token started. The token is empty if no
     /// test started the process.
-    #[serde(rename = "helped")]
     ChildCoverage {
         token: String,
         trace: Trace,

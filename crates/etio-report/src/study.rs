@@ -51,7 +51,7 @@ pub fn csv(table: &StudyTable, out: &mut dyn Write) -> io::Result<()> {
         let cells: Vec<_> = row.iter().map(written).collect();
         writer.row(&Vec::from_iter(cells.iter().map(String::as_str)))?;
     }
-    table.finish()
+    writer.finish()
 }
 
 fn cell_text(cell: &Value) -> String {

@@ -1,6 +1,5 @@
 //! Reads named values from tables and YAML, where a name may be on another line than its value.
 
-use std::cmp::Reverse;
 use std::path::Path;
 
 use yaml_rust2::parser::{Event, Parser};
@@ -21,17 +20,21 @@ pub(crate) struct Field {
 /// The cells of a CSV or TSV file. The first row is included, because the file may have no header.
 pub(crate) fn cells(text: &str) -> Vec<Field> {
     let first_line = text.lines().next().unwrap_or_default();
+    // A decimal comma or a comma in a title is rarer within its line than the real delimiter.
     let count = |&delimiter: &u8| {
-        let lines = text.lines().take(TOP_ROWS).filter(|line| line.contains(char::from(delimiter)));
-        (lines.count(), first_line.matches(char::from(delimiter)).count())
+        let in_line = |line: &str| line.matches(char::from(delimiter)).count();
+        let counts = Vec::from_iter(text.lines().take(TOP_ROWS).map(in_line).filter(|&it| it > 0));
+        (counts.len(), counts.iter().copied().min(), in_line(first_line))
     };
     let delimiter = b"|;\t,".iter().copied().max_by_key(count).unwrap_or(b',');
     let mut format = csv::ReaderBuilder::new();
     format.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
     let rows = Vec::from_iter(format.from_reader(text.as_bytes()).into_records().flatten());
-    // No row below the first of the fullest rows is taken for a header.
-    let filled = |&number: &usize| rows[number].iter().filter(|cell| !cell.is_empty()).count();
-    let header = (0..rows.len().min(TOP_ROWS)).min_by_key(|it| Reverse(filled(it))).unwrap_or(0);
+    // The header is the first row that is about as full as any. pandas leaves one heading empty.
+    let filled = |row: &csv::StringRecord| row.iter().filter(|cell| !cell.is_empty()).count();
+    let fullest = rows.iter().take(TOP_ROWS).map(filled).max().unwrap_or(0);
+    let is_header = |row| filled(row) + 1 >= fullest && filled(row) >= fullest.min(2);
+    let header = rows.iter().position(is_header).unwrap_or(0);
     let mut found = Vec::new();
     for (number, row) in rows.iter().enumerate() {
         for (column, value) in row.iter().enumerate() {

@@ -185,8 +185,14 @@ fn a_secret_column_is_found_below_a_title() {
         let table = format!("{title}user;password;state\nann;tulips;shipped\n");
         assert_eq!(of_file("users.csv", &table).mask("tulips shipped"), "*** shipped", "{title}");
     }
-    let results = of_file("results.csv", "test,state\ntest_auth,passed\ntest_cart,failed\n");
-    assert_eq!(results.mask("test_cart"), "test_cart");
+    let prices = "Exported, 2024\nuser;password;price\nann;tulips;1,50\nbob;roses;2,50\n";
+    assert_eq!(of_file("users.csv", prices).mask("tulips"), "***");
+    for results in [
+        "test,state\ntest_auth,passed\ntest_cart,failed\n",
+        ",test,state\n0,test_auth,passed\n1,test_cart,failed\n",
+    ] {
+        assert_eq!(of_file("results.csv", results).mask("test_cart"), "test_cart");
+    }
 }
 
 #[test]

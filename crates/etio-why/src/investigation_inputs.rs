@@ -114,7 +114,7 @@ pub(crate) fn command_facts(
         installed_copy: recording.metadata.stale_copy.clone(),
         import_hint: command.import_hint(test),
         reruns_without_probe: recording.fails_after_its_tests(),
-        blind_spot: blind_spot(test, suite, options),
+        stale_code_doubt: stale_code_doubt(test, suite, options),
         may_be_script: command.may_run_anything() && !recording.has_no_runner(),
         build_hint: BuildHint { has_setup: setup.is_some(), command: command.likely_build() },
         unapplied_lock_file,
@@ -129,7 +129,7 @@ pub(crate) fn command_facts(
 }
 
 /// A reason to think that a run in the sandbox may not use the code of the checked-out revision.
-fn blind_spot(test: &TestRun, suite: &Suite, options: &Options) -> Option<Doubt> {
+fn stale_code_doubt(test: &TestRun, suite: &Suite, options: &Options) -> Option<Doubt> {
     let recording = suite.recording;
     let ran_only_tests = recording.runs.files.iter().all(|it| suite.test_code.contains(&it.path));
     if ran_only_tests && !recording.may_be_compiled() && test.definition.is_some() {

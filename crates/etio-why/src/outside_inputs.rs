@@ -45,7 +45,7 @@ fn reads_outside_input(test: &TestRun, suite: &Suite) -> bool {
     let mut paths = BTreeSet::from_iter(ran.iter().map(|&(path, _)| path));
     paths.extend(test.file.map(|file| &*runs.file(file).path));
     paths.into_iter().any(|path| {
-        let bytes = std::fs::read(suite.command.root().join(path)).unwrap_or_default();
+        let Ok(bytes) = std::fs::read(suite.command.root().join(path)) else { return true };
         let may_have_run =
             |line| ran.contains(&(path, line)) || runs.function_at(path, line).is_none();
         let source = etio_text::decode(&bytes);
@@ -54,7 +54,7 @@ fn reads_outside_input(test: &TestRun, suite: &Suite) -> bool {
 }
 
 fn names_outside_input(line: &str) -> bool {
-    let is_comment = ["#", "//", "/*", "* "].iter().any(|it| line.trim_start().starts_with(it));
+    let is_comment = ["# ", "//", "/*", "* "].iter().any(|it| line.trim_start().starts_with(it));
     !is_comment && OUTSIDE_INPUT.is_match(line)
 }
 

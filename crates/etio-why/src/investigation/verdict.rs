@@ -24,7 +24,7 @@ pub(crate) struct CommandFacts {
     /// Only the user's own run was instrumented, so the instrumentation may be what made it fail.
     pub(crate) reruns_without_probe: bool,
     /// Why a run in the sandbox may not use the revision's code.
-    pub(crate) blind_spot: Option<Doubt>,
+    pub(crate) stale_code_doubt: Option<Doubt>,
     /// The command may be a script of the project that starts a known test runner.
     pub(crate) may_be_script: bool,
     pub(crate) build_hint: BuildHint,
@@ -346,10 +346,10 @@ fn doubts(
     if no_pass.is_shallow {
         return doubt(Doubt::Shallow);
     }
-    if let Some(blind_spot) = &facts.blind_spot
-        && (*blind_spot != Doubt::Daemon || evidence.is_at_own_path)
+    if let Some(stale_code_doubt) = &facts.stale_code_doubt
+        && (*stale_code_doubt != Doubt::Daemon || evidence.is_at_own_path)
     {
-        return doubt(blind_spot.clone());
+        return doubt(stale_code_doubt.clone());
     }
     evidence.is_time_out.then(|| doubt(Doubt::TimesOut { had_full_time: no_pass.had_full_time }))?
 }

@@ -64,7 +64,6 @@ pub(super) enum BinaryEvent {
         files: Counts,
     },
     /// The coverage of a copy of the binary that a test has started.
-    #[serde(rename = "helped")]
     ChildCoverage {
         files: Counts,
     },

@@ -46,7 +46,6 @@ pub(super) struct LanguageVersions(pub(super) BTreeMap<String, String>);
 struct GoSettings<'a> {
     root: &'a Path,
     origin: Option<&'a Path>,
-    #[serde(rename = "chosen")]
     selected: Vec<&'a str>,
     skipped: Vec<&'a str>,
     unfinished: Option<&'a BTreeSet<String>>,

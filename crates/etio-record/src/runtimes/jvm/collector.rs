@@ -37,7 +37,6 @@ pub(crate) enum JvmEvent {
     },
     /// The coverage of a JVM without tests. `name` is the token of the test or case that started
     /// it.
-    #[serde(rename = "helped")]
     ChildCoverage {
         name: String,
         traces: Vec<Trace>,

@@ -33,7 +33,6 @@ pub(super) struct NodeSettings<'a> {
     max_contexts: usize,
     stepped: Option<&'a str>,
     max_steps: usize,
-    #[serde(rename = "chosen")]
     selected: Vec<SelectedTestJson<'a>>,
     skipped: Vec<&'a str>,
     independent_files: Vec<&'a String>,

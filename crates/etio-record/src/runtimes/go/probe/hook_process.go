@@ -180,7 +180,7 @@ func (p *etioProcess) flush() {
 		return
 	}
 	if !p.isRunner {
-		etioSend("helped", `"files":[%s]`, counts)
+		etioSend("child_coverage", `"files":[%s]`, counts)
 		return
 	}
 	var numbers []string

@@ -19,7 +19,7 @@ type settings struct {
 	// Origin is the user's working tree, if the launch is in a checkout.
 	Origin string `json:"origin"`
 	// Selected are the ids of the tests to run. If it is empty, all tests run.
-	Selected []string `json:"chosen"`
+	Selected []string `json:"selected"`
 	// Skipped are the ids of tests that must not run.
 	Skipped []string `json:"skipped"`
 	// Unfinished are the id prefixes of the packages that a crash interrupted. If there are any,

@@ -16,7 +16,7 @@ const { settings } = require('./settings.cjs');
 const SEPARATOR = ' > ';
 const NUMBERED = /^(.*) #(\d+)$/s;
 
-const selected = settings.chosen;
+const selected = settings.selected;
 const ids = new Set(selected.map((test) => test.id));
 const files = new Set(selected.map((test) => test.file));
 const skipped = new Set(settings.skipped);

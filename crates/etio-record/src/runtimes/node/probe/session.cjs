@@ -156,7 +156,7 @@ function flush(token) {
   const traces = recorder.take();
   recorder.reportLineCounts(token);
   if (traces.length === 0) traces.push({ lines: [], calls: [] });
-  for (const trace of traces) emit('helped', { token, trace });
+  for (const trace of traces) emit('child_coverage', { token, trace });
 }
 
 /**
@@ -222,7 +222,7 @@ function end(test, result) {
   const combined = { lines: [...trace.lines, ...ownLines], calls: trace.calls };
   emit('test_ended', { outcome, failure, setups: run.setups, nanoseconds, trace: combined });
   const token = isDiscarded ? '' : run.token;
-  for (const extra of isDiscarded ? run.traces : further) emit('helped', { token, trace: extra });
+  for (const extra of isDiscarded ? run.traces : further) emit('child_coverage', { token, trace: extra });
   if (test === loading) loading = undefined;
   announced = [...running.values()].pop();
   if (announced) announce(announced);

@@ -22,7 +22,7 @@ const { fileURLToPath } = require('node:url');
  * @property {number} maxContexts
  * @property {string | null} stepped The id of the test whose steps are recorded.
  * @property {number} maxSteps
- * @property {{id: string, file: string, reported: [string, string] | null}[]} chosen
+ * @property {{id: string, file: string, reported: [string, string] | null}[]} selected
  * @property {string[]} skipped The ids of tests that must not run.
  * @property {string[]} independentFiles Test files that no other file's tests depend on.
  * @property {string[]} linters The names of linters' programs and packages.

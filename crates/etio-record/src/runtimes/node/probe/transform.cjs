@@ -107,7 +107,7 @@ function rewrite({ code, path, loader, isTestFile }, numbers) {
   if (isTestFile && settings.stubsMissingImports) {
     edits.push(...importStubEdits(body, code, file));
   }
-  if (isTestFile && !isStepped && settings.isRerun && settings.chosen.length > 0) {
+  if (isTestFile && !isStepped && settings.isRerun && settings.selected.length > 0) {
     const lineOf = (/** @type {number} */ offset) =>
       segments[firstSegmentFrom(segments, offset + 1) - 1]?.line + 1;
     edits.push(...missingNameEdits(body, code, initializer?.path ?? path, lineOf));

@@ -67,8 +67,8 @@ impl<'t> Parser<'t> {
                     self.begin_stream();
                 }
                 self.current.has_version = true;
-                let is_heading = |next: &&str| next.starts_with("# ") && !is_summary(&next[1..]);
-                self.current.heading = rest.peek().is_some_and(is_heading).then_some("");
+                self.current.heading =
+                    rest.peek().is_some_and(|next| next.starts_with("# ")).then_some("");
             }
             TapLine::Header(file) => {
                 self.begin_stream();
@@ -99,10 +99,9 @@ impl<'t> Parser<'t> {
             }
             TapLine::Comment(comment) => {
                 self.named_comments.take(comment);
-                self.is_after_test &= !is_summary(comment);
-                if let Some(heading) = self.current.heading.as_mut().filter(|_| indent == 0) {
-                    *heading = comment.trim();
-                }
+                let is_heading = indent == 0 && self.current.take_heading(comment.trim());
+                self.is_after_test &= !is_heading
+                    && !SUMMARY_PREFIXES.iter().any(|it| comment.trim().starts_with(it));
                 if let Some(test) = self.current.last().filter(|_| self.is_after_test) {
                     test.comments.push(comment);
                 }
@@ -113,10 +112,6 @@ impl<'t> Parser<'t> {
             TapLine::Other => {}
         }
     }
-}
-
-fn is_summary(comment: &str) -> bool {
-    SUMMARY_PREFIXES.iter().any(|prefix| comment.trim().starts_with(prefix))
 }
 
 fn indent_of(line: &str) -> usize {

@@ -94,6 +94,17 @@ impl<'t> Stream<'t> {
         if has_braces { self.open.push(test) } else { self.end_test(test) }
     }
 
+    /// Takes a comment that is not indented, and tells whether it is in the style of tape.
+    pub(super) fn take_heading(&mut self, comment: &'t str) -> bool {
+        if comment.starts_with("Subtest") {
+            self.heading = None;
+        }
+        if let Some(heading) = &mut self.heading {
+            *heading = comment;
+        }
+        self.heading.is_some()
+    }
+
     pub(super) fn close_brace(&mut self, indent: usize) {
         if let Some(parent) = self.open.pop_if(|parent| parent.indent == indent) {
             self.end_test(parent);

@@ -219,12 +219,12 @@ class Session:
         outside = self._outside_segment
         self._outside_segment = None
         if outside is not None:
-            self.events.emit("helped", token="", trace=RawJson(self.tracer.end(outside)))
+            self.events.emit("child_coverage", token="", trace=RawJson(self.tracer.end(outside)))
         parent_test = self._parent_test
         self._parent_test = None
         if parent_test:
             trace = RawJson(self.tracer.end(parent_test.segment))
-            self.events.emit("helped", token=parent_test.token, trace=trace)
+            self.events.emit("child_coverage", token=parent_test.token, trace=trace)
             self._report_libraries()
         elif self.settings.selection and self._has_run_tests:
             # All results are reported, so skip the garbage collection at exit to save time.
@@ -256,7 +256,7 @@ class Session:
         self._parent_test = Test(token, self.tracer.begin()) if token else None
         self._outside_segment = self.tracer.begin() if self.settings.origin and not token else None
         if self.settings.origin:
-            # If no `helped` event follows this one, etio knows that this process's coverage is
+            # If no `child_coverage` event follows this one, etio knows that this process's coverage is
             # lost.
             self.events.emit("tracing_began")
 

@@ -158,7 +158,7 @@ final class Tests {
         }
         if (count == 0) {
             String token = System.getenv("ETIO_TEST");
-            report.shared("helped", token == null ? "" : token, newest.takeRecorders());
+            report.shared("child_coverage", token == null ? "" : token, newest.takeRecorders());
         }
     }
 }
