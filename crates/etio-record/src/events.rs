@@ -26,6 +26,7 @@ use std::time::Instant;
 use etio_runs::{Failure, Outcome, Trace};
 use serde::Deserialize;
 
+use crate::expected_error::ExpectedError;
 use crate::mutation::MutantReport;
 use crate::steps::Steps;
 
@@ -145,6 +146,8 @@ pub(crate) struct TestStart {
 pub(crate) struct TestEnd {
     pub(crate) outcome: Outcome,
     pub(crate) failure: Option<ReportedFailure>,
+    #[serde(default)]
+    pub(crate) expected_errors: Vec<ExpectedError>,
     /// The numbers of the fixtures that ran for this test.
     #[serde(rename = "setups")]
     pub(crate) fixtures: Vec<u32>,

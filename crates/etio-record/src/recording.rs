@@ -9,6 +9,7 @@ use etio_runs::{Outcome, Runs, TestRun, Trace};
 use etio_sandbox::Observed;
 
 use crate::exit_status;
+use crate::expected_error::ExpectedError;
 use crate::mutation::MutantReport;
 use crate::runtime_info::RuntimeInfo;
 use crate::runtime_state::RuntimeState;
@@ -81,6 +82,8 @@ pub struct RunMetadata {
     /// For each failing test, the files outside the project that its stack passes through below the
     /// project's first frame. The outermost come first.
     pub library_frames: BTreeMap<String, Vec<PathBuf>>,
+    /// In a rerun, the errors that each test expected, if its probe reports them.
+    pub expected_errors: HashMap<String, Vec<ExpectedError>>,
     pub(crate) interpreter: Option<PathBuf>,
     /// The directories from which the interpreter imports.
     pub(crate) import_dirs: Vec<PathBuf>,

@@ -50,7 +50,7 @@ fn sibling_cases<'a>(test: &TestRun, passing: &[&'a TestRun]) -> Vec<&'a TestRun
     let name = |test: &TestRun| {
         let name = test.id.replace(|it: char| it.is_ascii_digit(), "");
         // The first test with a given name has no number after it.
-        name.trim_end_matches([' ', '#']).to_owned()
+        name.trim_end_matches([' ', '#', '(', ')']).to_owned()
     };
     let own = name(test);
     let is_sibling =

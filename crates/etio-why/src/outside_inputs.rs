@@ -3,35 +3,43 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
 
-use etio_runs::TestRun;
+use etio_runs::{Outcome, TestRun};
 use regex::Regex;
 
 use crate::dependencies::product_uses_a_package;
 use crate::error::Result;
 use crate::executor::Suite;
 
-/// Matches code that reads the clock, an environment variable, the locale or a file, or that talks
-/// to another program. A false match only means that the environment remains a possible cause.
+/// Matches code that reads the clock, an environment variable, the locale or a file outside the
+/// project, or that talks to another program.
 static OUTSIDE_INPUT: LazyLock<Regex> = LazyLock::new(|| {
     let patterns = [
         r"environ|getenv|getProperty|\benv *(\.|::|\[|!)",
         r"(now|today|clock|\b(local|gm|mk|strf)?time|timestamp|currentTime\w*|since|new Date) *\(",
         r"locale|timezone|hostname|\bplatform\.|\bversion_info\b",
-        r"(open|read_?(file|text|bytes|to_string|dir)\w*|exists\w*|listdir|glob) *\(|\b(fs|Files)(\.|::)",
-        r"socket|http|subprocess|\b(system|exec\w*|spawn\w*) *\(|\bCommand(::new)? *\(",
+        r#"(open|read\w*|exists\w*|listdir|glob|path) *\(.*(["'](/|\.\./|~)|home|expanduser)"#,
+        r"socket|\bhttps?\.|urlopen|subprocess|\b(fetch|system|exec\w*|spawn\w*|Command(::new)?) *\(",
     ];
     Regex::new(&format!("(?i){}", patterns.join("|"))).expect("the patterns are valid")
 });
 
-/// Whether coverage shows that the test gets a wrong result from the repository's code alone. An
-/// error is not such a result, because a new interpreter or compiler can cause one in any code.
+/// Whether coverage shows that the test fails by the repository's code alone.
 pub(crate) fn is_self_contained(test: &TestRun, suite: &Suite) -> Result<bool> {
-    let signature = suite.signature(test);
     Ok(!test.trace.lines.is_empty()
-        && signature.is_wrong_result()
-        && !signature.is_missing_name()
+        && !may_come_from_the_toolchain(test, suite)
         && !product_uses_a_package(test, suite)?
         && !reads_outside_input(test, suite))
+}
+
+/// A new interpreter or compiler typically shows as a missing name, a warning, a crash, or an error
+/// inside its own library.
+fn may_come_from_the_toolchain(test: &TestRun, suite: &Suite) -> bool {
+    let signature = suite.signature(test);
+    let library_frames = suite.recording.metadata.library_frames.get(&test.id);
+    test.outcome != Outcome::Failed
+        || signature.is_missing_name()
+        || signature.summary.kind.ends_with("Warning")
+        || !signature.is_wrong_result() && library_frames.is_some_and(|it| !it.is_empty())
 }
 
 /// Looks at the lines that the test ran, and at the code outside functions in their files, which
@@ -67,7 +75,9 @@ mod tests {
         for (line, expected) in [
             ("return datetime.date.today() <= until", true),
             ("const limit = process.env.LIMIT", true),
-            ("let text = fs::read_to_string(path)?;", true),
+            (r#"let text = fs::read_to_string("/etc/shop")?;"#, true),
+            ("text = (HERE / 'sample.txt').read_text()", false),
+            ("assert host('http://a:80/b') == 'a'", false),
             ("deadline := time.Now().Add(wait)", true),
             ("limit = int(open('../limit').read())", true),
             ("long start = System.currentTimeMillis();", true),

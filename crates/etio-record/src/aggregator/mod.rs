@@ -358,6 +358,9 @@ impl Aggregator {
             .collect();
         test.setups.sort_unstable();
         test.trace = process.functions.trace(end.trace);
+        if !end.expected_errors.is_empty() {
+            self.metadata.expected_errors.insert(start.id.clone(), end.expected_errors);
+        }
         if let Some(ReportedFailure { failure, libraries }) = end.failure {
             self.metadata.library_frames.insert(start.id.clone(), libraries);
             test.failure =
@@ -528,5 +531,12 @@ fn end_after_crash(test: &Running, journal: Journal, ended: &Ended) -> TestEnd {
     let failure = Failure::crash(&message, Vec::from_iter(journal.last));
     let trace = Trace { lines: journal.lines, calls: Vec::new() };
     let failure = ReportedFailure { failure, libraries: Vec::new() };
-    TestEnd { outcome, failure: Some(failure), fixtures: Vec::new(), nanoseconds: None, trace }
+    TestEnd {
+        outcome,
+        failure: Some(failure),
+        expected_errors: Vec::new(),
+        fixtures: Vec::new(),
+        nanoseconds: None,
+        trace,
+    }
 }

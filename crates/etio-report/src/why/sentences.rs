@@ -200,9 +200,12 @@ pub(crate) fn evidence(cause: &Cause, culprit: &Culprit) -> String {
     if let Some(step) = slowdown::step_of(cause) {
         return slowdown::evidence(step, culprit.summary.commit.is_some());
     }
-    let (tests_pass, fail) = match cause.tests.len() {
-        1 => ("the test passes", "fails"),
-        _ => ("the tests pass", "fail"),
+    let all = cause.tests.len();
+    let (tests_pass, fail) = match all.saturating_sub(culprit.newer_tests.len()) {
+        1 if all == 1 => ("the test passes".to_owned(), "fails"),
+        1 => (format!("1 of the {all} tests passes"), "fails"),
+        older if older < all => (format!("{older} of the {all} tests pass"), "fail"),
+        _ => ("the tests pass".to_owned(), "fail"),
     };
     match (&culprit.applied_to, &culprit.summary.commit) {
         (Some(base), _) => format!(
@@ -288,6 +291,7 @@ pub(crate) fn revert(cause: &Cause, culprit: &Culprit) -> Option<String> {
     };
     let scope = match fixes_working_tree {
         _ if !is_committed => "",
+        Some(true) if !culprit.newer_tests.is_empty() => " in your working tree",
         Some(true) => ", at that commit and in your working tree",
         Some(false) => " at that commit, but not in your working tree",
         None => " at that commit",

@@ -30,6 +30,10 @@ pub struct Culprit {
     /// For a merge whose two sides each pass alone: the commits on one side that break the other.
     #[serde(default)]
     pub collides_with: Vec<CommitSummary>,
+    /// The tests of this cause that cannot run before the commit. They have never passed, and
+    /// reverting the hunks fixes them in the working tree.
+    #[serde(default)]
+    pub newer_tests: Vec<String>,
     /// Reverting these hunks at the culprit fixes the tests.
     pub hunks: Vec<Hunk>,
     pub all_hunks: usize,
@@ -72,6 +76,7 @@ impl Culprit {
             other_failure: None,
             applied_to: None,
             collides_with: Vec::new(),
+            newer_tests: Vec::new(),
             hunks: Vec::new(),
             all_hunks,
             all_lines,

@@ -8,7 +8,7 @@ use std::time::Duration;
 use etio_core::Watcher;
 use etio_git::{Commit, Id};
 use etio_record::packages::PackageManager;
-use etio_record::{Checkout, RecordError, Recording, Rerun, Steps, TestCommand};
+use etio_record::{Checkout, ExpectedError, RecordError, Recording, Rerun, Steps, TestCommand};
 use etio_runs::{Outcome, Runs, TestCode, TestRun};
 use etio_sandbox::Observed;
 use etio_secrets::Secrets;
@@ -63,6 +63,8 @@ struct Learned {
 pub(super) struct LaunchResults {
     pub(super) results: Vec<TestResult>,
     pub(super) stubs_imports: bool,
+    /// As in [`etio_record::RunMetadata::expected_errors`].
+    pub(super) expected_errors: HashMap<String, Vec<ExpectedError>>,
     pub(super) had_full_time: bool,
     pub(super) observed: Observed,
     /// The project's compiled libraries that an interpreter loaded.
@@ -242,6 +244,7 @@ impl<'a> Suite<'a> {
                 }
                 all
             });
+            launched.expected_errors.extend(recording.metadata.expected_errors);
             launched.libraries.extend(recording.metadata.compiled);
             launched.observed.add(recording.metadata.observed);
             if has_first_test {

@@ -15,9 +15,11 @@ use crate::events::{KnownCulprit, Update};
 use crate::executor::TestResult;
 use crate::history::{GitHistory, History};
 use crate::investigation::{
-    BisectOutcome, Experiments, MinimalChange, MinimizeCost, broken_by, fixed_by, revert,
+    BisectOutcome, Experiments, MinimalChange, MinimizeCost, Reproducer, broken_by,
+    failing_ever_since, fixed_by, revert,
 };
 use crate::project::{Project, Task};
+use crate::signature::FailurePattern;
 use crate::state::Boundary;
 
 /// Each detail is added to the diagnosis as soon as it is known, so an interruption loses none.
@@ -192,8 +194,7 @@ fn add_hunks_and_patch<'a>(
     };
 
     // A test that still fails after the revert has a second cause. A test that is too new to run
-    // before the culprit is included if the revert fixes it, since a search of its own would find
-    // no pass.
+    // before the culprit is included if the revert fixes it and it has never passed.
     let cannot_run = |test: &&TestRun| match experiments.recall(boundary.before, test, reproducer) {
         Some(TestResult::NotRun(_)) => true,
         Some(TestResult::Failed(failure)) => failure.is_build_or_import_error,
@@ -201,7 +202,14 @@ fn add_hunks_and_patch<'a>(
     };
     let newer = Vec::from_iter(candidates.into_iter().filter(cannot_run));
     others = fixed_by([working_tree, reverted], others, reproducer, experiments)?;
-    let newer = fixed_by([working_tree, reverted], newer, reproducer, experiments)?;
+    let mut newer = fixed_by([working_tree, reverted], newer, reproducer, experiments)?;
+    if let Some(&first) = newer.first() {
+        let pattern = FailurePattern::new(project.inputs.suite.signature(first), false);
+        let of_newer = Reproducer { tests: newer, pattern, ..reproducer.alone() };
+        let landed = diagnosis.culprit_and_merges.last().copied().unwrap_or(boundary.commit());
+        newer = failing_ever_since(landed, &of_newer, context, experiments)?;
+    }
+    culprit.newer_tests = newer.iter().map(|test| test.id.clone()).collect();
     diagnosis.notes.extend(newer.first().map(|first| Note::FixedByTheSameRevert {
         test: first.id.clone(),
         others: newer.len() - 1,

@@ -82,6 +82,10 @@ impl<'t, 'a> Experiments<'t, 'a> {
         &self.observations
     }
 
+    pub(super) fn take_observations_from(&mut self, index: usize) -> Vec<Observation> {
+        self.observations.split_off(index)
+    }
+
     /// The trees that bisection ran, apart from the working tree.
     pub(super) fn searched_trees(&self, working_tree: TreeState) -> HashSet<Id> {
         let is_searched = |observation: &&Observation| {

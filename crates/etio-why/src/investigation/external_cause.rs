@@ -180,7 +180,7 @@ pub(super) fn chain_since(commit: Id, overlay: Overlay, context: Context) -> Res
 }
 
 /// Whether every revision has an outcome, by a run or by inference, and none of them passes.
-fn never_passes_on<'a>(
+pub(super) fn never_passes_on<'a>(
     chain: &CommitChain,
     reproducer: &Reproducer<'a>,
     context: Context,

@@ -185,6 +185,48 @@ fn a_test_of_a_newer_function_shares_the_cause_if_the_same_revert_fixes_it() {
     let cause = why(&project);
     assert_blames(&cause, &culprit);
     assert_notes(&cause, "confirmed", "test_a_mean cannot run before this commit");
+    assert!(text(&project).contains("Confirmed: 1 of the 2 tests passes before this commit"));
+}
+
+#[test]
+fn a_new_test_does_not_pass_on_the_error_of_a_missing_parameter_and_an_old_one_does() {
+    let expects = |check: &str| {
+        format!(
+            "{TESTS}\n    def test_strict(self):\n        with {check}(TypeError):\n            cart.total([1.5], strict=True)\n"
+        )
+    };
+    let strict = "def total(prices, strict=False):\n    return sum(prices)\n";
+    let in_pytest = format!("import pytest\n{}", expects("pytest.raises"));
+    for (runner, tests) in [(UNITTEST, expects("self.assertRaises")), (PYTEST, in_pytest)] {
+        let why =
+            |project: &Project| only_cause(&mut project.why_command(&["--experiments=0"], &runner));
+        let project = Project::shop();
+        project.write(CART, strict).commit("Add strict");
+        let cause = why(project.write(TEST_FILE, &tests));
+        assert!(cause["culprit"].is_null(), "{cause:#}");
+
+        let project = Project::shop();
+        project.write(TEST_FILE, &tests).commit("Refuse unknown options");
+        let culprit = project.write(CART, strict).commit("Add strict");
+        project.write(TEST_FILE, tests + "# More to come.\n").commit("Plan more tests");
+        assert_blames(&why(&project), &culprit);
+    }
+}
+
+#[test]
+fn a_newer_test_that_has_passed_since_the_culprit_has_a_cause_of_its_own() {
+    let project = Project::shop();
+    let first = project.break_cart();
+    let mean = "\n\n\n\ndef mean(prices):\n    return sum(prices) / 3\n";
+    let newer = "\n    def test_z_mean(self):\n        self.assertEqual(cart.mean([1, 2, 3]), 2)\n";
+    project.write(CART, project.read(CART) + mean);
+    project.write(TEST_FILE, [TESTS, newer].concat()).commit("Add the mean");
+    let second = project.replace(CART, "sum(prices) / 3", "total(prices) / 3").commit("Reuse");
+    let answer = Ran::of(&mut project.why_command(&["--experiments=0"], &UNITTEST)).json();
+    let causes = answer["failures"].as_array().unwrap().iter();
+    let mut culprits = Vec::from_iter(causes.map(|it| it["culprit"]["commit"].as_str().unwrap()));
+    culprits.sort_by_key(|&commit| commit != first);
+    assert_eq!(culprits, [first, second]);
 }
 
 #[test]

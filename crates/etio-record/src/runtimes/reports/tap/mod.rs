@@ -3,6 +3,7 @@
 mod diagnostics;
 mod line;
 mod stream;
+mod tape;
 #[cfg(test)]
 mod tests;
 
@@ -12,6 +13,7 @@ use std::str::Lines;
 use self::diagnostics::NamedComments;
 use self::line::TapLine;
 use self::stream::Stream;
+use self::tape::TapeTests;
 use super::listing::{Format, Listing};
 
 /// A comment that begins with one of these is a summary, and not part of the last test's message.
@@ -67,8 +69,9 @@ impl<'t> Parser<'t> {
                     self.begin_stream();
                 }
                 self.current.has_version = true;
-                self.current.heading =
-                    rest.peek().is_some_and(|next| next.starts_with("# ")).then_some("");
+                // tape begins with the name of its first test, and prints the plan last.
+                self.current.tape =
+                    rest.peek().is_some_and(|next| next.starts_with("# ")).then(TapeTests::default);
             }
             TapLine::Header(file) => {
                 self.begin_stream();
@@ -79,7 +82,9 @@ impl<'t> Parser<'t> {
                     self.begin_stream();
                 }
                 self.current.plan = Some(count);
-                self.current.heading = None;
+                if self.current.last().is_none() {
+                    self.current.tape = None;
+                }
                 self.is_after_test = false;
             }
             TapLine::TestPoint(point) if indent == 0 && self.current.is_noise(&point) => {}
@@ -130,5 +135,7 @@ fn take_block<'t>(lines: &mut Peekable<Lines<'t>>, test_indent: usize) -> Vec<&'
             inner => block.push(inner),
         }
     }
-    block
+    // tape indents the keys further than the `---`.
+    let margin = block.iter().filter(|it| !it.is_empty()).map(|it| indent_of(it)).min();
+    block.into_iter().map(|line| line.get(margin.unwrap_or(0)..).unwrap_or_default()).collect()
 }

@@ -8,6 +8,7 @@ use regex::Regex;
 
 use super::diagnostics::{NamedComments, message_of, message_of_block, milliseconds_of_block};
 use super::line::TestPoint;
+use super::tape::TapeTests;
 use crate::runtimes::reports::listing::ReportedTest;
 
 /// Matches the duration that Bats appends to each name when it is asked for times.
@@ -19,9 +20,8 @@ pub(super) struct Stream<'t> {
     /// The test file, if a harness named it.
     pub(super) file: Option<&'t str>,
     pub(super) has_version: bool,
-    /// tape prints each test's name as a comment above its assertions, and the plan last. This is
-    /// the latest such comment, or `None` if the stream does not begin in that way.
-    pub(super) heading: Option<&'t str>,
+    /// The tests of a stream in the style of tape, which has no other tests.
+    pub(super) tape: Option<TapeTests<'t>>,
     pub(super) plan: Option<usize>,
     pub(super) bail_out: Option<&'t str>,
     pub(super) has_bad_exit: bool,
@@ -96,13 +96,11 @@ impl<'t> Stream<'t> {
 
     /// Takes a comment that is not indented, and tells whether it is in the style of tape.
     pub(super) fn take_heading(&mut self, comment: &'t str) -> bool {
-        if comment.starts_with("Subtest") {
-            self.heading = None;
+        self.tape.take_if(|_| comment.starts_with("Subtest"));
+        if let Some(tape) = self.tape.as_mut().filter(|_| self.plan.is_none()) {
+            tape.take_comment(comment, self.tests.len());
         }
-        if let Some(heading) = &mut self.heading {
-            *heading = comment;
-        }
-        self.heading.is_some()
+        self.tape.is_some()
     }
 
     pub(super) fn close_brace(&mut self, indent: usize) {
@@ -131,7 +129,6 @@ impl<'t> Stream<'t> {
             }
         }
         if test.indent == 0 {
-            test.parents.extend(self.heading.filter(|it| !it.is_empty()).map(str::to_owned));
             self.count += 1;
             self.last_number = test.point.number.or(self.last_number);
         }
@@ -156,7 +153,11 @@ impl<'t> Stream<'t> {
         self.tests.retain(|test| test.indent == 0);
         let has_times = self.tests.iter().all(|test| TIME.is_match(&test.point.name));
         let entry = |test: TapTest| test.into_entry(self.file, has_times, comments);
-        self.tests.into_iter().map(entry).chain(whole_file).collect()
+        let mut entries = Vec::from_iter(self.tests.into_iter().map(entry));
+        if let Some(tape) = self.tape {
+            entries = tape.merge(entries, self.plan.is_none());
+        }
+        entries.into_iter().chain(whole_file).collect()
     }
 
     /// A file whose program died counts as a failing test, like a file that does not load.

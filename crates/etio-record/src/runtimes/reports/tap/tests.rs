@@ -73,18 +73,20 @@ fn subtests_are_named_after_their_parents() {
 }
 
 #[test]
-fn assertions_are_named_after_the_comment_above_them_only_in_the_style_of_tape() {
+fn comments_name_the_tests_only_in_the_style_of_tape() {
     for (text, expected) in [
         (
-            "TAP version 13|# adds|ok 1 equal|ok 2 equal|# rounds|not ok 3 equal||1..3|# tests 3",
-            "adds > equal Passed, adds > equal (2) Passed, rounds > equal Failed",
+            "TAP version 13|# adds|ok 1 equal|ok 2 equal|# rounds|ok 3 a|not ok 4 b||1..4|# tests 4",
+            "adds Passed, rounds Failed",
+        ),
+        ("TAP version 13|# adds|# result: 3|ok 1 equal|1..1", "adds Passed"),
+        (
+            "TAP version 13|# adds|ok 1 equal|# rounds|TypeError: x is null",
+            "adds Passed, rounds Failed, the TAP of the command ends after 1 test, with no plan",
         ),
         ("TAP version 13|# random seed: 7|1..1|# Start of a|ok 1 /a/b", "/a/b Passed"),
         ("TAP version 13|# debug output|# Subtest: a|ok 1 - a|1..1", "a Passed"),
-        (
-            "TAP version 13|# SKIP logins|# failed logins|ok 1 equal|1..1",
-            "failed logins > equal Passed",
-        ),
+        ("TAP version 13|# SKIP logins|# failed logins|ok 1 equal|1..1", "failed logins Passed"),
         ("TAP version 13|not ok 1 a|# got 5|ok 2 b|1..2", "a Failed, b Passed"),
     ] {
         assert_eq!(summary(text), expected, "{text}");
@@ -118,7 +120,9 @@ fn messages_come_from_blocks_and_comments() {
                  stack: |-\n    at a.js:1\n  ...\n";
     assert_eq!(messages(block), ["too low\nexpected: 2"]);
     assert_eq!(messages("1..2\nok 1\n# fine\nnot ok 2\n# got 5\n# tests 2\n# pass 1"), ["got 5"]);
-    assert_eq!(messages("TAP version 13\n# adds\nnot ok 1 a\n# rounds\nok 2 b\n1..2"), [""]);
+    let tape = "TAP version 13\n# adds\nnot ok 1 equal\n  ---\n    actual: |-\n      5\n    at: a.js:1\n  ...\n\
+                # rounds\nnot ok 2 truthy\n# next\nok 3 b\n1..3";
+    assert_eq!(messages(tape), ["equal\nactual: 5", "truthy"]);
     let early = "#   Failed test 'b'\n#   at t/a.t line 3.\nt/a.t ..\nnot ok 1 - a\n#      got: 1\n\
                  not ok 2 - b\n# a note\n1..2\n#   Failed test 'a'\n#      got: 2\n";
     assert_eq!(messages(early), ["got: 2", "got: 1"]);

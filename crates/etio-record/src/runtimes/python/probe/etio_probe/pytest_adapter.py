@@ -9,7 +9,7 @@ from typing import Any, Generator
 
 from _pytest.config import hookimpl
 
-from . import failures
+from . import expected_errors, failures
 from .session import Session, code_of
 
 HookWrapper = Generator[None, Any, None]
@@ -52,6 +52,7 @@ def install(session: Session, config_module: Any) -> None:
             config.pluginmanager.register(Plugin(session), "etio")
             config.add_cleanup(session.release_runner)
             rewrite_untraced(session)
+            expected_errors.install(session, expected_errors.OF_PYTEST)
         return config
 
     config_module.get_config = get_config_with_plugin

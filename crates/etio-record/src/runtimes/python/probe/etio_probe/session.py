@@ -43,6 +43,7 @@ class Test:
         self.thread = get_ident()
         self.outcome = "passed"
         self.failure: dict[str, object] | None = None
+        self.expected_errors: list[dict[str, object]] = []
         self.setups: list[int] = []
         self.stopwatch: Stopwatch | None = None
         self.stepper: Stepper | None = None
@@ -175,6 +176,7 @@ class Session:
             "test_ended",
             outcome=test.outcome,
             failure=test.failure,
+            expected_errors=test.expected_errors,
             setups=test.setups,
             nanoseconds=duration,
             trace=trace,

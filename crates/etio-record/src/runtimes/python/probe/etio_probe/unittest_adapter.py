@@ -12,6 +12,7 @@ import sys
 import unittest
 from collections.abc import Iterator
 
+from . import expected_errors
 from .session import LOADING_ID, Session, code_of
 
 TYPE_CHECKING = False
@@ -36,6 +37,7 @@ def install(session: Session) -> None:
     wrap(unittest.TestSuite, "_tearDownPreviousClass", adapter.tear_down_class)
     wrap(unittest.TestSuite, "_handleModuleTearDown", adapter.tear_down)
     wrap(unittest.TestCase, "run", adapter.run_test)
+    expected_errors.install(session, expected_errors.OF_UNITTEST)
 
 
 def wrap(owner: object, name: str, wrapper: Callable[..., Any]) -> None:
