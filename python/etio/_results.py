@@ -268,6 +268,7 @@ class Culprit(TypedDict):
     other_failure: FailureSummary | None
     applied_to: str | None
     collides_with: list[CommitSummary]
+    newer_tests: list[str]
     hunks: list[Hunk]
     all_hunks: int
     all_lines: int

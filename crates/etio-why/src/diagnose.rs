@@ -246,6 +246,14 @@ fn rank_commits(
 ) -> Result<Vec<RankedCommit>> {
     let mut open = None;
     let mut suspect = None;
+    // If every revision ran the test and failed, none of them broke it.
+    let has = |is_wanted: fn(&Note) -> bool| notes.iter().any(is_wanted);
+    if has(|it| matches!(it, Note::RedOrEnvironment { .. }))
+        && has(|it| matches!(it, Note::NoPassAnywhere { .. }))
+        && !has(|it| matches!(it, Note::CannotRunAt { .. } | Note::FailsEarlierAt { .. }))
+    {
+        return Ok(Vec::new());
+    }
     for note in notes {
         match note {
             // The tests ran an installed copy, so their coverage says nothing about the repository.

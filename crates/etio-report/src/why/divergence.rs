@@ -38,9 +38,9 @@ fn without_change(Divergence { without_change: behaviour, .. }: &Divergence) -> 
     let removed = "a line that the change replaced or removed";
     let past = verb_phrase(behaviour, Tense::Past);
     let action = match (behaviour.action, behaviour.line, behaviour.is_removed) {
-        (Action::Runs, None, _) => phrase!["got no further than that"],
+        (Action::Runs, None, _) => phrase!["left the function instead"],
         (_, None, _) => past,
-        (Action::Runs, _, true) => phrase![format!("continued to {removed}")],
+        (Action::Runs, _, true) => phrase!["ran the removed code instead"],
         (Action::Runs, Some(line), false) => phrase![format!("continued to line {line}")],
         (_, _, true) => [past, phrase![format!(", in {removed}")]].concat(),
         (_, Some(line), false) => [phrase![format!("went to line {line} and ")], past].concat(),

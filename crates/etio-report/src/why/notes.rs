@@ -263,7 +263,7 @@ impl NoteWriter<'_> {
             ),
             Note::UnheededLockFile { path, install } => format!(
                 "Each revision ran with the packages that you have installed now, although {} has \
-                 changed. To find a commit that changed a package, add --setup '{install}'.",
+                 changed. To find a commit that changed a package's version, add --setup '{install}'.",
                 path.display()
             ),
 
@@ -391,12 +391,12 @@ impl NoteWriter<'_> {
                 }
             ),
             Note::FixedByTheSameRevert { test, others: 0 } => format!(
-                "{test} cannot run before this commit, but reverting the same hunks fixes it in \
-                 your working tree."
+                "{test} cannot run before this commit and has never passed, but reverting the same \
+                 hunks fixes it in your working tree."
             ),
             Note::FixedByTheSameRevert { test, others } => format!(
-                "{test} and {} cannot run before this commit, but reverting the same hunks fixes \
-                 them in your working tree.",
+                "{test} and {} cannot run before this commit and have never passed, but reverting \
+                 the same hunks fixes them in your working tree.",
                 counted(*others, "other test")
             ),
             Note::StoppedBeforeHunks => format!("{stopped} before the hunks were narrowed down."),
@@ -412,7 +412,7 @@ impl NoteWriter<'_> {
                 tests still pass with it."
                 .into(),
             Note::PatchBreaks { test, count } => format!(
-                "Reverting the change also breaks {}, such as {test}, so there is no revert patch.",
+                "Reverting the change also breaks {}, such as `{test}`, so there is no revert patch.",
                 counted(*count, "other test")
             ),
 
@@ -420,7 +420,8 @@ impl NoteWriter<'_> {
 
             // Finding the instruction behind a native crash.
             Note::IsolationOffered => {
-                "With --isolate, etio also finds the instruction that causes the crash.".into()
+                "With --isolate, etio also finds the machine instruction that causes the crash."
+                    .into()
             }
             Note::UnfitToIsolate => "--isolate named no instruction: it needs a native program \
                 that can run this test alone, and a passing test in the same program."

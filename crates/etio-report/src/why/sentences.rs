@@ -1,6 +1,7 @@
 //! The sentences about a cause that all formats share: its verdict, the evidence, and what to do.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use etio_core::counted;
 use etio_why::{
@@ -90,11 +91,18 @@ pub(super) fn title(answer: &Answer) -> Option<String> {
         (Some(timing), _) => Some(slowdown::title(answer, timing)),
         (None, 0) => None,
         (None, 1) => Some(format!("{tests}, one cause")),
-        (None, many) if causes.iter().all(|it| it.verdict != Verdict::Unconfirmed) => {
-            Some(format!("{tests}, {many} causes"))
-        }
+        (None, many) if are_distinct(causes) => Some(format!("{tests}, {many} causes")),
         (None, many) => Some(format!("{tests} in {many} groups, which may share a cause")),
     }
+}
+
+/// Whether each cause is known, and no commit is blamed twice.
+fn are_distinct(causes: &[Cause]) -> bool {
+    let mut blamed = HashSet::new();
+    causes.iter().all(|cause| match &cause.culprit {
+        Some(culprit) => blamed.insert(&culprit.summary.commit),
+        None => cause.verdict != Verdict::Unconfirmed,
+    })
 }
 
 /// The verdict in one sentence, without a full stop.
@@ -140,9 +148,11 @@ pub(crate) fn headline(cause: &Cause) -> Sentence<'_> {
             _,
             runs_since,
         ) => match runs_since {
-            Some(commit) => {
-                with_commit("Unconfirmed: revisions before ", commit, " cannot run the test")
-            }
+            Some(commit) => with_commit(
+                "Unconfirmed: no passing revision was found back to ",
+                commit,
+                ", and older ones cannot run the test",
+            ),
             None => plain("Unconfirmed: no commit was proved to be the cause"),
         },
     }
@@ -171,12 +181,12 @@ fn test_edit(cause: &Cause) -> Option<Sentence<'_>> {
     Some(match (is_in_headline, &cause.culprit) {
         (true, Some(culprit)) if edit.commit == culprit.summary.commit => return None,
         (true, Some(culprit)) => with_commit(
-            "The test passed before that edit. As edited, it rejects the behaviour introduced by ",
+            "The test passed before that edit. The edited test fails because of an older change, ",
             &culprit.summary,
             ".",
         ),
         (true, None) => plain(
-            "The test passed before that edit. As edited, it passes at no revision that can \
+            "The test passed before that edit. The edited test fails at every revision that can \
              run it.",
         ),
         (false, None) => with_commit("The test passes with the test code from before ", edit, "."),
@@ -200,20 +210,25 @@ pub(crate) fn evidence(cause: &Cause, culprit: &Culprit) -> String {
     if let Some(step) = slowdown::step_of(cause) {
         return slowdown::evidence(step, culprit.summary.commit.is_some());
     }
-    let all = cause.tests.len();
-    let (tests_pass, fail) = match all.saturating_sub(culprit.newer_tests.len()) {
-        1 if all == 1 => ("the test passes".to_owned(), "fails"),
-        1 => (format!("1 of the {all} tests passes"), "fails"),
-        older if older < all => (format!("{older} of the {all} tests pass"), "fail"),
-        _ => ("the tests pass".to_owned(), "fail"),
+    let newer = culprit.newer_tests.len();
+    let (tests_pass, fail) = match (cause.tests.len().saturating_sub(newer), newer) {
+        (1, 0) => ("the test passes".to_owned(), "fails"),
+        (_, 0) => ("the tests pass".to_owned(), "fail"),
+        (1, _) => ("the first test passes".to_owned(), "fails"),
+        (older, _) => (format!("the first {older} tests pass"), "fail"),
     };
-    match (&culprit.applied_to, &culprit.summary.commit) {
+    let shown = match (&culprit.applied_to, &culprit.summary.commit) {
         (Some(base), _) => format!(
             "{tests_pass} at {}, and {fail} there once the hunks below are applied.",
             short(base)
         ),
         (None, Some(_)) => format!("{tests_pass} before this commit and {fail} with it."),
         (None, None) => format!("{tests_pass} at HEAD and {fail} with these changes."),
+    };
+    match newer {
+        0 => shown,
+        1 => format!("{shown} The other is too new to run before it."),
+        _ => format!("{shown} The other {newer} are too new to run before it."),
     }
 }
 
@@ -333,7 +348,7 @@ fn next_step_for_culprit(cause: &Cause, culprit: &Culprit) -> NextStep {
             if hunk::changed_lines(&culprit.hunks) > MAX_LINES_OF_NARROW_CHANGE =>
         {
             format!(
-                "review the whole change from {file}:{line} on and the code that it calls, or {offer}"
+                "review the whole change, which starts at {file}:{line}, and the code that it calls, or {offer}"
             )
         }
         Some(Place { file, line }) => format!("review the change at {file}:{line}, or {offer}"),
@@ -371,10 +386,18 @@ fn next_step_without_culprit(cause: &Cause) -> Option<NextStep> {
         Verdict::Flaky => {
             ("look for what varies between runs, such as timing, random values or test order", None)
         }
-        Verdict::Unconfirmed => (
-            "fix what got in the way and run etio again, or review the likeliest commit, which is only a guess",
-            Some(&cause.commits.first()?.summary),
-        ),
+        Verdict::Unconfirmed => match (cause.suspects.is_empty(), cause.commits.first()) {
+            (false, Some(likeliest)) => (
+                "follow any advice above, read the suspect lines below, or review the commit that \
+                 is ranked first",
+                Some(&likeliest.summary),
+            ),
+            (true, likeliest) => (
+                "follow any advice above, or review the commit that is ranked first",
+                Some(&likeliest?.summary),
+            ),
+            (false, None) => ("follow any advice above, or read the suspect lines below", None),
+        },
         Verdict::Confirmed | Verdict::Uncommitted => return None,
     };
     Some(NextStep { advice: advice.to_owned(), command: commit.map(git_show) })

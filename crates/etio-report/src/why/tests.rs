@@ -150,7 +150,7 @@ fn what_is_left_out_is_counted() {
 #[test]
 fn a_verdict_without_a_culprit_says_what_to_do_next() {
     for (verdict, next) in [
-        ("unconfirmed", "is only a guess:\n  git show 70130a3\n"),
+        ("unconfirmed", "is ranked first:\n  git show 70130a3\n"),
         ("changed-failure", "that changed the failure:\n  git show 70130a3\n"),
         ("never-passed", "\nNext, check what the test expects."),
         ("flaky", "\nNext, look for what varies between runs"),

@@ -223,8 +223,8 @@ fn a_rename_and_a_move_stay_whole() {
 fn extracted_code_comes_back_in_place_of_its_call_and_the_new_function_stays() {
     let example = Example::new(
         "a.py",
-        "def f(x):\n    start(x)\n    check(x, 1, 2)\n    stop(x)\n    flush(x)\ndef g(x):\n    send(x)\n",
-        "def verify(x):\n    check(x, 1, 2)\ndef f(x):\n    start(x)\n    stop(x)\n    verify(x)\n    flush(x)\n\
+        "def f(x):\n    start(x)\n    check(x.a == y.a, x.b == y.b)\n    stop(x)\n    flush(x)\ndef g(x):\n    send(x)\n",
+        "def verify(x):\n    check(x.a == y.a, x.b == y.b)\ndef f(x):\n    start(x)\n    stop(x)\n    verify(x)\n    flush(x)\n\
          def g(x):\n    send(verify(x))\n",
     );
     assert_eq!(example.needs("-check", false), [example.number("+verify(x)")].into());

@@ -359,7 +359,8 @@ impl<'a> Worker<'a> {
                 errors.filter(|it| it.hides_failure_of(test, &self.suite.recording.runs));
             if let Some(ExpectedError { kind, message, .. }) = errors.find(is_backported) {
                 *result = TestResult::NotRun(format!(
-                    "the error that it expects comes from a missing name ({kind}: {message})"
+                    "it gets the error that it expects only because what it calls does not exist \
+                     yet ({kind}: {message})"
                 ));
             }
         }

@@ -185,7 +185,7 @@ fn a_test_of_a_newer_function_shares_the_cause_if_the_same_revert_fixes_it() {
     let cause = why(&project);
     assert_blames(&cause, &culprit);
     assert_notes(&cause, "confirmed", "test_a_mean cannot run before this commit");
-    assert!(text(&project).contains("Confirmed: 1 of the 2 tests passes before this commit"));
+    assert!(text(&project).contains("Confirmed: the first test passes before this commit"));
 }
 
 #[test]

@@ -50,7 +50,7 @@ fn a_patch_that_breaks_another_test_is_not_offered() {
     assert_notes(
         cause,
         "confirmed",
-        "breaks 1 other test, such as tests.test_cart.Cart.test_limit",
+        "breaks 1 other test, such as `tests.test_cart.Cart.test_limit`",
     );
     assert!(cause["culprit"]["patch"].is_null() && !project.root.join("../patch").exists());
 }

@@ -75,6 +75,8 @@ fn find(files: &[TestFile], JunitName { class, name }: &JunitName) -> Option<Sel
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use etio_process::ScratchDir;
 
     use super::*;

@@ -64,6 +64,8 @@ impl<'t> Parser<'t> {
     fn take(&mut self, line: &'t str, rest: &mut Peekable<Lines<'t>>) {
         let indent = indent_of(line);
         match TapLine::of(line.trim(), indent > 0) {
+            // If a global tape runs tests that import another copy, it repeats this before the plan.
+            TapLine::Version if self.current.tape.is_some() && rest.peek() == Some(&"") => {}
             TapLine::Version => {
                 if !self.current.is_empty() {
                     self.begin_stream();

@@ -80,6 +80,7 @@ fn comments_name_the_tests_only_in_the_style_of_tape() {
             "adds Passed, rounds Failed",
         ),
         ("TAP version 13|# adds|# result: 3|ok 1 equal|1..1", "adds Passed"),
+        ("TAP version 13|# adds|ok 1 equal|TAP version 13||1..1", "adds Passed"),
         (
             "TAP version 13|# adds|ok 1 equal|# rounds|TypeError: x is null",
             "adds Passed, rounds Failed, the TAP of the command ends after 1 test, with no plan",
