@@ -26,8 +26,8 @@ use std::time::Instant;
 use etio_runs::{Failure, Outcome, Trace};
 use serde::Deserialize;
 
-use crate::expected_error::ExpectedError;
 use crate::mutation::MutantReport;
+use crate::recording::ExpectedError;
 use crate::steps::Steps;
 
 /// A range of source: the path, the first line and the last line.

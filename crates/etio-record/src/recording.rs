@@ -7,9 +7,9 @@ use std::time::Duration;
 use etio_process::Ended;
 use etio_runs::{Outcome, Runs, TestRun, Trace};
 use etio_sandbox::Observed;
+use serde::Deserialize;
 
 use crate::exit_status;
-use crate::expected_error::ExpectedError;
 use crate::mutation::MutantReport;
 use crate::runtime_info::RuntimeInfo;
 use crate::runtime_state::RuntimeState;
@@ -92,6 +92,16 @@ pub struct RunMetadata {
     pub(crate) test_orders: Vec<Vec<String>>,
     /// The ids of tests that ended their process, although their outcome is a plain failure.
     pub(crate) fatal_failures: BTreeSet<String>,
+}
+
+/// An error that a test expected, and that was raised in the test's own code.
+#[derive(Clone, Debug, Deserialize)]
+pub struct ExpectedError {
+    pub kind: String,
+    pub message: String,
+    pub file: String,
+    /// The line that expects the error, and the line that raised it.
+    pub lines: Vec<u32>,
 }
 
 /// How often a line ran in one part of a run. A line may have several counts.

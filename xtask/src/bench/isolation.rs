@@ -28,7 +28,7 @@ struct Subject {
     name: String,
     group: String,
     /// From the directory of the plan.
-    folder: PathBuf,
+    directory: PathBuf,
     /// What follows `etio isolate`.
     arguments: Vec<String>,
     /// What the fix changed.
@@ -67,7 +67,7 @@ fn subjects(Arguments { plan }: &Arguments) -> Result<Vec<Subject>> {
     let text = fs::read_to_string(plan).context("cannot read the plan")?;
     let read = |line| {
         let subject: Subject = serde_json::from_str(line)?;
-        Ok(Subject { folder: plan.with_file_name(&subject.folder), ..subject })
+        Ok(Subject { directory: plan.with_file_name(&subject.directory), ..subject })
     };
     text.lines().map(read).collect()
 }
@@ -75,7 +75,7 @@ fn subjects(Arguments { plan }: &Arguments) -> Result<Vec<Subject>> {
 impl Subject {
     fn isolate(&self, etio: &Path, options: &[&str]) -> Command {
         let mut command = Command::new(etio);
-        command.arg("isolate").args(&self.arguments).args(options).current_dir(&self.folder);
+        command.arg("isolate").args(&self.arguments).args(options).current_dir(&self.directory);
         command
     }
 
@@ -151,7 +151,11 @@ pub(crate) fn cost(arguments: &Arguments, etio: &Path) -> Result<()> {
             let [history, labels] = subject.passes(etio)?;
             let mut memcheck = Command::new("valgrind");
             memcheck.args(["-q", "--track-origins=yes"]).args(&subject.command);
-            rounds.push([labels, history, measured(memcheck.current_dir(&subject.folder))?.1.cpu]);
+            rounds.push([
+                labels,
+                history,
+                measured(memcheck.current_dir(&subject.directory))?.1.cpu,
+            ]);
         }
         let [labels, history, memcheck] =
             [0, 1, 2].map(|it| median(rounds.iter().map(|round| round[it])));

@@ -10,7 +10,7 @@ use super::python::in_project;
 use crate::run::printed;
 
 const PROJECT: &str = "
-import os, resource, unittest
+import os, unittest
 
 def leaf(n):
     return n + 1
@@ -22,8 +22,9 @@ class Calls(unittest.TestCase):
     def test_calls(self):
         for n in range(int(os.environ['CALLS']) // 2):
             pair(n)
-        with open('peak', 'w') as file:
-            file.write(str(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss))
+        # getrusage would also count the peak of the process that started this one.
+        with open('/proc/self/status') as status, open('peak', 'w') as file:
+            file.write(status.read().split('VmHWM:')[1].split()[0])
 ";
 
 #[derive(Args)]

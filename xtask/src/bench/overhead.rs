@@ -24,7 +24,7 @@ pub(crate) struct Arguments {
 #[serde(deny_unknown_fields)]
 struct Subject {
     name: String,
-    folder: PathBuf,
+    directory: PathBuf,
     plain: Vec<String>,
     /// What follows `etio record -o RUNS`.
     probed: Vec<String>,
@@ -86,9 +86,9 @@ impl Subject {
     }
 
     fn once(&self, contender: &mut Contender) -> Result<(Outcomes, f64)> {
-        let command = contender.command.current_dir(&self.folder);
+        let command = contender.command.current_dir(&self.directory);
         match &self.report {
-            Some(report) => Outcomes::of(command, &self.folder.join(report)),
+            Some(report) => Outcomes::of(command, &self.directory.join(report)),
             None => {
                 let (output, seconds) = timed(command)?;
                 let complaint = String::from_utf8_lossy(&output.stderr);

@@ -3,6 +3,7 @@
 //! A `Worker` runs the tests in its sandbox. A [`WorkerPool`] has several workers run at once, and
 //! a [`CachedExecutor`] wraps the pool.
 
+mod accidental_pass;
 mod backport;
 mod backport_dirs;
 mod backport_scripts;

@@ -7,11 +7,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use etio_core::Watcher;
 use etio_git::{GitError, Id};
-use etio_record::{
-    Checkout, ExpectedError, FilesUsed, FilesWritten, Rebuilds, RecordError, Recording,
-};
+use etio_record::{Checkout, FilesUsed, FilesWritten, Rebuilds, RecordError, Recording};
 use etio_sandbox::{Network, Observed, Refusal, Tier, next_file_time};
 
+use super::accidental_pass::accidental_pass;
 use super::backport::Backporter;
 use super::backport_scripts::with_current_scripts;
 use super::diagnostics::Diagnostic;
@@ -307,7 +306,15 @@ impl<'a> Worker<'a> {
         let stale_artifacts =
             find_stale_artifacts(self.suite, &self.workspace, tree, request, &launched, &used)?;
         let mut results = std::mem::take(&mut launched.results);
-        self.reject_accidental_passes(&mut results, request, &launched);
+        for (test, result) in request.tests.iter().zip(&mut results).filter(|it| it.1.is_pass()) {
+            let runs = &self.suite.recording.runs;
+            if let Some(errors) = launched.expected_errors.get(&test.id)
+                && let Some(reason) =
+                    accidental_pass(test, runs, errors, state, &self.workspace.scratch)
+            {
+                *result = TestResult::NotRun(reason);
+            }
+        }
         match self.library_builds.not_rebuilt(&self.workspace, tree, &launched)? {
             Some(reason) => results.fill(TestResult::RanOtherCode(reason)),
             None => invalidate_failures(&mut results, missing),
@@ -337,33 +344,6 @@ impl<'a> Worker<'a> {
             ..Report::default()
         };
         Ok((report, observed))
-    }
-
-    /// A backported test cannot run at a revision if the error that it expects comes from a missing
-    /// name. If the revision had the same test file, its authors meant that error.
-    fn reject_accidental_passes(
-        &self,
-        results: &mut [TestResult],
-        request: &Request,
-        launched: &LaunchResults,
-    ) {
-        let scratch = &self.workspace.scratch;
-        let is_backported = |error: &&ExpectedError| {
-            let text_at = |commit| scratch.repository().file_at(commit, &error.file);
-            request.state.overlay != Overlay::OwnTests
-                && text_at(request.state.commit) != text_at(scratch.working_tree().id)
-        };
-        for (test, result) in request.tests.iter().zip(results).filter(|it| it.1.is_pass()) {
-            let errors = launched.expected_errors.get(&test.id).into_iter().flatten();
-            let mut errors =
-                errors.filter(|it| it.hides_failure_of(test, &self.suite.recording.runs));
-            if let Some(ExpectedError { kind, message, .. }) = errors.find(is_backported) {
-                *result = TestResult::NotRun(format!(
-                    "it gets the error that it expects only because what it calls does not exist \
-                     yet ({kind}: {message})"
-                ));
-            }
-        }
     }
 
     fn stepped(

@@ -21,7 +21,7 @@ use subject::Subject;
 pub(crate) struct Arguments {
     /// Where the cases are prepared and reused. etio's answers are kept there, in `answers`.
     #[arg(long, default_value = "target/bench/dependencies")]
-    folder: PathBuf,
+    directory: PathBuf,
     /// Only the cases and subjects with these names
     #[arg(long = "case", value_name = "NAME", value_delimiter = ',')]
     names: Vec<String>,
@@ -51,7 +51,7 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
     if arguments.prepare_only {
         return Ok(());
     }
-    let answers = arguments.folder.join("answers");
+    let answers = arguments.directory.join("answers");
     fs::create_dir_all(&answers)?;
     for mode in arguments.mode.map_or(vec![Mode::NoDownload, Mode::Download], |it| vec![it]) {
         let mut scores = Vec::new();
@@ -78,7 +78,7 @@ impl Arguments {
         cases.retain(|it| is_chosen(&it.name) && self.set.is_none_or(|set| set == it.settings.set));
         ready_made.retain(|it| is_chosen(&it.name));
 
-        let folder = std::path::absolute(&self.folder)?;
+        let directory = std::path::absolute(&self.directory)?;
         let is_path = self.python.components().count() > 1;
         let python = if is_path { std::path::absolute(&self.python)? } else { self.python.clone() };
         let mut subjects = Vec::new();
@@ -88,7 +88,7 @@ impl Arguments {
                 prepare::verify(case, &python).with_context(|| format!("cannot verify {name}"))?;
                 println!("{name}: verified");
             }
-            let subject = prepare::prepare(case, &folder, &python);
+            let subject = prepare::prepare(case, &directory, &python);
             subjects.push(subject.with_context(|| format!("cannot prepare {name}"))?);
         }
         subjects.extend(ready_made);
@@ -100,7 +100,7 @@ impl Arguments {
         let mut subjects = Vec::new();
         for line in fs::read_to_string(path).context("cannot read --subjects")?.lines() {
             let mut subject: Subject = serde_json::from_str(line).context("in --subjects")?;
-            subject.folder = path.with_file_name(&subject.folder);
+            subject.directory = path.with_file_name(&subject.directory);
             subjects.push(subject);
         }
         Ok(subjects)

@@ -36,7 +36,7 @@ pub(super) fn prepare(case: &Case, dir: &Path, python: &Path) -> Result<Subject>
         package: settings.package.clone(),
         first_bad: settings.first_bad.clone(),
         culprit: settings.installed.is_none().then(lock_commit).transpose()?,
-        folder: project,
+        directory: project,
     })
 }
 

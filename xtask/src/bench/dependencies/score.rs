@@ -55,11 +55,11 @@ pub(super) fn measure(subject: &Subject, mode: Mode, etio: &Path, answers: &Path
         why.arg("--dependencies");
     }
     why.arg("--").args(&subject.command);
-    why.current_dir(&subject.folder).env("XDG_CACHE_HOME", cache.path());
+    why.current_dir(&subject.directory).env("XDG_CACHE_HOME", cache.path());
 
-    let before = digests(&subject.folder)?;
+    let before = digests(&subject.directory)?;
     let (output, seconds) = timed(&mut why)?;
-    let after = digests(&subject.folder)?;
+    let after = digests(&subject.directory)?;
     let added = after.keys().filter(|path| !before.contains_key(*path));
     let changed = before.keys().filter(|path| before.get(*path) != after.get(*path));
 

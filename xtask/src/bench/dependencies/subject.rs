@@ -8,7 +8,7 @@ use serde::Deserialize;
 #[derive(Deserialize)]
 pub(super) struct Subject {
     pub name: String,
-    pub folder: PathBuf,
+    pub directory: PathBuf,
     pub command: Vec<String>,
     pub package: String,
     pub first_bad: String,

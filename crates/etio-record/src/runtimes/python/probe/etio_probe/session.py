@@ -258,8 +258,8 @@ class Session:
         self._parent_test = Test(token, self.tracer.begin()) if token else None
         self._outside_segment = self.tracer.begin() if self.settings.origin and not token else None
         if self.settings.origin:
-            # If no `child_coverage` event follows this one, etio knows that this process's coverage is
-            # lost.
+            # If no `child_coverage` event follows this one, etio knows that this process's
+            # coverage is lost.
             self.events.emit("tracing_began")
 
     def _report_libraries(self) -> None:
