@@ -222,7 +222,9 @@ function end(test, result) {
   const combined = { lines: [...trace.lines, ...ownLines], calls: trace.calls };
   emit('test_ended', { outcome, failure, setups: run.setups, nanoseconds, trace: combined });
   const token = isDiscarded ? '' : run.token;
-  for (const extra of isDiscarded ? run.traces : further) emit('child_coverage', { token, trace: extra });
+  for (const extra of isDiscarded ? run.traces : further) {
+    emit('child_coverage', { token, trace: extra });
+  }
   if (test === loading) loading = undefined;
   announced = [...running.values()].pop();
   if (announced) announce(announced);
