@@ -36,7 +36,7 @@ pub(crate) fn measured(command: &mut Command) -> Result<(String, Cost)> {
         .arg(command.get_program())
         .args(command.get_args());
     let out = printed(time.current_dir(command.get_current_dir().unwrap_or(Path::new("."))))
-        .context("this needs GNU time")?;
+        .context("the command failed, or GNU time is not installed")?;
     let text = std::fs::read_to_string(report.path())?;
     let figures: Vec<f64> = text.split_whitespace().flat_map(str::parse).collect();
     let [user, system, wall, peak] = figures[..] else { bail!("time printed `{text}`") };

@@ -87,6 +87,9 @@ impl Valgrind {
         // Symbols are bound at load time, because lazy binding would run the dynamic linker between
         // a caller and the library function that it calls.
         command.env("LD_BIND_NOW", "1");
+        // Printing a backtrace takes so many instructions that it would push the cause of a panic
+        // out of the recorded history.
+        command.env("RUST_BACKTRACE", "0");
         command.args([
             "--tool=etio",
             "-q",

@@ -50,8 +50,9 @@ pub(crate) fn explain(
         warnings.push(format!("etio saw no test runner in this command, so {AS_ONE_TEST}"));
         return Ok(recording);
     }
-    // A probe that knows the reason has left a warning with the word "recorded" in it.
-    let found = warnings.extract_if(.., |it| it.contains("recorded")).last();
+    // A probe that knows the reason has left a warning that says what it could not record.
+    let gives_reason = |it: &mut String| it.contains("recorded") || it.contains("no coverage");
+    let found = warnings.extract_if(.., gives_reason).last();
     let advice = found.unwrap_or_else(|| usual_advice(command));
     let advice = match build_problem {
         Some(build_problem) => format!("{advice}. {build_problem}"),

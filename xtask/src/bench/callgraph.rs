@@ -107,16 +107,16 @@ pub(crate) fn programs(arguments: &Programs, etio: &Path) -> Result<()> {
         for options in &VARIANTS[usize::from(arguments.no_plain)..] {
             let mut command = Command::new(etio);
             command
-                .args(["callgraph", "--top=0", "--whole-budget=100000", "--main", &main])
+                .args(["callgraph", "-j1", "--top=0", "--whole-budget=100000", "--main", &main])
                 .args(*options)
                 .args(dir.join("runs").exists().then_some("--runs=runs"));
             let (out, cost) =
                 measured(command.arg("--jdk").arg(&arguments.jdk).args(&jars).current_dir(dir))?;
-            let pairs = out.split(" callback pair").next().and_then(|it| it.rsplit(' ').next());
+            let pairs = out.split_once("callbacks join ").and_then(|it| it.1.split('.').next());
             let seen =
                 out.split_once("run time, and ").and_then(|it| it.1.split(" callback").next());
             let variant = options.join(" ");
-            let pairs = pairs.unwrap_or("?");
+            let pairs = pairs.context("etio's answer gives no count of callback pairs")?;
             let seen = seen.unwrap_or("?");
             println!(
                 "  {variant:26}{pairs:>8} pairs {:7.2} s {:5.0} MB  {seen} seen",
