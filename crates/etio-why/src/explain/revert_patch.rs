@@ -40,21 +40,34 @@ pub(super) fn check_revert_patch<'a>(
         Vec::from_iter(not_passing.iter().filter(|it| !is_conclusive(it)).map(|it| *it.0));
     // Some tests only pass outside the sandbox or together with others, which is not the patch's
     // fault.
-    let mut keep_those_passing_unpatched = |tests: &mut Vec<&'a TestRun>| -> Result<()> {
-        let mut results =
-            experiments.results(working_tree, tests, &alone, Stage::CheckPatch)?.into_iter();
-        tests.retain(|_| results.next().is_some_and(|result| result.is_pass()));
-        Ok(())
+    let keep_those_passing_unpatched =
+        |tests: &mut Vec<&'a TestRun>, experiments: &mut Experiments<'_, 'a>| -> Result<()> {
+            let mut results =
+                experiments.results(working_tree, tests, &alone, Stage::CheckPatch)?.into_iter();
+            tests.retain(|_| results.next().is_some_and(|result| result.is_pass()));
+            Ok(())
+        };
+    keep_those_passing_unpatched(&mut broken, experiments)?;
+    // Only that run shows which tests have new parameters in every run, such as the time of day.
+    // Until then they were not recognised, so they get a second run with the patch.
+    let mut still_pass = passing.len() - not_passing.len();
+    let did_not_run = |test: &&TestRun| {
+        matches!(experiments.recall(reverted, test, &alone), Some(TestResult::NotRun(_)))
     };
-    keep_those_passing_unpatched(&mut broken)?;
+    if !broken.is_empty() && broken.iter().all(did_not_run) {
+        let run =
+            experiments.run(alone.request_for(broken.clone(), reverted, Stage::CheckPatch))?;
+        let passes = |test: &mut &TestRun| run.result_of(test).is_some_and(TestResult::is_pass);
+        still_pass += broken.extract_if(.., passes).count();
+    }
     if broken.is_empty() {
-        keep_those_passing_unpatched(&mut inconclusive)?;
+        keep_those_passing_unpatched(&mut inconclusive, experiments)?;
         if !inconclusive.is_empty() {
             return Ok(Err(None));
         }
     }
     Ok(match broken.first() {
-        None => Ok(RevertPatch { still_pass: passing.len() - not_passing.len(), ..patch }),
+        None => Ok(RevertPatch { still_pass, ..patch }),
         Some(first) => Err(Some(Note::PatchBreaks { test: first.id.clone(), count: broken.len() })),
     })
 }

@@ -66,7 +66,7 @@ impl<'a> Reproducer<'a> {
     }
 
     /// A request for other tests, under this reproducer's conditions.
-    pub(super) fn request_for(
+    pub(crate) fn request_for(
         &self,
         tests: Vec<&'a TestRun>,
         state: TreeState,

@@ -54,3 +54,14 @@ fn a_patch_that_breaks_another_test_is_not_offered() {
     );
     assert!(cause["culprit"]["patch"].is_null() && !project.root.join("../patch").exists());
 }
+
+#[test]
+fn a_test_with_a_new_parameter_in_each_run_does_not_count_as_broken() {
+    let project = Project::shop();
+    let test = "import os, pytest\n@pytest.mark.parametrize('name', [os.urandom(6).hex()])\n\
+                def test_name(name): assert name\n";
+    project.write("tests/test_names.py", test).commit("Test a name");
+    project.break_cart();
+    let cause = only_cause(&mut project.why_command(&[], &PYTEST));
+    assert!(cause["culprit"]["patch"].is_object(), "{cause:#}");
+}
