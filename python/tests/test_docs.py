@@ -30,7 +30,8 @@ CANNOT_RUN = {
     r"scripts/test\b": "It runs this test",
     r"cargo xtask bench ": "It needs a release build, and outside subjects and peers",
     r"cargo xtask seed-faults ": "It needs outside subjects",
-    r"etio eval .* (REPOS|PAIRS|sealed\.jsonl|public\.jsonl)\b": "It needs outside subjects",
+    r"etio eval .* (REPOS|PAIRS|LABELS|(unseen|public|versions)\.jsonl)\b": "It needs outside data",
+    r"HISTORY_SEED=\d+ cargo test ": "The unit tests run it with other seeds",
     r"etio fleet .* (--scheduler |/scratch/)": "It needs a cluster and its shared directory",
     r"zstd -dc ": "The tests do not install zstd",
 }
