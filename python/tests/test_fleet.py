@@ -87,7 +87,8 @@ def await_ranges(driver, count):
 @pytest.fixture
 def cluster(monkeypatch):
     """The address of a scheduler with the manual's TLS, and the processes of its three workers."""
-    recipe = (ROOT / "docs/clusters.md").read_text().split("```sh")[1].partition("```")[0]
+    blocks = (ROOT / "docs/clusters.md").read_text().split("```sh")[1:]
+    recipe = next(it for it in blocks if "openssl req" in it).partition("```")[0]
     shown = subprocess.check_output(["sh", "-ec", f"{recipe} env | grep ^DASK"], text=True)
     for line in shown.splitlines():
         monkeypatch.setenv(*line.split("=", 1))
