@@ -46,8 +46,7 @@ fn may_come_from_the_toolchain(test: &TestRun, suite: &Suite) -> bool {
 /// may have run before the test began.
 fn reads_outside_input(test: &TestRun, suite: &Suite) -> bool {
     let runs = &suite.recording.runs;
-    let fixtures = test.setups.iter().map(|&setup| &runs.setups[setup as usize].trace);
-    let lines = fixtures.chain([&test.trace]).flat_map(|trace| &trace.lines);
+    let lines = runs.traces(test).flat_map(|trace| &trace.lines);
     let ran: HashSet<_> =
         lines.map(|line| (&*runs.file_of(line.function).path, line.line)).collect();
     let mut paths = BTreeSet::from_iter(ran.iter().map(|&(path, _)| path));

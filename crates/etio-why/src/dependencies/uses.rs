@@ -98,8 +98,7 @@ impl UseFinder<'_> {
     fn add_lines(&mut self, test: &TestRun) {
         let runs = &self.suite.recording.runs;
         let mut passing_tests = HashMap::new();
-        let fixtures = test.setups.iter().map(|&setup| &runs.setups[setup as usize].trace);
-        for line in fixtures.chain([&test.trace]).flat_map(|trace| &trace.lines) {
+        for line in runs.traces(test).flat_map(|trace| &trace.lines) {
             if !runs.function(line.function).is_initializer {
                 passing_tests.insert((line.function, line.line), 0_u32);
             }
